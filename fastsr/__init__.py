@@ -1,0 +1,45 @@
+"""Spectra from camera responses, by regression.
+
+Names are imported on first use, so that ``fastsr --help`` loads neither NumPy nor Numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fastsr.errors import FastsrError as FastsrError
+from fastsr.version import VERSION
+
+if TYPE_CHECKING:
+    from fastsr.models.model import Model as Model
+    from fastsr.models.model import load as load
+    from fastsr.workflows.apply import apply as apply
+    from fastsr.workflows.crossval import crossval as crossval
+    from fastsr.workflows.evaluate import evaluate as evaluate
+    from fastsr.workflows.info import info as info
+    from fastsr.workflows.ingest import ingest as ingest
+    from fastsr.workflows.show import show as show
+    from fastsr.workflows.simulate import simulate as simulate
+    from fastsr.workflows.train import fit as fit
+    from fastsr.workflows.train import train as train
+
+__version__ = VERSION
+
+_HOMES = {
+    "Model": "models.model",
+    "load": "models.model",
+    "fit": "workflows.train",
+    **{
+        name: f"workflows.{name}"
+        for name in ("apply", "crossval", "evaluate", "info", "ingest", "show", "simulate", "train")
+    },
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fastsr' has no attribute {name!r}")
+    return getattr(import_module(f"fastsr.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOMES, "FastsrError", "__version__"])

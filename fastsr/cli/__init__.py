@@ -1,0 +1,38 @@
+"""The command line. A command's module imports only click until the command runs, to keep --help quick."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from fastsr.errors import FastsrError
+from fastsr.version import VERSION
+
+COMMANDS = ("demo", "ingest", "train", "apply", "evaluate", "crossval", "simulate", "info", "show")
+
+
+class Commands(click.Group):
+    """Finds each command in the module of its name, and turns a user's mistake into a plain message."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return getattr(import_module(f"fastsr.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (FastsrError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(130)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(VERSION, prog_name="fastsr")
+def main() -> None:
+    """Turn camera responses into spectra, by regression. Start with `fastsr demo`."""

@@ -1,0 +1,63 @@
+"""The options that several commands share, each declared once."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from fastsr.progress import display, log
+
+Decorator = Callable[[Any], Any]
+
+
+def combine(*options: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+class _Remarks(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage(), err=True)
+
+
+def _set_verbosity(ctx: click.Context, option: click.Parameter, value: bool) -> None:
+    ctx.meta[str(option.name)] = value
+    quiet, verbose = ctx.meta.get("quiet"), ctx.meta.get("verbose")
+    log.handlers = [_Remarks()]
+    log.setLevel(logging.DEBUG if verbose else logging.WARNING if quiet else logging.INFO)
+    display.bars = not quiet
+
+
+_level: dict[str, Any] = {"is_flag": True, "expose_value": False, "callback": _set_verbosity}
+verbosity = combine(
+    click.option("-q", "--quiet", help="Show no progress, and only the remarks that matter.", **_level),
+    click.option("-v", "--verbose", help="Say what is being done.", **_level),
+)
+workers = click.option(
+    "--workers", type=click.IntRange(min=1), metavar="N", help="Threads to use.  [default: all cores]"
+)
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this dask.distributed scheduler.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+force = click.option("--force", is_flag=True, help="Replace output that exists.")
+store = click.option(
+    "--store", required=True, metavar="STORE", help="A zarr store: a folder or an fsspec URL."
+)
+seed = click.option("--seed", type=click.IntRange(min=0), default=0, help="Seeds every random choice.")
+floor = click.option(
+    "--floor",
+    type=click.FloatRange(min=0),
+    metavar="F",
+    help="Leave true values at or below F out of relative errors.  [default: each scene's own]",
+)
+camera = combine(
+    click.option(
+        "--camera", metavar="NAME|FILE", help="cie1964 (the default), cie1931, srgb, or a file of curves."
+    ),
+    click.option("--channels", metavar="LIST", help="Pick and order the file's curves: R,G1,B or 2,1,3."),
+    click.option("--illuminant", metavar="NAME|FILE", help="The light on reflectance data, such as D65."),
+)

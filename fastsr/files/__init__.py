@@ -1,0 +1,1 @@
+"""The cubes, pictures and tables that users bring and take away."""

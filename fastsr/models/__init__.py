@@ -1,0 +1,1 @@
+"""Feature maps, and the trained model that holds one."""

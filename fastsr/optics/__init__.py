@@ -1,0 +1,1 @@
+"""Cameras, illuminants, wavelength grids and colour."""

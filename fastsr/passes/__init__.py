@@ -1,0 +1,1 @@
+"""Streaming passes over scenes, and their scheduling by dask."""

@@ -1,0 +1,1 @@
+"""The methods: each is a loss and a way to minimise it, for any feature map."""

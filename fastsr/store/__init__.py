@@ -1,0 +1,1 @@
+"""Scenes in chunks: our zarr stores, other people's, and arrays in memory."""

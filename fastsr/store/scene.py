@@ -1,0 +1,80 @@
+"""What a pass needs to know of a scene, wherever its pixels are."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Chunk(NamedTuple):
+    """Consecutive pixels of a scene, as stored: C-ordered, native-endian uint8, uint16, float32 or float64.
+
+    The arrays may be read-only, and may be a buffer that this thread's next read overwrites.
+    """
+
+    start: int
+    """The first pixel's index in the scene, counted along the rows."""
+    spectra: np.ndarray
+    """(pixels, bands)."""
+    responses: np.ndarray | None = None
+    """(pixels, channels), where they were measured. They are linear."""
+    mask: np.ndarray | None = None
+    """(pixels,) bool, true where the pixel is valid."""
+
+
+@dataclass(frozen=True)
+class Levels:
+    """How bright a scene's valid pixels are, after scaling."""
+
+    floor: float
+    """A thousandth of the 99.9th percentile, and at most a tenth of the median."""
+    peak: float
+    response_peak: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Scene(ABC):
+    """A cube or a table. It pickles small where it lives in a store, so that workers read for themselves."""
+
+    name: str
+    shape: tuple[int, int]
+    """Rows and columns. A table has one column of pixels."""
+    is_table: bool = False
+    scale: float = 1.0
+    """The stored value of a spectrum that means 1.0."""
+    response_scale: float = 1.0
+    levels: Levels | None = None
+    """Recorded at ingest. Where it is missing, a pass measures it."""
+    fingerprint: str = ""
+    """Changes when the pixels do."""
+
+    @property
+    def pixels(self) -> int:
+        return self.shape[0] * self.shape[1]
+
+    @property
+    @abstractmethod
+    def chunks(self) -> int:
+        """How many chunks there are. Each holds whole rows, or part of one where a row is too long."""
+
+    @abstractmethod
+    def read(self, index: int) -> Chunk:
+        """Read one chunk. Damage raises FastsrError."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Store:
+    """Scenes that share their bands."""
+
+    location: str
+    scenes: tuple[Scene, ...]
+    """Sorted by name."""
+    wavelengths: np.ndarray
+    """(bands,) in nm, rising."""
+    quantity: str | None = None
+    """``reflectance``, ``radiance``, or None where unknown."""
+    channels: int | None = None
+    """How many channels the measured responses have, or None where there are none."""
+    response_encoding: str | None = None
+    """How the measured pictures were encoded before they were stored: ``linear`` or ``srgb``."""

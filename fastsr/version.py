@@ -1,0 +1,3 @@
+"""The release number, which stores, models and reports record."""
+
+VERSION = "0.1.0"

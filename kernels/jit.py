@@ -1,0 +1,41 @@
+"""The one JIT decorator: serial, free of the GIL, and cached safely."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Full fastmath would delete NaN checks, and division vectorises only under NumPy's error model.
+OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+
+
+@cache
+def _digest(module: str) -> str:
+    """A digest of a kernel module and of all the kernel modules that it imports."""
+    source = Path(__file__).with_name(f"{module}.py").read_text(encoding="utf-8")
+    imported = re.findall(r"^from fastsr\.kernels\.(\w+) import", source, re.MULTILINE)
+    return hashlib.sha256("".join([source, *map(_digest, imported)]).encode()).hexdigest()[:12]
+
+
+def kernel(function: Function) -> Function:
+    """Compile a loop that Python calls, and cache it on disk.
+
+    Numba's cache notices changes to the function's own file only, so the name that it files the code under
+    carries a digest of the callees' files too.
+    """
+    function.__qualname__ += "_" + _digest(function.__module__.rpartition(".")[2])
+    try:
+        return cast(Function, numba.njit(cache=True, **OPTIONS)(function))
+    except RuntimeError:  # No folder is writable: compile in each process.
+        return cast(Function, numba.njit(**OPTIONS)(function))
+
+
+def subroutine(function: Function) -> Function:
+    """Compile a loop that only kernels call. It gets no Python wrapper, which halves its compile time."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function))
