@@ -1,0 +1,1 @@
+"""The asv suite. `python -m bench` prints its ratios as one table."""
