@@ -1,0 +1,169 @@
+"""The one type that every reader returns: a cube, a picture or a table, read lazily by rows."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fastsr.errors import FastsrError
+
+MAX_SIDE = 2**30
+MAX_BANDS = 20_000
+MAX_VALUES = 2**40
+MAX_WHOLE_BYTES = 2**33
+"""The most that is decoded in one piece, where a format cannot be read in parts."""
+
+
+class Rows(NamedTuple):
+    """Consecutive rows of a raster. The arrays may be read-only."""
+
+    values: np.ndarray
+    """(rows, columns, bands), not yet divided by the full scale."""
+    mask: np.ndarray | None = None
+    """(rows, columns) bool, true where the file calls the pixel valid. NaN is left in ``values``."""
+
+
+Read = Callable[[int, int], Rows]
+"""``read(start, stop)`` gives those rows. Several threads may call it at once."""
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the caller knows, for files that can be read in several ways."""
+
+    bands: int | None = None
+    """How many bands or channels are expected. It finds a bare array's band axis, and is not enforced."""
+    variable: str | None = None
+    """The array to read, in a file that holds several (--variable)."""
+    spectra: bool = False
+    """Spectra are wanted, not responses: KAIST's bands rather than its R, G and B."""
+
+
+NO_HINTS = Hints()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Raster:
+    """What a file's header says, and a way to read its pixels. It holds no open file, and it pickles.
+
+    ::
+
+        with raster.open() as read:
+            values, mask = read(0, 64)
+    """
+
+    name: str
+    path: str
+    shape: tuple[int, int, int]
+    """Rows, columns and bands, upright. A table has one column, and a row for each sample."""
+    dtype: np.dtype
+    """Of the values that are read: native-endian, and never float16 or bool."""
+    layout: str
+    """In words, such as ``ENVI, bil``."""
+    reader: Callable[[], AbstractContextManager[Read]] = field(repr=False)
+    """Opens the file. What it reads may have any strides and dtype: ``open`` tidies both."""
+    scale: float | None = None
+    """The value that means 1.0, or None where it is unknown. See ``usual_scale``."""
+    wavelengths: np.ndarray | None = None
+    """(bands,) in nm, in the file's order."""
+    bad_bands: tuple[int, ...] = ()
+    """Indices of the bands that the file calls bad. They are still read."""
+    quantity: str | None = None
+    """``reflectance`` or ``radiance``, where the layout is known to hold it."""
+    encoding: str | None = "linear"
+    """``linear``; ``srgb`` for an 8-bit picture, as is likely but not sure; None for a 16-bit picture."""
+    has_mask: bool = False
+    map_info: dict[str, str] = field(default_factory=dict)
+    """ENVI's ``map info``, ``coordinate system string`` and the like: key to value, braces included."""
+    is_table: bool = False
+    sample_names: tuple[str, ...] | None = None
+    band_names: tuple[str, ...] | None = None
+    files: tuple[Path, ...] = ()
+    """Every file that is read, where that is not just ``path``: a header and its data, or the bands."""
+    remarks: tuple[str, ...] = ()
+    """What was assumed. The caller logs each once."""
+
+    def __post_init__(self) -> None:
+        rows, columns, bands = self.shape
+        size = f"{rows} x {columns} x {bands}"
+        if min(self.shape) < 1:
+            raise FastsrError(f"{self.path} holds no pixels: its size is {size}.")
+        if max(rows, columns) > MAX_SIDE or bands > MAX_BANDS or math.prod(self.shape) > MAX_VALUES:
+            raise FastsrError(
+                f"{self.path} claims to be {size}, beyond the limit of {MAX_BANDS:,} bands and "
+                f"{MAX_VALUES:,} values. Its header is probably damaged."
+            )
+        if self.wavelengths is not None and len(self.wavelengths) != bands:
+            raise FastsrError(
+                f"{self.path} lists {len(self.wavelengths)} wavelengths for {bands} bands. Correct the list."
+            )
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+    @contextmanager
+    def open(self) -> Iterator[Read]:
+        """Yield ``read(start, stop)``, which gives C-ordered rows. ``stop`` may lie past the end.
+
+        Memory is bounded wherever the format allows; other files are decoded here, once. Reading from top to
+        bottom is the fastest order. Damage raises FastsrError.
+        """
+        with self.reader() as read:
+
+            def tidy(start: int, stop: int) -> Rows:
+                values, mask = read(start, min(stop, self.shape[0]))
+                return Rows(np.ascontiguousarray(values, self.dtype), mask)
+
+            yield tidy
+
+    def read(self) -> Rows:
+        """The whole raster."""
+        with self.open() as read:
+            return read(0, self.shape[0])
+
+
+def native_dtype(dtype: np.dtype, path: object) -> np.dtype:
+    """The dtype that a raster gives for values stored as ``dtype``."""
+    if dtype.kind not in "uif":
+        raise FastsrError(f"{path} holds values of type {dtype}, not real numbers.")
+    if dtype.kind == "f":
+        return np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
+    return dtype.newbyteorder("=")
+
+
+def usual_scale(dtype: np.dtype) -> float | None:
+    """The full scale where no layout says otherwise: 1 for floats, 255 or 65535, and unknown for the rest."""
+    return 1.0 if dtype.kind == "f" else {"u1": 255.0, "u2": 65535.0}.get(dtype.str[1:])
+
+
+def check_fits(path: object, nbytes: int) -> None:
+    """Refuse a file that must be decoded in one piece and is too large for that."""
+    if nbytes > MAX_WHOLE_BYTES:
+        raise FastsrError(
+            f"{path} claims {nbytes / 2**30:,.0f} GiB of pixels in a form that cannot be read in parts; the "
+            f"limit is {MAX_WHOLE_BYTES >> 30} GiB. If that size is right, save it as ENVI, .npy or TIFF."
+        )
+
+
+@contextmanager
+def read_array(values: np.ndarray, mask: np.ndarray | None = None) -> Iterator[Read]:
+    """The reader of a (row, column, band) array in memory: ``reader=partial(read_array, values)``."""
+    yield lambda start, stop: Rows(values[start:stop], None if mask is None else mask[start:stop])
+
+
+@contextmanager
+def reading(path: object, kind: str) -> Iterator[None]:
+    """Turn whatever a library raises on a damaged file into a message. Their exceptions share no base."""
+    try:
+        yield
+    except FastsrError:
+        raise
+    except Exception as error:
+        raise FastsrError(
+            f"{path} cannot be read as {kind} ({error}). If it is damaged or cut short, copy it again."
+        ) from error

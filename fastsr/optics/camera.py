@@ -1,0 +1,147 @@
+"""A camera at a store's wavelengths: the matrix S in ``responses = spectra @ S``."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fastsr.errors import FastsrError
+from fastsr.files.curves import Curves, read_curves
+from fastsr.optics import cie
+from fastsr.optics.srgb import XYZ_TO_SRGB
+from fastsr.optics.wavelengths import covered, describe_wavelengths, resampling_matrix
+from fastsr.progress import log
+
+BUILT_IN = (*cie.OBSERVERS, "srgb")
+NEGLIGIBLE = 0.05
+"""A curve that ends below this share of its peak is taken to be zero from there on."""
+
+Channels = str | Sequence[str | int]
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    name: str
+    curves: np.ndarray
+    """(bands, channels) float64, the illuminant included, divided by the largest column sum."""
+    encoding: str = "linear"
+    """How this camera's pictures are encoded: ``linear`` or ``srgb``."""
+    channel_names: tuple[str, ...] = ()
+    illuminant: str | None = None
+
+
+def load_camera(
+    camera: str | os.PathLike[str] | np.ndarray | None,
+    wavelengths: np.ndarray,
+    *,
+    quantity: str | None = None,
+    channels: Channels | None = None,
+    illuminant: str | os.PathLike[str] | None = None,
+) -> Camera:
+    """A built-in camera (None is cie1964), a file of curves, or (bands, channels) curves at ``wavelengths``.
+
+    ``channels`` picks and orders the curves, by name or by number from 1. ``quantity`` is what the spectra
+    are: ``srgb`` lights reflectance with D65 unless ``illuminant`` says otherwise.
+    """
+    wavelengths = np.asarray(wavelengths, np.float64)
+    camera = "cie1964" if camera is None else camera
+    srgb = isinstance(camera, str) and camera.lower() == "srgb"
+    if not isinstance(camera, str | os.PathLike):
+        name, own = "custom", _from_array(camera, wavelengths)
+    elif isinstance(camera, str) and camera.lower() in BUILT_IN:
+        name = camera.lower()
+        xyz = cie.observer("cie1931" if srgb else name, wavelengths)
+        own = Curves(wavelengths, xyz @ XYZ_TO_SRGB.T if srgb else xyz, tuple("RGB" if srgb else "XYZ"))
+    elif Path(camera).is_file():
+        name, own = Path(camera).name, read_curves(Path(camera))
+    else:
+        raise FastsrError(
+            f"{camera} is neither a camera nor a file. Choose {', '.join(BUILT_IN)}, or a file of curves."
+        )
+    own = own if channels is None else _pick(own, channels, name)
+    curves = own.values if own.wavelengths is wavelengths else _at_bands(own, wavelengths, name)
+
+    if illuminant is not None and quantity == "radiance":
+        raise FastsrError("The spectra are radiance, which holds its light already. Leave out --illuminant.")
+    if srgb and illuminant is None and quantity == "reflectance":
+        illuminant = "D65"
+    if srgb and illuminant is None and quantity is None:
+        log.info("Taking the spectra for radiance. If they are reflectance, add --illuminant D65.")
+    light = None
+    if illuminant is not None:
+        curves = _lit(curves, illuminant, wavelengths)
+        light = Path(illuminant).name if Path(illuminant).is_file() else str(illuminant).upper()
+
+    sums = curves.sum(axis=0)
+    blind = [channel for channel, curve in zip(own.names, curves.T, strict=True) if not curve.any()]
+    if blind or sums.max() <= 0:
+        raise FastsrError(
+            f"The camera {name} sees nothing at {describe_wavelengths(wavelengths)} in channel "
+            f"{', '.join(blind or own.names)}. Give other curves with --camera, or pick some with --channels."
+        )
+    # A grid that is coarse or cuts off the observer's tails would leave D65 slightly off white.
+    white = srgb and light == "D65" and sums.min() > 0.8 * sums.max()
+    return Camera(name, curves / (sums if white else sums.max()), "srgb" if srgb else "linear", own.names, light)
+
+
+def _from_array(camera: np.ndarray, wavelengths: np.ndarray) -> Curves:
+    values = np.array(camera, np.float64)
+    if values.ndim != 2 or len(values) != len(wavelengths) or not values.size or not np.isfinite(values).all():
+        raise FastsrError(
+            f"A camera's curves must be finite, with the shape ({len(wavelengths)} bands, channels); "
+            f"these have the shape {values.shape}."
+        )
+    return Curves(wavelengths, values, tuple(str(i + 1) for i in range(values.shape[1])))
+
+
+def _pick(curves: Curves, channels: Channels, name: str) -> Curves:
+    words = [str(word).strip() for word in (channels.split(",") if isinstance(channels, str) else channels)]
+    known = {str(i + 1): i for i in range(len(curves.names))}
+    for spell in (str.lower, str):
+        names = [spell(channel) for channel in curves.names]
+        known |= {channel: i for i, channel in enumerate(names) if names.count(channel) == 1}
+    found = [known.get(word, known.get(word.lower(), -1)) for word in words]
+    if not found or -1 in found or len(set(found)) < len(found):
+        raise FastsrError(
+            f"--channels {','.join(words)} does not fit {name}, whose channels are {', '.join(curves.names)}. "
+            f"Give each at most once, by name or by number from 1 to {len(curves.names)}."
+        )
+    return Curves(curves.wavelengths, curves.values[:, found], tuple(curves.names[i] for i in found))
+
+
+def _at_bands(curves: Curves, wavelengths: np.ndarray, name: str) -> np.ndarray:
+    """Resample a file's curves, refusing those that cannot describe the camera at these bands."""
+    grid, size = curves.wavelengths, np.abs(curves.values)
+    spans = f"span {grid[0]:g} to {grid[-1]:g} nm, and the spectra {describe_wavelengths(wavelengths)}"
+    beyond = wavelengths[~covered(grid, wavelengths)]
+    for end, missing in ((0, beyond < grid[0]), (-1, beyond > grid[-1])):
+        if missing.any() and size[end].max() > NEGLIGIBLE * size.max():
+            raise FastsrError(
+                f"The curves in {name} {spans}. The camera is still sensitive at {grid[end]:g} nm, and curves "
+                "are not extrapolated. Give longer ones, or ingest with --resample inside their range."
+            )
+    margin = np.ptp(wavelengths) / max(len(wavelengths) - 1, 1) / 2
+    inside = covered(np.array([wavelengths.min() - margin, wavelengths.max() + margin]), grid)
+    area = size * np.gradient(grid)[:, None]
+    outside = area[~inside].sum(axis=0) / np.maximum(area.sum(axis=0), np.finfo(float).tiny)
+    shares = ", ".join(f"{s:.0%} of channel {c}" for c, s in zip(curves.names, outside, strict=True) if s > 0.1)
+    problem = f"The curves in {name} {spans}: {shares} lies outside the spectra."
+    if outside.max() > 0.5:
+        raise FastsrError(
+            f"{problem} Pick from {','.join(curves.names)} with --channels, or train on wider spectra."
+        )
+    if shares:
+        log.warning("%s Real pictures will hold light that training never saw.", problem)
+    return resampling_matrix(grid, wavelengths).T @ curves.values
+
+
+def _lit(curves: np.ndarray, illuminant: str | os.PathLike[str], wavelengths: np.ndarray) -> np.ndarray:
+    grid = cie.illuminant_curve(illuminant).wavelengths
+    if np.abs(curves[~covered(grid, wavelengths)]).max(initial=0) > NEGLIGIBLE * np.abs(curves).max():
+        raise FastsrError(
+            f"The illuminant {illuminant} is known from {grid[0]:g} to {grid[-1]:g} nm, and the camera sees "
+            "beyond that. Give --illuminant a file that covers the camera's range."
+        )
+    return curves * cie.illuminant(illuminant, wavelengths)[:, None]
