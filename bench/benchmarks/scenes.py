@@ -1,0 +1,118 @@
+"""Scenes of ICVL's shape, and stores of any number of them.
+
+A scene is a mosaic of patches, each under its own light and exposure, with sensor noise, in 12 bits. The
+patches are real pixels where FASTSR_DATA names a folder that holds ``cave/``, and synthetic otherwise.
+"""
+
+import os
+import shutil
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from fastsr.passes.scheduler import map_tasks, open_scheduler
+from fastsr.store.reading import open_store
+from fastsr.store.writing import open_writer
+
+from . import measure
+
+SCALE = 4095
+PATCH = 128
+
+
+def wavelengths(bands: int = 31) -> np.ndarray:
+    return np.linspace(400, 700, bands)
+
+
+def _cave() -> list[Path]:
+    data = os.environ.get("FASTSR_DATA")
+    return sorted(path for path in Path(data, "cave").glob("*") if path.is_dir()) if data else []
+
+
+def _real(folder: Path) -> np.ndarray:
+    import OpenImageIO
+
+    planes = [
+        OpenImageIO.ImageBuf(str(path)).get_pixels("uint16") for path in sorted(folder.rglob("*_ms_*.png"))
+    ]
+    return np.stack([plane[..., 0] for plane in planes], axis=-1)
+
+
+def _synthetic(seed: int) -> np.ndarray:
+    """Blocks of smooth reflectances under uneven shading."""
+    rng = np.random.default_rng([1, seed])
+    waves = np.cos(np.pi * np.arange(8)[:, None] * np.linspace(0, 1, 31))
+    paints = 1 / (1 + np.exp(1 - rng.normal(size=(32, 32, 8)) * 1.5 * 0.6 ** np.arange(8) @ waves))
+    y, x = np.ogrid[:256, :256]
+    shading = 0.55 + 0.4 * np.sin(y / rng.uniform(9, 40)) * np.cos(x / rng.uniform(9, 40))
+    return (paints.repeat(8, 0).repeat(8, 1) * shading[..., None] * 65535).astype(np.uint16)
+
+
+@cache
+def _sources() -> np.ndarray:
+    """(cubes, rows, columns, 31) uint16. Real ones are decoded once and kept."""
+    if not _cave():
+        return np.stack([_synthetic(seed) for seed in range(10)])
+    kept = measure.FOLDER / "cave.npy"
+    if not kept.exists():
+        measure.need_disk(0.2)
+        aside = kept.with_name(f"cave-{os.getpid()}.npy")
+        np.save(aside, np.stack([_real(folder) for folder in _cave()]))
+        aside.replace(kept)
+    return np.asarray(np.load(kept, mmap_mode="r"))
+
+
+def scene(index: int, rows: int = 1392, columns: int = 1300, bands: int = 31) -> np.ndarray:
+    """(rows, columns, bands) uint16 with full scale 4095. The same arguments give the same scene."""
+    rng, sources = np.random.default_rng([0, index]), _sources()
+    along = np.linspace(-1, 1, bands)
+    resampling = np.array(
+        [np.interp(wavelengths(bands), wavelengths(), row) for row in np.eye(31)], np.float32
+    )
+    light = np.exp(rng.normal(0, 0.2) * along + rng.normal(0, 0.1) * along**2)
+    light *= rng.uniform(0.6, 0.95) * SCALE / 65535 / light.max()
+    noise = rng.standard_normal(2 * PATCH * PATCH * bands, np.float32)
+    cube = np.empty((rows, columns, bands), np.uint16)
+    for top in range(0, rows, PATCH):
+        for left in range(0, columns, PATCH):
+            target = cube[top : top + PATCH, left : left + PATCH]
+            height, width, _ = target.shape
+            which, y, x = rng.integers([len(sources), sources.shape[1] - height, sources.shape[2] - width])
+            patch = sources[which, y : y + height, x : x + width].astype(np.float32)
+            patch = patch if bands == 31 else patch @ resampling
+            gain = light * rng.uniform(0.7, 1) * np.exp(rng.normal(0, 0.03) * along)
+            patch = patch.reshape(height, -1)
+            patch *= np.tile(gain.astype(np.float32), width)
+            shot = np.sqrt(patch * 0.02 + 0.1)
+            shot *= noise[rng.integers(noise.size // 2) :][: patch.size].reshape(patch.shape)
+            patch += shot + 0.5
+            target[...] = patch.clip(0, SCALE, out=patch).reshape(target.shape)
+    return cube
+
+
+def icvl_like(scenes: int, rows: int = 1392, columns: int = 1300, bands: int = 31) -> Path:
+    """A store of the first ``scenes`` scenes, kept between runs. Stores share their files by hard links."""
+    family = f"{'real' if _cave() else 'synthetic'}-{rows}x{columns}x{bands}"
+    path = measure.FOLDER / f"{family}-{scenes}.zarr"
+    names = [f"scene_{index:03}" for index in range(scenes)]
+    try:
+        if [found.name for found in open_store(path).scenes] == sorted(names):
+            return path
+    except ValueError:
+        pass
+    made = {folder.name: folder for folder in measure.FOLDER.glob(f"{family}-*.zarr/scene_*")}
+    missing = [index for index, name in enumerate(names) if name not in made]
+    measure.need_disk(len(missing) * rows * columns * bands * 1.4e-9)
+    _sources()
+    with open_writer(path, wavelengths(bands), names, quantity="radiance") as writer:
+        for name in made.keys() & set(names) - writer.sources.keys():
+            shutil.copytree(made[name], path / f".fastsr-{name}", copy_function=os.link).rename(path / name)
+
+        def generate(index: int) -> None:
+            draft = writer.draft(names[index], (rows, columns), "uint16", scale=SCALE)
+            draft.commit([draft.write(0, scene(index, rows, columns, bands))])
+
+        with open_scheduler(workers=min(4, os.cpu_count() or 1)) as scheduler:
+            map_tasks(scheduler, generate, missing, "Generating scenes")
+    return path

@@ -1,0 +1,109 @@
+"""A scene on its way into a store. It is written aside, by any number of tasks, and appears whole."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fastsr.store import codec, metadata
+from fastsr.store.levels import Histogram, histogram, levels, merge
+from fastsr.store.metadata import DOCUMENT, LEVEL
+from fastsr.store.scene import Chunk
+from fastsr.store.stored import StoredScene
+from fastsr.threads import checkpoint
+
+
+class Receipt(NamedTuple):
+    """What ``Draft.write`` wrote. It can reach 1 MB: a task that writes many blocks keeps ``combine`` of them."""
+
+    checksums: dict[tuple[str, int], str]
+    histogram: Histogram
+
+
+def combine(receipts: Sequence[Receipt]) -> Receipt:
+    checksums = {key: checksum for receipt in receipts for key, checksum in receipt.checksums.items()}
+    return Receipt(checksums, merge([receipt.histogram for receipt in receipts]))
+
+
+@dataclass(frozen=True)
+class Draft:
+    """It pickles. What is never committed is cleared away when the store's writer closes."""
+
+    scene: StoredScene
+    aside: str
+    wavelengths: np.ndarray
+
+    @property
+    def rows(self) -> int:
+        """The height of a chunk. Every block starts at a multiple of it."""
+        return self.scene.grid.height
+
+    def write(
+        self,
+        top: int,
+        spectra: np.ndarray,
+        responses: np.ndarray | None = None,
+        mask: np.ndarray | None = None,
+    ) -> Receipt:
+        """Write a block of whole chunks that starts at row ``top``: (rows, columns, bands), in any layout.
+
+        ``responses`` are (rows, columns, channels) and ``mask`` is (rows, columns). A table has one column.
+        Values are cast to the draft's types one chunk at a time.
+        """
+        scene, grid = self.scene, self.scene.grid
+        bottom = top + len(spectra)
+        if top % grid.height or bottom > grid.rows or (bottom % grid.height and bottom != grid.rows):
+            raise ValueError(f"rows {top} to {bottom} are not whole chunks of {grid}")
+        if mask is None and "mask" in scene.layers:
+            mask = np.broadcast_to(True, spectra.shape[:2])
+        given = {"spectra": spectra, "responses": responses, "mask": mask}
+        blocks = {name: block for name, block in given.items() if block is not None}
+        shapes = {name: (len(spectra), grid.columns, layer.depth) for name, layer in scene.layers.items()}
+        if {name: (*block.shape, 0)[:3] for name, block in blocks.items()} != shapes:
+            raise ValueError(f"the blocks of {scene.name} must have the shapes {shapes}")
+        checksums, histograms = {}, list[Histogram]()
+        for index in range(top // grid.height * grid.across, -(-bottom // grid.height) * grid.across):
+            checkpoint()
+            rows, columns = grid.window(index)
+            arrays = {}
+            for name, block in blocks.items():
+                part = block[rows.start - top : rows.stop - top, columns]
+                arrays[name] = np.ascontiguousarray(part, scene.layers[name].dtype).reshape(
+                    -1, *part.shape[2:]
+                )
+                body, checksum = codec.encode(metadata.padded(arrays[name], grid), LEVEL)
+                scene.folder.put(f"{self.aside}/{scene.key(name, index)}", body, checksum)
+                checksums[name, index] = checksum.hex()
+            histograms.append(histogram(Chunk(0, **arrays)))
+            if len(histograms) == 16:
+                histograms = [merge(histograms)]
+        return Receipt(checksums, merge(histograms))
+
+    def commit(self, receipts: Sequence[Receipt]) -> StoredScene:
+        """Put the scene in its place, once ``receipts`` cover all its rows. One of the same name is replaced."""
+        checksums, counted = combine(receipts)
+        scene, folder = self.scene, self.scene.folder
+        layers = {
+            name: layer._replace(checksums="".join(checksums[name, i] for i in range(scene.chunks)))
+            for name, layer in scene.layers.items()
+        }
+        identity = repr((tuple(scene.grid), layers, scene.scale, scene.response_scale))
+        fingerprint = hashlib.sha256(identity.encode()).hexdigest()[:16]
+        scene = replace(scene, layers=layers, levels=levels(counted, scene), fingerprint=fingerprint)
+        folder.put(f"{self.aside}/wavelength/c.0", *codec.encode(self.wavelengths, 0))
+        for name, document in scene.documents().items():
+            folder.put(f"{self.aside}/{name}/{DOCUMENT}", metadata.dump(document))
+        group = metadata.dump(metadata.group({"fastsr": scene.record()}))
+        if folder.is_local:
+            folder.put(f"{self.aside}/{DOCUMENT}", group)
+        if folder.exists(scene.name):
+            folder.move(scene.name, f"{self.aside}-replaced")
+        folder.move(self.aside, scene.name)
+        if (
+            not folder.is_local
+        ):  # A bucket moves one object at a time, so the mark of a whole scene comes last.
+            folder.put(f"{scene.name}/{DOCUMENT}", group)
+        folder.remove(f"{self.aside}-replaced")
+        return scene

@@ -1,0 +1,115 @@
+"""The folder of a store: on this machine, or behind an fsspec URL."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fastsr.atomic import written_aside
+from fastsr.errors import FastsrError
+
+
+@dataclass(frozen=True)
+class Folder:
+    location: str
+    """An absolute path or a URL, so that it means the same on a worker."""
+
+    @classmethod
+    def at(cls, location: str | os.PathLike[str]) -> "Folder":
+        text = os.fspath(location).removeprefix("file://")
+        return cls(text.rstrip("/") if "://" in text else str(Path(text).expanduser().resolve()))
+
+    def __str__(self) -> str:
+        return self.location
+
+    @property
+    def is_local(self) -> bool:
+        return "://" not in self.location
+
+    def _find(self, key: str) -> tuple[Any, str]:
+        from fsspec import url_to_fs
+
+        if self.is_local:
+            return url_to_fs("file://", auto_mkdir=True)[0], f"{self.location}/{key}".rstrip("/")
+        try:
+            system, root = url_to_fs(self.location)
+        except (ImportError, ValueError) as error:
+            raise FastsrError(f"{self} cannot be opened: {error}") from error
+        return system, "/".join(filter(None, (root, key)))
+
+    def get(self, key: str) -> bytes | None:
+        """A file's bytes, or None where there is no such file."""
+        try:
+            if self.is_local:
+                with open(f"{self.location}/{key}", "rb", buffering=0) as file:  # noqa: PTH123
+                    return file.read()
+            system, path = self._find(key)
+            return system.cat_file(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except FastsrError:
+            raise
+        except Exception as error:  # Each fsspec backend has exceptions of its own.
+            raise FastsrError(
+                f"{self}/{key} cannot be read: {error}. Check its address and access."
+            ) from error
+
+    def put(self, key: str, *parts: bytes | memoryview) -> None:
+        if not self.is_local:
+            system, path = self._find(key)
+            system.pipe_file(path, b"".join(parts))
+            return
+        try:
+            file = open(f"{self.location}/{key}", "wb")  # noqa: PTH123, SIM115
+        except FileNotFoundError:
+            Path(self.location, key).parent.mkdir(parents=True, exist_ok=True)
+            file = Path(self.location, key).open("wb")  # noqa: SIM115
+        with file:
+            file.writelines(parts)
+
+    def put_whole(self, key: str, content: bytes) -> None:
+        """Write a file that readers see whole or not at all, as objects in a bucket always are."""
+        if self.is_local:
+            with written_aside(Path(self.location, key)) as aside:
+                aside.write_bytes(content)
+        else:
+            self.put(key, content)
+
+    def exists(self, key: str = "") -> bool:
+        if self.is_local:
+            return os.path.lexists(f"{self.location}/{key}".rstrip("/"))
+        system, path = self._find(key)
+        system.invalidate_cache()
+        return system.exists(path)
+
+    def names(self) -> list[str]:
+        """What is directly inside."""
+        system, path = self._find("")
+        return (
+            [entry.rstrip("/").rpartition("/")[2] for entry in system.ls(path, False)]
+            if self.exists()
+            else []
+        )
+
+    def move(self, source: str, target: str) -> None:
+        if self.is_local:
+            Path(self.location, source).rename(Path(self.location, target))
+        else:
+            system, path = self._find(source)
+            system.invalidate_cache()
+            for file in system.find(path):
+                system.cp_file(file, self._find(target)[1] + file.removeprefix(path))
+            self.remove(source)
+
+    def remove(self, key: str) -> None:
+        if not self.exists(key):
+            return
+        system, path = self._find(key)
+        if not self.is_local:
+            for file in system.find(path):  # rm would take the brackets of a name for a pattern.
+                system.rm_file(file)
+        elif Path(path).is_dir() and not Path(path).is_symlink():
+            shutil.rmtree(path)
+        else:
+            Path(path).unlink()

@@ -1,0 +1,110 @@
+"""A scene in one of our stores: its record, and the strict reading of its chunks."""
+
+import socket
+from dataclasses import asdict, dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fastsr.errors import FastsrError
+from fastsr.store import codec, metadata
+from fastsr.store.folder import Folder
+from fastsr.store.grid import Grid
+from fastsr.store.metadata import DOCUMENT, Document
+from fastsr.store.scene import Chunk, Levels, Scene
+
+
+class Layer(NamedTuple):
+    """One of a scene's arrays: ``spectra``, ``responses`` or ``mask``."""
+
+    dtype: str
+    depth: int
+    """Bands or channels. A mask has none."""
+    checksums: str = ""
+    """Eight hex digits for each chunk. They expose a chunk that is intact but belongs elsewhere."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class StoredScene(Scene):
+    folder: Folder
+    """The store's."""
+    grid: Grid
+    layers: dict[str, Layer]
+    source: str = ""
+    """What the scene was made from, in words that change when the source or the options do."""
+
+    @property
+    def chunks(self) -> int:
+        return self.grid.chunks
+
+    def key(self, layer: str, index: int) -> str:
+        return f"{layer}/{metadata.chunk_key(self.grid, index, self.is_table, layer != 'mask')}"
+
+    def read(self, index: int) -> Chunk:
+        start, count = self.grid.span(index)
+        return Chunk(start, **{layer: self._read_layer(layer, index)[:count] for layer in self.layers})
+
+    def _read_layer(self, layer: str, index: int) -> np.ndarray:
+        dtype, depth, checksums = self.layers[layer]
+        key = f"{self.name}/{self.key(layer, index)}"
+        stored = self.folder.get(key)
+        if stored is None and self.folder.get(DOCUMENT) is None:
+            raise FastsrError(
+                f"The store {self.folder} cannot be seen from {socket.gethostname()}. Every worker reads it "
+                "for itself: put it on a shared file system at the same path, or give a URL such as s3://..."
+            )
+        if not stored:
+            raise self._damaged(key, "is missing" if stored is None else "is empty")
+        if not codec.is_intact(stored):
+            raise self._damaged(key, "fails its checksum")
+        if stored[-4:].hex() != checksums[8 * index : 8 * index + 8]:
+            raise self._damaged(key, "is not the one that was ingested")
+        values = codec.decode(stored, dtype, layer)
+        if values.size != self.grid.height * self.grid.width * max(depth, 1):
+            raise self._damaged(key, "is not of the recorded size")
+        return values.reshape(-1, depth) if depth else values
+
+    def _damaged(self, key: str, cause: str) -> FastsrError:
+        return FastsrError(
+            f"The store {self.folder} is damaged: the chunk {key} {cause}. "
+            f"Ingest the scene {self.name} again with --force, or restore the store from a copy."
+        )
+
+    def record(self) -> Document:
+        return {
+            "grid": self.grid._asdict(),
+            "layers": {name: layer._asdict() for name, layer in self.layers.items()},
+            "levels": self.levels and asdict(self.levels),
+            **{name: getattr(self, name) for name in _PLAIN},
+        }
+
+    @classmethod
+    def of_group(cls, folder: Folder, name: str, group: Document) -> "StoredScene":
+        record = group["attributes"]["fastsr"]
+        grid = Grid(**record["grid"])
+        return cls(
+            name=name,
+            folder=folder,
+            shape=(grid.rows, grid.columns),
+            grid=grid,
+            layers={name: Layer(**layer) for name, layer in record["layers"].items()},
+            levels=Levels(**record["levels"]),
+            **{name: record[name] for name in _PLAIN},
+        )
+
+    def documents(self) -> dict[str, Document]:
+        """The zarr documents of the scene's arrays."""
+        described: dict[str, tuple[str | None, Document]] = {
+            "spectra": ("wavelength", {"full_scale": self.scale}),
+            "responses": ("channel", {"full_scale": self.response_scale}),
+            "mask": (None, {"long_name": "true where the pixel is valid"}),
+        }
+        documents = {"wavelength": metadata.wavelength_array(self.layers["spectra"].depth)}
+        for name, layer in self.layers.items():
+            dimension, attributes = described[name]
+            depth = {dimension: layer.depth} if dimension else {}
+            documents[name] = metadata.pixel_array(self.grid, self.is_table, depth, layer.dtype, attributes)
+        return documents
+
+
+_PLAIN = ("is_table", "scale", "response_scale", "fingerprint", "source")
