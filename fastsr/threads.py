@@ -1,11 +1,15 @@
 """How many threads to use, and how they learn that they should stop."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import Any
 
 from fastsr.errors import FastsrError
+
+BLOCK_VALUES = 2**20
+"""Results in a block: enough that a call costs nothing, and two huge pages, so threads do not fault on one."""
 
 _local = threading.local()
 
@@ -37,3 +41,44 @@ def checkpoint() -> None:
     """End a long task early if its pool is being left, after Ctrl-C or another task's failure."""
     if hasattr(_local, "stop") and _local.stop.is_set():
         raise CancelledError
+
+
+def for_each_block(function: Callable[[Any, Any], None], source: Any, out: Any, workers: int | None) -> None:
+    """Call ``function(pixels, results)`` on blocks of an array of any strides, and of the C-ordered ``out``.
+
+    Both have their pixels along all but the last axis. The results come as (pixels, depth).
+    """
+    if source.flags.c_contiguous or source.ndim == 1:
+        source = source.reshape(-1, source.shape[-1])
+    out = out.reshape(*source.shape[:-1], out.shape[-1])
+    if max(source.size, out.size) <= BLOCK_VALUES:
+        return function(source, out.reshape(-1, out.shape[-1]))
+    blocks = list(_blocks(source, out))
+    threads = min(count_workers(workers), len(blocks))
+
+    def work() -> None:
+        for block in remaining:
+            checkpoint()
+            function(*block)
+
+    remaining = iter(blocks)
+    if threads == 1:
+        return work()
+    with thread_pool(threads - 1) as pool:
+        others = [pool.submit(work) for _ in range(threads - 1)]
+        work()
+        for other in others:
+            other.result()
+
+
+def _blocks(source: Any, out: Any) -> Iterator[tuple[Any, Any]]:
+    rows = BLOCK_VALUES * len(out) // max(source.size, out.size)
+    if not rows and out.ndim > 2:
+        for row, results in zip(source, out, strict=True):
+            yield from _blocks(row, results)
+        return
+    for start in range(0, len(out), max(rows, 1)):
+        yield (
+            source[start : start + max(rows, 1)],
+            out[start : start + max(rows, 1)].reshape(-1, out.shape[-1]),
+        )

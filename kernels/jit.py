@@ -2,12 +2,13 @@
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -37,5 +38,24 @@ def kernel(function: Function) -> Function:
 
 
 def subroutine(function: Function) -> Function:
-    """Compile a loop that only kernels call. It gets no Python wrapper, which halves its compile time."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function))
+    """Compile a loop that only kernels call, and that allocates nothing.
+
+    It gets no Python wrapper, which halves its compile time, and no reference counts, over which threads that
+    share a model would contend.
+    """
+    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(Function, numba.njit(**bare, **OPTIONS)(function))
+
+
+def by_type(implementations: Mapping[type, Any]) -> Any:
+    """A subroutine that is chosen, when its caller is compiled, by the NamedTuple class of its first argument."""
+
+    def chosen(*arguments: Any) -> None:
+        raise NotImplementedError("only kernels can call this")
+
+    def choose(*arguments):  # type: ignore[no-untyped-def]  # Numba wants the annotations of its implementation.
+        implementation = implementations[arguments[0].instance_class]
+        return lambda *arguments: implementation(*arguments)
+
+    overload(chosen, jit_options={"_nrt": False})(choose)
+    return chosen

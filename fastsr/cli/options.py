@@ -61,3 +61,27 @@ camera = combine(
     click.option("--channels", metavar="LIST", help="Pick and order the file's curves: R,G1,B or 2,1,3."),
     click.option("--illuminant", metavar="NAME|FILE", help="The light on reflectance data, such as D65."),
 )
+sensor = combine(
+    click.option(
+        "--noise", type=float, metavar="SIGMA", help="Add sensor noise: its deviation at full scale."
+    ),
+    click.option(
+        "--bits", type=int, metavar="N", help="Clip and round the responses to this depth; 0 for none."
+    ),
+    click.option(
+        "--stops", type=float, metavar="S", help="Vary the exposure by up to this many stops each way."
+    ),
+)
+guard = click.option(
+    "--no-guard",
+    "guard",
+    flag_value=False,
+    default=True,
+    help="The paper's bare map, unsafe beyond its training range.",
+)
+consistent = click.option(
+    "--consistent", is_flag=True, help="Make each spectrum give back exactly its responses."
+)
+sample = click.option(
+    "--sample", type=int, metavar="PIXELS", help="Train on this many pixels of each scene.  [default: all]"
+)

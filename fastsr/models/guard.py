@@ -1,0 +1,47 @@
+"""The guard: the region of responses in which a non-linear map is trusted.
+
+A response x outside it is mapped as ``k * f(x / k)``, with the least k that brings x / k inside.
+"""
+
+import os
+from dataclasses import dataclass
+
+import numpy as np
+
+INSIDE = float(os.environ.get("G_INSIDE", 0.99))
+"""The share of training pixels inside the ellipsoid."""
+FACETS = int(os.environ.get("G_FACETS", 64))
+BEHIND = float(os.environ.get("G_BEHIND", 0.999))
+"""The share of training pixels behind each facet."""
+NEAREST = float(os.environ.get("G_NEAREST", 0.05))
+"""No facet is closer to black than this share of the ellipsoid's radius."""
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """Where ``|ellipsoid @ x| <= 1`` and ``facets @ x <= 1``."""
+
+    ellipsoid: np.ndarray
+    facets: np.ndarray
+
+
+def _sphere(count: int) -> np.ndarray:
+    """Evenly spread directions: a Fibonacci lattice."""
+    height, turn = 1 - (2 * np.arange(count) + 1) / count, np.pi * (1 + np.sqrt(5)) * np.arange(count)
+    return np.stack(
+        [height, np.sqrt(1 - height**2) * np.cos(turn), np.sqrt(1 - height**2) * np.sin(turn)], axis=1
+    )
+
+
+def learn_guard(responses: np.ndarray, whitening: np.ndarray, through_black: bool) -> Region:
+    """An ellipsoid around the training responses, cut by facets where there are colours that training lacks.
+
+    Behind a facet near black, k is large and the map becomes its own linear part. That needs f(0) = 0.
+    """
+    white = responses[:: max(1, len(responses) // 16384)] @ whitening.T
+    radius = np.quantile(np.linalg.norm(white, axis=1), INSIDE) or 1.0
+    if not through_black or len(whitening) != 3 or not FACETS:
+        return Region(whitening / radius, np.empty((0, responses.shape[1])))
+    directions = _sphere(FACETS)
+    reach = np.maximum(np.quantile(directions @ white.T, BEHIND, axis=1), NEAREST * radius)
+    return Region(whitening / radius, (directions / reach[:, None])[reach < radius] @ whitening)

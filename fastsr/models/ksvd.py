@@ -1,0 +1,42 @@
+"""K-SVD (Aharon, Elad and Bruckstein, 2006): a dictionary in which each signal is a mix of few atoms."""
+
+import numpy as np
+
+from fastsr.kernels.ksvd import update_atoms
+from fastsr.models.search import Nearest, principal_axes, unit_length
+from fastsr.threads import checkpoint
+
+
+def _pursue(
+    signals: np.ndarray, atoms: np.ndarray, sparsity: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Orthogonal matching pursuit: each signal's atoms, their factors, and its residual."""
+    best_match = Nearest(np.concatenate([atoms, -atoms]))
+    chosen, residuals = np.empty((len(signals), 0), np.int64), signals
+    for step in range(sparsity):
+        chosen = np.column_stack([chosen, best_match(residuals.astype(np.float32)) % len(atoms)])
+        used = atoms[chosen]
+        factors = np.vecdot(used, signals[:, None])
+        if step:
+            factors = np.linalg.solve(used @ used.mT + 1e-10 * np.eye(step + 1), factors[..., None])[..., 0]
+        residuals = signals - np.einsum("ij,ijk->ik", factors, used)
+    return chosen, factors, residuals
+
+
+def ksvd(
+    signals: np.ndarray, count: int, sparsity: int, iterations: int, random: np.random.Generator
+) -> np.ndarray:
+    """(count, bands) atoms of unit length, each with a sum that is not negative."""
+    rotation = principal_axes(signals)  # The search prunes along the leading axes.
+    signals = signals @ rotation
+    atoms = unit_length(signals[random.choice(len(signals), count, replace=False)])
+    for iteration in range(iterations):
+        checkpoint()
+        chosen, factors, residuals = _pursue(signals, atoms, sparsity)
+        uses = np.bincount(chosen.ravel(), minlength=count)
+        update_atoms(np.argsort(chosen.ravel(), kind="stable"), np.cumsum(uses), factors, residuals, atoms)
+        if iteration < iterations - 1:  # An unused atom starts again, at a signal that is badly served.
+            worst = np.argsort(-np.vecdot(residuals, residuals), kind="stable")[: np.count_nonzero(uses == 0)]
+            atoms[uses == 0] = unit_length(signals[worst])
+    atoms = atoms @ rotation.T
+    return np.where(atoms.sum(axis=1, keepdims=True) < 0, -atoms, atoms)

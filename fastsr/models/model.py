@@ -1,0 +1,228 @@
+"""A trained model: the map, what it expects, and how it was made."""
+
+import os
+import sys
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastsr.errors import FastsrError
+from fastsr.kernels.respond import make_consistent
+from fastsr.kernels.tiles import padded
+from fastsr.models.anchored import Anchored
+from fastsr.models.guard import Region
+from fastsr.models.model_file import digest, is_model_file, read_model, write_model
+from fastsr.models.polynomial import Polynomial
+from fastsr.models.rbfn import RadialBasis
+from fastsr.models.regression import Predictor, Regression
+from fastsr.models.root_polynomial import RootPolynomial
+from fastsr.optics import srgb
+from fastsr.optics.camera import Camera
+from fastsr.passes.reading import read_only, respond_to
+from fastsr.store.arrays import full_scale
+from fastsr.store.grid import chunk_dtype
+from fastsr.threads import for_each_block
+from fastsr.version import VERSION
+
+__all__ = ["Model", "is_model_file", "load"]
+
+
+@dataclass(eq=False, repr=False)
+class Model:
+    predictor: Predictor
+    """Works in the model's own units."""
+    wavelengths: np.ndarray
+    """(bands,) in nm."""
+    coefficients: np.ndarray
+    """The paper's M, (terms, bands), for scaled responses. A+ and A++ have one for each anchor."""
+    gamma: np.ndarray
+    """(bands,), or (anchors, bands)."""
+    camera: Camera | None
+    """None where the responses were measured."""
+    encoding: str
+    """What pictures it expects: ``linear`` or ``srgb``."""
+    scale: float | None
+    """The full scale of the measured integer pictures that it was trained on."""
+    range: np.ndarray
+    """(2, channels): the least and the greatest scaled, linear training responses."""
+    units: tuple[float, float]
+    """What scaled responses and spectra are divided by inside the model, to bring them to about 1."""
+    quantity: str | None
+    settings: dict[str, Any]
+    """The options of ``train``, with the defaults filled in."""
+    training: dict[str, Any]
+    """The scenes and floors used, and what the method reports of each band."""
+    version: str = field(default=VERSION)
+
+    @property
+    def channels(self) -> int:
+        return self.range.shape[1]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes when the output would."""
+        return digest(
+            {
+                "map": self.predictor,
+                "nm": self.wavelengths,
+                "in": (self.encoding, self.scale, self.units),
+                "out": self._consistency,
+            }
+        )
+
+    def apply(
+        self,
+        responses: Any,
+        out: np.ndarray | None = None,
+        *,
+        scale: float | None = None,
+        encoding: str | None = None,
+        workers: int | None = None,
+    ) -> Any:
+        """Spectra (..., bands) in float32, from responses (..., channels). A dask array stays lazy.
+
+        Integers are divided by ``scale``, else by the scale of the training pictures, else by 255 or 65535.
+        They are taken to be in the model's ``encoding`` unless that says otherwise, and floats to be linear.
+        A pixel that is masked, or has a response that is not finite, gives NaN in every band.
+        """
+        lazy = "dask.array" in sys.modules and isinstance(responses, sys.modules["dask.array"].Array)
+        responses = responses if lazy or isinstance(responses, np.ma.MaskedArray) else np.asarray(responses)
+        _check_last(responses, self.channels, "responses", "channels")
+        integers, bands = responses.dtype.kind != "f", len(self.wavelengths)
+        scale = full_scale(responses.dtype, self.scale if scale is None and integers else scale, "responses")
+        encoding = encoding or (self.encoding if integers else "linear")
+        if encoding not in ("linear", "srgb"):
+            raise FastsrError(f"The encoding must be linear or srgb, not {encoding!r}.")
+        shape = (*responses.shape[:-1], bands)
+        if lazy:
+            if out is not None:
+                raise FastsrError(
+                    "A dask array gives a lazy result, so it takes no out=. Use dask.array.store."
+                )
+            step = partial(self.apply, scale=scale, encoding=encoding, workers=1)
+            chunks, meta = (*responses.chunks[:-1], (bands,)), np.empty((0,) * len(shape), np.float32)
+            return responses.rechunk({-1: -1}).map_blocks(step, chunks=chunks, dtype=np.float32, meta=meta)
+        if out is None:
+            out = np.empty(shape, np.float32)
+        elif (
+            out.shape != shape
+            or out.dtype != np.float32
+            or not out.flags.c_contiguous
+            or not out.flags.writeable
+        ):
+            raise FastsrError(f"out= must be a writable, C-ordered float32 array of shape {shape}.")
+        for_each_block(partial(self._apply_block, scale, encoding), responses, out, workers)
+        return out
+
+    def _apply_block(self, scale: float, encoding: str, responses: np.ndarray, out: np.ndarray) -> None:
+        dtype, masked = self.predictor.precision, np.ma.getmask(responses)
+        values = np.ma.getdata(responses, subok=False)
+        if encoding == "srgb":
+            values, scale = srgb.decode(values, scale), 1.0
+        divisor = scale * self.units[0]
+        if divisor == 1:
+            values = np.require(values, dtype, "CA")
+        else:
+            values = np.multiply(
+                values,
+                1 / divisor,
+                np.empty(values.shape, dtype),
+                dtype=np.result_type(values, dtype),
+                casting="same_kind",
+            )
+        values = values.reshape(-1, self.channels)
+        self.predictor.predict(values, out)
+        if self._consistency is not None:
+            make_consistent(read_only(values), self._consistency["curves"], self._consistency["inverse"], out)
+        if self.units[1] != 1:
+            out *= np.float32(self.units[1])
+        if masked is not np.ma.nomask:
+            out[masked.any(axis=-1).ravel()] = np.nan
+
+    @cached_property
+    def _consistency(self) -> dict[str, np.ndarray] | None:
+        if not self.settings["consistent"] or self.camera is None:
+            return None
+        curves = self.camera.curves
+        return {"curves": padded(curves.T, np.float64), "inverse": padded(np.linalg.pinv(curves), np.float64)}
+
+    def respond(self, spectra: ArrayLike, *, scale: float | None = None, workers: int | None = None) -> Any:
+        """Linear responses (..., channels) in float64, from spectra (..., bands), through the model's camera."""
+        if (camera := self.camera) is None:
+            raise FastsrError("This model was trained on measured responses, so it knows no camera curves.")
+        spectra = np.asarray(spectra)
+        _check_last(spectra, len(self.wavelengths), "spectra", "bands")
+        gain = self.units[0] / self.units[1] / full_scale(spectra.dtype, scale, "spectra")
+
+        def respond(block: np.ndarray, out: np.ndarray) -> None:
+            block = np.require(block, chunk_dtype(block.dtype), "CA").reshape(-1, block.shape[-1])
+            respond_to(block, camera, gain, out)
+
+        out = np.empty((*spectra.shape[:-1], self.channels))
+        for_each_block(respond, spectra, out, workers)
+        return out
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model. A file of that name is replaced, whole or not at all."""
+        write_model(self, Path(path))
+
+    def describe(self) -> dict[str, Any]:
+        """What the model is, ready for JSON."""
+
+        def plain(value: Any) -> Any:
+            if isinstance(value, np.ndarray):
+                return np.where(np.isfinite(value), value.astype(object), None).tolist()
+            return list(value) if isinstance(value, tuple) else value
+
+        training = {
+            key: value for key, value in self.training.items() if key not in ("curve", "fingerprints")
+        }
+        description = {
+            "name": self.name,
+            "channels": self.channels,
+            "terms": self.coefficients.shape[-2],
+            "wavelengths": self.wavelengths,
+            "quantity": self.quantity,
+            "camera": self.camera and self.camera.name,
+            "encoding": self.encoding,
+            "scale": self.scale,
+            "range": self.range,
+            "gamma": np.median(self.gamma.reshape(-1, len(self.wavelengths)), axis=0),
+            **training,
+            "settings": self.settings,
+            "version": self.version,
+        }
+        return {key: plain(value) for key, value in description.items()}
+
+    @property
+    def name(self) -> str:
+        """Such as ``pr-relad``."""
+        return f"{self.settings['model']}-{self.settings['method']}"
+
+    def __repr__(self) -> str:
+        return f"<fastsr.Model {self.name}: {self.channels} channels to {len(self.wavelengths)} bands>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+
+def _check_last(array: Any, size: int, what: str, unit: str) -> None:
+    if array.dtype.kind not in "uif":
+        raise FastsrError(f"The {what} must be real numbers, not {array.dtype}.")
+    if array.shape[-1:] != (size,):
+        raise FastsrError(
+            f"The model takes {size} {unit}, along the last axis, and the {what} have the shape {array.shape}."
+        )
+
+
+STORED: list[type] = [Model, Camera, Regression, Anchored, Region, Polynomial, RootPolynomial, RadialBasis]
+"""The classes that a model file may name. Their names and fields are part of its format."""
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model that ``fastsr train`` or ``Model.save`` wrote."""
+    return read_model(Path(path), STORED)

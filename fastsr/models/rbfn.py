@@ -1,0 +1,49 @@
+"""The radial basis function network: Gaussians of one width around k-means centres, and a constant."""
+
+from dataclasses import dataclass
+from math import comb
+from typing import Any
+
+import numpy as np
+
+from fastsr.kernels.expansions import Gaussians
+from fastsr.kernels.kmeans import kmeans
+from fastsr.models.features import DenseMap, Shape, check_size, whiten
+from fastsr.models.guard import learn_guard
+
+PIXELS_PER_CENTRE = 4
+"""Small data get no more centres than leaves this many distinct responses to each."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RadialBasis(DenseMap):
+    centres: np.ndarray
+    """(centres, channels)."""
+    width: float
+    """A feature is exp(-distance^2 / (2 width^2))."""
+
+    @classmethod
+    def check(cls, shape: Shape, channels: int, bands: int) -> None:
+        check_size(
+            f"A network of {shape.centres} centres", shape.centres + 1, comb(shape.centres + 2, 2), bands
+        )
+
+    @classmethod
+    def learn(cls, shape: Shape, responses: np.ndarray) -> "RadialBasis":
+        whitening, _ = whiten(responses)
+        points = np.ascontiguousarray(responses[:: max(1, len(responses) // 16384)].T)
+        distinct = len(np.unique(np.sqrt(np.arange(2, len(points) + 2)) @ points))
+        count = max(1, min(shape.centres, distinct // PIXELS_PER_CENTRE))
+        centres = kmeans(points, np.random.default_rng(shape.seed).random(count))
+        span = np.linalg.norm(centres[:, None] - centres, axis=2).max() or 2 * np.abs(responses).max()
+        guard = learn_guard(responses, whitening, through_black=False) if shape.guard else None
+        width = float(span / np.sqrt(2 * count))
+        return cls(channels=responses.shape[1], guard=guard, centres=centres, width=width).mixed(responses)
+
+    @property
+    def degrees(self) -> np.ndarray:
+        return np.zeros(len(self.centres) + 1, int)
+
+    def _expansion(self, dtype: Any) -> tuple[Gaussians, int]:
+        rate = float(-1 / (2 * np.log(2) * self.width**2))
+        return Gaussians(np.array(self.centres, dtype, order="C"), rate), len(self.centres) + 1

@@ -1,0 +1,94 @@
+"""Arranges unit vectors for the search kernels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastsr.kernels.search import Tree, nearest, neighbours
+from fastsr.kernels.tiles import aligned
+from fastsr.kernels.vectors import VECTOR_BYTES
+from fastsr.passes.reading import read_only
+
+LANES = VECTOR_BYTES // 4
+BOXED_AXES = 8
+FAR = 1e6
+"""Where padding lies."""
+
+
+def unit_length(vectors: np.ndarray) -> np.ndarray:
+    """Zero stays zero."""
+    length = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
+    return vectors * np.divide(1, length, out=length, where=length > 1e-35).astype(vectors.dtype)[:, None]
+
+
+def principal_axes(vectors: np.ndarray) -> np.ndarray:
+    """A rotation, as columns, that puts the widest spread first."""
+    centred = vectors - vectors.mean(axis=0)
+    return np.ascontiguousarray(np.linalg.eigh(centred.T @ centred)[1][:, ::-1])
+
+
+def _in_vectors(values: np.ndarray, fill: float) -> np.ndarray:
+    """(items, ...) as (vectors of items, ..., LANES)."""
+    result = aligned((-(-len(values) // LANES), *values.shape[1:], LANES), np.float32)
+    whole, by_item = len(values) // LANES, np.moveaxis(result, -1, 1)
+    by_item[-1] = fill
+    by_item[:whole] = values[: whole * LANES].reshape(whole, LANES, *values.shape[1:])
+    by_item[whole:, : len(values) % LANES] = values[whole * LANES :]
+    return read_only(result)
+
+
+def _boxes(points: np.ndarray, size: int) -> np.ndarray:
+    runs = points[:, :BOXED_AXES].reshape(max(1, len(points) // size), min(size, len(points)), -1)
+    low, high = runs.min(axis=1), runs.max(axis=1)
+    boxes = _in_vectors(np.stack([(low + high) / 2, (high - low) / 2 + 1e-7], axis=2), FAR).copy()
+    boxes[:, :, 1][boxes[:, :, 1] == FAR] = 0
+    return read_only(boxes)
+
+
+class Nearest:
+    """Finds the nearest of some points: a k-d tree whose leaves and branches each fill a vector."""
+
+    def __init__(self, points: np.ndarray) -> None:
+        points = points.astype(np.float32)
+        leaves = 1 << ((len(points) - 1) // LANES).bit_length()
+        order = (
+            np.arange(leaves * LANES) * len(points) // (leaves * LANES)
+        )  # Some repeat, to fill the leaves.
+        splits, axes = np.zeros(leaves, np.float32), np.zeros(leaves, np.int64)
+        nodes = 1
+        while nodes < leaves:
+            order = order.reshape(nodes, -1)
+            axes[nodes : 2 * nodes] = points[order, :BOXED_AXES].var(axis=1).argmax(axis=1)
+            along = points[order, axes[nodes : 2 * nodes, None]]
+            order = np.take_along_axis(order, along.argsort(axis=1, kind="stable"), axis=1)
+            splits[nodes : 2 * nodes] = np.median(along, axis=1)
+            nodes *= 2
+        points = points[order.ravel()]
+        labels = read_only(order.reshape(leaves, LANES))
+        tree = Tree(_boxes(points, LANES * LANES), _boxes(points, LANES), _in_vectors(points, FAR), labels)
+        self._arrays = tree, splits, axes
+
+    def __call__(self, queries: np.ndarray) -> np.ndarray:
+        """The index of the point nearest to each float32 query, after scaling it, in place, to unit length."""
+        labels = np.empty(len(queries), np.int64)
+        nearest(*self._arrays, queries, labels)
+        return labels
+
+
+@dataclass
+class Neighbours:
+    """Finds the many nearest of very many points."""
+
+    order: np.ndarray
+    points: np.ndarray
+
+    @classmethod
+    def among(cls, points: np.ndarray) -> "Neighbours":
+        order = np.argsort(points[:, 0], kind="stable")
+        return cls(order, _in_vectors(points.take(order, axis=0), FAR))
+
+    def __call__(self, anchors: np.ndarray, count: int) -> np.ndarray:
+        """(anchors, count) indices, rising."""
+        found = np.empty((len(anchors), count), np.int64)
+        neighbours(read_only(self.points), len(self.order), read_only(anchors.astype(np.float32)), found)
+        return np.sort(self.order[found])

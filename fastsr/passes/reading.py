@@ -1,0 +1,172 @@
+"""From a stored chunk to the pixels that a pass sees: chosen, valid, and paired with their responses."""
+
+import zlib
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from fastsr.kernels.losses import Pixels
+from fastsr.kernels.respond import respond
+from fastsr.kernels.tiles import padded
+from fastsr.optics.camera import Camera
+from fastsr.optics.sensor import Sensor
+from fastsr.store.scene import Chunk, Scene
+
+BLOCKS = 8
+"""A single image is dealt into folds as a grid of this many blocks a side."""
+
+
+class Part(NamedTuple):
+    """A scene, or one fold of its pixels."""
+
+    position: int
+    """The scene's place in its store."""
+    scene: Scene
+    fold: int = 0
+    folds: int = 1
+
+    def holds(self, positions: np.ndarray) -> np.ndarray:
+        """Which pixels are in the fold: rows of a table are dealt in turn, and an image's blocks likewise."""
+        rows, columns = self.scene.shape
+        if not self.scene.is_table and min(rows, columns) >= BLOCKS:
+            positions = 2 * (positions // columns * BLOCKS // rows) + positions % columns * BLOCKS // columns
+        return positions % self.folds == self.fold
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a pass reads. Passes that read alike share each chunk's responses too."""
+
+    camera: Camera | None = None
+    """None for the store's measured responses."""
+    sensor: Sensor | None = None
+    floor: float | None = None
+    """None for each scene's own, which is in its levels."""
+    units: tuple[float, float] = (1.0, 1.0)
+    """What the scaled responses and spectra are divided by."""
+    sample: int | None = None
+    """Pixels per scene that take the place of all of them."""
+    thinned: int | None = None
+    """Pixels per scene, out of those, weighted to stand for the rest."""
+    chunk_limit: int | None = None
+    """Chunks per scene, evenly spread, weighted likewise."""
+    seed: int = field(default=0)
+
+    def chunks(self, part: Part) -> range:
+        count = part.scene.chunks
+        step = max(1, count // (self.chunk_limit or count))
+        return range((name_key(part.scene) + self.seed) % step, count, step)
+
+    def floor_of(self, scene: Scene) -> float:
+        if self.floor is not None:
+            return self.floor
+        assert scene.levels is not None
+        return scene.levels.floor
+
+
+def name_key(scene: Scene) -> int:
+    return zlib.crc32(scene.name.encode(errors="replace"))
+
+
+def respond_to(
+    spectra: np.ndarray, camera: Camera, gain: float, out: np.ndarray | None = None
+) -> tuple[np.ndarray, bool]:
+    """``gain * spectra @ S`` for (pixels, bands), and whether all of it is finite."""
+    responses = np.empty((len(spectra), camera.curves.shape[1])) if out is None else out
+    return responses, respond(read_only(spectra), _padded_curves(camera, gain), responses)
+
+
+@lru_cache(16)
+def _padded_curves(camera: Camera, gain: float) -> np.ndarray:
+    return padded(np.pad(gain * camera.curves.T, ((0, 2), (0, 0))), np.float64)
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """Numba compiles anew for read-only arrays, so kernels are given nothing else."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+@dataclass
+class Batch:
+    """One chunk, as one Reading sees it."""
+
+    part: Part
+    reading: Reading
+    index: int
+    chunk: Chunk
+
+    def random(self, purpose: str) -> np.random.Generator:
+        """Numbers that depend only on the seed, the scene's name, the chunk and the purpose."""
+        keys = (
+            self.reading.seed,
+            name_key(self.part.scene),
+            self.index,
+            self.part.fold,
+            zlib.crc32(purpose.encode()),
+        )
+        return np.random.default_rng(keys)
+
+    @property
+    def pixels(self) -> Pixels:
+        return self._prepared[0]
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Where each pixel lies in the scene, counted along the rows."""
+        rows = self._prepared[1]
+        return self.chunk.start + (np.arange(len(self.chunk.spectra)) if rows is None else rows)
+
+    def _choose(self) -> tuple[np.ndarray | None, float]:
+        """The rows of the chunk to use, or None for all, and how many pixels each stands for."""
+        (start, spectra, _, mask), reading, part = self.chunk, self.reading, self.part
+        rows, weight = None, part.scene.chunks / len(reading.chunks(part))
+        sampled = min(reading.sample or part.scene.pixels, part.scene.pixels)
+        if sampled < part.scene.pixels:
+            before, after = (end * sampled // part.scene.pixels for end in (start, start + len(spectra)))
+            # Seeded alike in every fold, so that the folds share one sample between them.
+            generator = np.random.default_rng((reading.seed, name_key(part.scene), self.index))
+            rows = np.sort(generator.choice(len(spectra), after - before, replace=False))
+        if part.folds > 1:
+            rows = np.arange(len(spectra)) if rows is None else rows
+            rows = rows[part.holds(start + rows)]
+        if reading.thinned and (share := reading.thinned * weight * part.folds / sampled) < 1:
+            count = len(spectra) if rows is None else len(rows)
+            kept = np.sort(self.random("thin").choice(count, int(np.ceil(count * share)), replace=False))
+            rows, weight = kept if rows is None else rows[kept], weight * count / max(len(kept), 1)
+        if mask is not None and not mask.all():
+            rows = np.flatnonzero(mask) if rows is None else rows[mask[rows]]
+        return rows, weight
+
+    @cached_property
+    def _prepared(self) -> tuple[Pixels, np.ndarray | None]:
+        scene, reading = self.part.scene, self.reading
+        rows, weight = self._choose()
+        spectra = self.chunk.spectra if rows is None else self.chunk.spectra.take(rows, axis=0)
+        gain = 1 / (scene.scale * reading.units[1])
+        if reading.camera is not None:
+            responses, finite = respond_to(spectra, reading.camera, gain)
+        else:
+            assert self.chunk.responses is not None
+            measured = self.chunk.responses if rows is None else self.chunk.responses.take(rows, axis=0)
+            responses = np.divide(measured, scene.response_scale * reading.units[0], dtype=np.float64)
+            finite = bool(
+                np.isfinite(responses).all() and (spectra.dtype.kind == "u" or np.isfinite(spectra).all())
+            )
+        if not finite:
+            valid = np.flatnonzero(np.isfinite(responses).all(axis=1) & np.isfinite(spectra).all(axis=1))
+            rows, responses, spectra = (
+                valid if rows is None else rows[valid],
+                responses[valid],
+                spectra[valid],
+            )
+        # The nudge keeps an integer that is exactly at the floor below it, however the product rounds.
+        floor = np.full(len(spectra), reading.floor_of(scene) * scene.scale * (1 + 1e-12))
+        if reading.sensor is not None:
+            responses, exposure = reading.sensor.capture(responses, self.random("sensor"))
+            if exposure is not None:
+                spectra, floor = spectra * exposure[:, None], floor * exposure
+        return Pixels(responses, spectra, gain, floor, np.full(len(spectra), weight)), rows

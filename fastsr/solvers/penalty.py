@@ -1,0 +1,142 @@
+"""The paper's penalties on raw coefficients, carried through the change to the features that kernels compute.
+
+Arrays are indexed first by group and band. ``gradient`` and ``gram`` are those of a pass (see Sums).
+"""
+
+from dataclasses import dataclass
+from functools import singledispatch
+from typing import Any, Protocol
+
+import numpy as np
+
+from fastsr.kernels.lasso import lasso_steps
+from fastsr.models.features import Basis, DenseMap
+from fastsr.passes.reading import read_only
+from fastsr.solvers.problem import Point
+
+RESOLUTION = 4e-16
+"""An eigenvalue of a Gram matrix that is this small, relative to the largest, is rounding error."""
+
+
+class Quadratic(Protocol):
+    """A sum of squares plus gamma times the penalty, ready to be solved for any gamma."""
+
+    @property
+    def gammas(self) -> tuple[float, float]:
+        """Outside this range, gamma changes nothing that matters."""
+
+    def solve(self, gamma: np.ndarray) -> Point: ...
+
+
+class Penalty(Protocol):
+    def zero(self, groups: int, bands: int) -> Point: ...
+
+    def quadratic(self, gram: np.ndarray, gradient: np.ndarray, around: Point | None = None) -> Quadratic:
+        """For the closed forms or, ``around`` the last iterate, for a step of Algorithm 1."""
+
+    def size(self, point: Point) -> np.ndarray:
+        """What gamma multiplies in RELAD's objective."""
+
+    def step(
+        self, gram: np.ndarray, gradient: np.ndarray, gamma: np.ndarray, point: Point, moving: np.ndarray
+    ) -> Point:
+        """Where ``moving``, the minimum of a quadratic model of RELAD's loss around a point, plus its penalty."""
+
+    def span(self, gram: np.ndarray, gradient: np.ndarray, count: np.ndarray) -> tuple[float, float]:
+        """The range of gammas that matter to RELAD, from the sums for RELS."""
+
+    def probe(self, gram: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """An inverse square root of one Gram matrix, times (features, any) directions."""
+
+
+@singledispatch
+def penalty_of(features: Any) -> Penalty:
+    raise NotImplementedError(type(features))
+
+
+def square_root(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """R with ``gram = R' R``, and its inverse. Directions that the data do not reach are zero in both."""
+    size = np.sqrt(np.diagonal(gram, axis1=-2, axis2=-1))
+    size = np.where(size > 0, size, 1)[..., None]
+    values, vectors = np.linalg.eigh(gram / size / size.mT)
+    kept = values > RESOLUTION * values[..., -1:] * np.sqrt(values.shape[-1])
+    root = np.sqrt(np.where(kept, values, 1))
+    return (vectors * size * (kept * root)[..., None, :]).mT, vectors / size * (kept / root)[..., None, :]
+
+
+def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Each band's matrix, or the one that all bands share, times the band's vector."""
+    return vectors @ matrices[:, 0].mT if matrices.shape[1] == 1 else (matrices @ vectors[..., None])[..., 0]
+
+
+class Ridge:
+    """Equations 15 and 22, from one decomposition for every gamma.
+
+    With ``gram = R' R``, the raw terms' triangular factor is ``R of_terms'``. Its singular values are found
+    without squaring its condition number.
+    """
+
+    def __init__(self, basis: Basis, gram: np.ndarray, gradient: np.ndarray, freedom: Any = 1.0) -> None:
+        self.basis, self.freedom = basis, freedom
+        self.root, self.inverse = square_root(gram[..., basis.entries])
+        factor = self.root @ basis.of_terms.T * (freedom[..., None, :] if np.ndim(freedom) else freedom)
+        self.left, self.strength, self.right = np.linalg.svd(factor, full_matrices=False)
+        self.target = _times(self.left.mT, _times(self.inverse.mT, -gradient))
+        self.real = self.strength > 1e-15 * self.strength[..., :1]
+
+    @property
+    def gammas(self) -> tuple[float, float]:
+        squares = self.strength[self.real] ** 2
+        return (squares.min() / 100, squares.max()) if squares.size else (1.0, 1.0)
+
+    def solve(self, gamma: np.ndarray) -> Point:
+        gamma = gamma[..., None]
+        damped = np.maximum(self.strength**2 + gamma, np.finfo(float).tiny)
+        raw = _times(self.right.mT, self.target * self.real * self.strength / damped) * self.freedom
+        coefficients = raw @ self.basis.of_terms
+        # Raw coefficients cancel heavily. The fitted values do not, and they correct the rounding.
+        fitted = _times(self.left, self.target * (1 - gamma / damped))
+        return Point(coefficients + _times(self.inverse, fitted - _times(self.root, coefficients)), raw)
+
+
+@dataclass
+class RawNorm:
+    """The squared norm of the raw coefficients for the closed forms, and their L1 norm for RELAD."""
+
+    basis: Basis
+
+    def zero(self, groups: int, bands: int) -> Point:
+        terms, features = self.basis.of_terms.shape
+        return Point(np.zeros((groups, bands, features)), np.zeros((groups, bands, terms)))
+
+    def quadratic(self, gram: np.ndarray, gradient: np.ndarray, around: Point | None = None) -> Ridge:
+        # Step 10 of Algorithm 1 weighs each coefficient by min(1 / |m|, 1e6).
+        freedom = 1.0 if around is None else np.sqrt(np.maximum(np.abs(around.raw), 1e-6))
+        return Ridge(self.basis, gram, gradient, freedom)
+
+    def size(self, point: Point) -> np.ndarray:
+        return np.abs(point.raw).sum(axis=-1)
+
+    def step(
+        self, gram: np.ndarray, gradient: np.ndarray, gamma: np.ndarray, point: Point, moving: np.ndarray
+    ) -> Point:
+        moved, result = tuple(field[moving] for field in point), Point(*map(np.copy, point))
+        gram, gradient, gamma = (read_only(array[moving]) for array in (gram, gradient, gamma))
+        lasso_steps(gram, gradient, gamma, tuple(map(read_only, self.basis)), moved)  # type: ignore[arg-type]
+        result.coefficients[moving], result.raw[moving] = moved
+        return result
+
+    def span(self, gram: np.ndarray, gradient: np.ndarray, count: np.ndarray) -> tuple[float, float]:
+        """From a penalty of a ten-thousandth of the pixels' count, up to one that makes every coefficient zero."""
+        free = self.step(gram, gradient, np.zeros(count.shape), self.zero(*count.shape), count > 0)
+        lowest = 1e-5 * count / np.maximum(self.size(free), 1e-30)
+        highest = np.abs(gradient @ self.basis.of_terms.T).max(axis=-1)
+        return lowest[count > 0].min(initial=1.0), highest.max(initial=1.0)
+
+    def probe(self, gram: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        return square_root(gram[self.basis.entries])[1] @ directions
+
+
+@penalty_of.register
+def _(features: DenseMap) -> Penalty:
+    return RawNorm(features.basis)

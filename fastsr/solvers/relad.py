@@ -1,0 +1,217 @@
+"""RELAD: minimise ``|H m - 1|_1 + gamma |m|_1`` for each band, to its optimum (equation 24).
+
+One pass draws a sample by leverage. Gamma's path is walked on that sample, with warm starts, and the winner is
+solved on it. Passes over all the pixels then need only gradients: each measures the objective and its gap, and
+tilts the sample's loss so that its gradient is that of all the pixels. Small data are their own sample.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fastsr.kernels.losses import ABSOLUTE, RELATIVE_SQUARES, Pixels
+from fastsr.models.features import FeatureMap
+from fastsr.passes.jobs import Call, Together
+from fastsr.passes.samples import join, of_bands
+from fastsr.passes.sums import Accumulate, Sums, add_sums
+from fastsr.solvers.leverage import thin
+from fastsr.solvers.newton import Newton, relative_gap
+from fastsr.solvers.penalty import penalty_of
+from fastsr.solvers.problem import (
+    MAGNITUDES,
+    Data,
+    Point,
+    Problem,
+    Solution,
+    Validation,
+    best_gamma,
+    sample_size,
+    validation_samples,
+)
+
+TOLERANCE = 1e-3
+"""How far above its optimum an objective may be, relatively."""
+PATH_TOLERANCE = 1e-2
+"""The same for gammas that are only tried. It is mostly smoothing, which overstates the gap about tenfold."""
+PATH_SAMPLE = 2**16
+"""Pixels that the paths of all folds may hold between them."""
+MOST_PASSES = 12
+
+
+class Path(NamedTuple):
+    tried: np.ndarray
+    """Indices into MAGNITUDES, from the strongest penalty down."""
+    coefficients: list[np.ndarray]
+
+
+def _walk(features: FeatureMap, pixels: Pixels, groups: int, bands: slice) -> Path:
+    pixels = of_bands(pixels, bands)
+    squares = Accumulate(features, RELATIVE_SQUARES, groups=groups)(pixels)
+    lowest, highest = np.clip(
+        penalty_of(features).span(squares.gram, squares.gradient, squares.count), 1e-20, 1e20
+    )
+    path = Path(np.flatnonzero((lowest / 10 < MAGNITUDES) & (max(highest, lowest) >= MAGNITUDES))[::-1], [])
+    newton = Newton(features, pixels, groups)
+    for gamma in MAGNITUDES[path.tried]:
+        descent = newton.solve(np.full(squares.count.shape, gamma), PATH_TOLERANCE)
+        path.coefficients.append(descent.point.coefficients)
+        newton.soften(descent)
+        if DEBUG:
+            print(
+                gamma,
+                descent.steps.mean(),
+                descent.steps.max(),
+                (descent.point.raw != 0).sum(-1).mean(),
+                descent.objective.sum() / descent.count.sum(),
+            )
+    return path
+
+
+import os
+
+DEBUG = os.environ.get("DEBUG")
+
+
+def _curve(features: FeatureMap, paths: list[Path], samples: list[Pixels], bands: slice) -> np.ndarray:
+    validate = Validation(features, samples, bands)
+    curve = np.full((*paths[0].coefficients[0].shape[:2], len(MAGNITUDES)), np.nan)
+    for i in range(min(path.tried[-1] for path in paths), max(path.tried[0] for path in paths) + 1):
+        # Beyond its ends a path no longer changes.
+        curve[..., i] = validate(path.coefficients[np.abs(path.tried - i).argmin()] for path in paths)
+    return curve
+
+
+async def _samples(problem: Problem, data: tuple[Data, ...]) -> list[Pixels]:
+    return await Together(one.sample(problem, sample_size(problem, one)) for one in data)
+
+
+async def _path_sample(problem: Problem, data: tuple[Data, ...], size: int) -> Pixels:
+    return await Call(thin, problem.features, await _samples(problem, data), size, problem.seed, keep=True)
+
+
+async def _path(problem: Problem, data: tuple[Data, ...], size: int, first: int, last: int) -> Path:
+    if problem.local:
+        pixels = await data[0].pilot()
+    else:
+        pixels = await problem.shared(_path_sample, problem, data, size)
+    return await Call(
+        _walk, problem.features, pixels, problem.groups, slice(first, last), title="Tuning gamma", keep=True
+    )
+
+
+async def _tune(problem: Problem) -> np.ndarray:
+    size = PATH_SAMPLE // len(problem.folds)
+    untuned = replace(problem, folds=())  # Trials that differ only in their validation scenes share a path.
+
+    async def curve(bands: slice) -> np.ndarray:
+        paths = Together(
+            problem.shared(_path, untuned, fold.training, size, bands.start, bands.stop)
+            for fold in problem.folds
+        )
+        return await Call(
+            _curve, problem.features, *await Together([paths, validation_samples(problem)]), bands
+        )
+
+    return await problem.by_bands(curve)
+
+
+class Start(NamedTuple):
+    """The optimum on the sample."""
+
+    point: Point
+    smoothing: np.ndarray
+    objective: np.ndarray
+    gap: np.ndarray
+    count: np.ndarray
+
+
+def _start(
+    features: FeatureMap, samples: list[Pixels], bands: slice, gamma: np.ndarray, tolerance: float
+) -> Start:
+    newton = Newton(features, of_bands(join(samples), bands), len(gamma))
+    descent = newton.solve(gamma, tolerance)
+    if DEBUG:
+        print("start", descent.steps.mean(), descent.steps.max(), descent.gap.max())
+    return Start(descent.point, newton.smoothing, descent.objective, descent.gap, descent.count)
+
+
+class Correction(NamedTuple):
+    point: Point
+    decrement: np.ndarray
+
+
+def _correct(
+    features: FeatureMap, samples: list[Pixels], bands: slice, gamma: np.ndarray, start: Start, full: Sums
+) -> Correction:
+    """Minimise the sample's smoothed objective, tilted to have the gradient of all the pixels at the start."""
+    newton = Newton(features, of_bands(join(samples), bands))
+    newton.point = point = Point(*(field[:, bands] for field in start.point))
+    newton.smoothing, gamma, gradient = start.smoothing[:, bands], gamma[:, bands], full.gradient[:, bands]
+    descent = newton.solve_tilted(gamma, gradient, TOLERANCE / 10)
+    goal, size = descent.point, newton.penalty.size
+    if DEBUG:
+        print("correct", descent.steps.mean(), descent.steps.max(), descent.gap.max())
+    return Correction(
+        goal, np.vecdot(gradient, point.coefficients - goal.coefficients) + gamma * (size(point) - size(goal))
+    )
+
+
+def _precision(features: FeatureMap, point: Point, samples: list[Pixels]) -> str:
+    return features.precision(point.coefficients[0], join(samples).responses)
+
+
+async def _certify(
+    problem: Problem, samples: list[Pixels], gamma: np.ndarray, trial: Start
+) -> tuple[Start, np.ndarray]:
+    """Correct the sample's optimum with passes over all the pixels, until its gap there is small."""
+    features, size = problem.features, penalty_of(problem.features).size
+    dtype = await Call(_precision, features, trial.point, samples)
+    best = trial._replace(objective=np.full(gamma.shape, np.inf), gap=np.full(gamma.shape, np.inf))
+    passes, active = np.ones(gamma.shape, int), np.ones(gamma.shape, bool)
+    for number in range(1, MOST_PASSES):
+        work = Accumulate(
+            features, ABSOLUTE, trial.point.coefficients, trial.smoothing, derivatives=1, dtype=dtype
+        )
+        full = add_sums(
+            await Together(data.total(work, f"Gradient pass {number}") for data in problem.training)
+        )
+        step = await problem.by_bands(
+            lambda bands: Call(_correct, features, samples, bands, gamma, trial, full)
+        )  # noqa: B023
+        objective = full.loss + gamma * size(trial.point)
+        blur, distance = relative_gap(full, objective, step.decrement)
+        if DEBUG:
+            print("pass", blur.max(), distance.max(), distance.mean(), (objective / full.count).mean())
+        better = active & (objective <= best.objective * (1 + TOLERANCE / 100))
+        kept = (
+            np.where(better, new, old)
+            for new, old in ((objective, best.objective), (blur + distance, best.gap))
+        )
+        best = Start(trial.point.where(better, best.point), trial.smoothing, *kept, full.count)
+        passes += active
+        active &= ~(best.gap <= TOLERANCE)
+        if not active.any():
+            break
+        point = step.point.where(better, trial.point.halfway_to(best.point))
+        trial = trial._replace(
+            point=point, smoothing=trial.smoothing * np.where(blur > 0.6 * TOLERANCE, 0.6, 1)
+        )
+    return best, passes
+
+
+async def relad(problem: Problem) -> Solution:
+    if problem.gamma is None:
+        curve = await _tune(problem)
+        gamma = best_gamma(curve)
+    else:
+        curve, gamma = None, np.full((problem.groups, problem.bands), problem.gamma)
+    samples = await _samples(problem, problem.training)
+    whole = problem.local or all(data.size <= sample_size(problem, data) for data in problem.training)
+    tolerance = TOLERANCE / 2
+    end = await problem.by_bands(
+        lambda bands: Call(_start, problem.features, samples, bands, gamma[:, bands], tolerance)
+    )
+    end, passes = (end, np.ones(gamma.shape, int)) if whole else await _certify(problem, samples, gamma, end)
+    report = {"values": end.count, "objective": end.objective, "gap": end.gap, "passes": passes}
+    return Solution(end.point, gamma, curve, report | {"converged": end.gap <= TOLERANCE})

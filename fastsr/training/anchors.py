@@ -1,0 +1,165 @@
+"""Trains A+ and A++: anchors by K-SVD, then any method on each anchor's neighbours, a few anchors at a time."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastsr.kernels.losses import Pixels
+from fastsr.models.anchored import Anchored, keys_of
+from fastsr.models.features import FeatureMap
+from fastsr.models.ksvd import ksvd
+from fastsr.models.polynomial import Polynomial
+from fastsr.models.regression import Regression
+from fastsr.models.search import Neighbours, principal_axes, unit_length
+from fastsr.passes.graphs import Work
+from fastsr.passes.jobs import Call, Shared, Together, run_here
+from fastsr.passes.samples import join, take
+from fastsr.solvers.problem import Data, Fold, Problem, Solution, join_solutions
+from fastsr.training.data import Scenes
+from fastsr.training.settings import Solver
+
+import os
+
+PER_SCENE = 30_000
+MOST_PIXELS = 2**20
+"""Anchors and neighbours come from this bounded sample. Neighbourhoods drawn from all pixels shrink to specks."""
+SIGNALS_PER_ATOM = 32
+SPARSITY = int(os.environ.get("SPARSITY", 1))
+ITERATIONS = 8
+SHARE = float(os.environ.get("SHARE", 1 / 8))
+"""On small data, no neighbourhood holds more than this share of the sample..."""
+PIXELS_PER_CHANNEL = 16
+"""...unless that leaves fewer than this."""
+PIXELS_PER_TASK = 2**16
+
+
+class Anchors(NamedTuple):
+    guide: Regression
+    anchors: np.ndarray
+
+
+class Pool(NamedTuple):
+    """A sample, arranged for finding neighbours in."""
+
+    pixels: Pixels
+    neighbours: Neighbours
+
+
+@dataclass(eq=False)
+class Neighbourhoods:
+    """Data whose pixels are in memory: an equal run for each anchor."""
+
+    pixels: Pixels
+
+    @property
+    def size(self) -> int:
+        return len(self.pixels.weight)
+
+    async def total(self, work: Work, title: str) -> Any:
+        return work.on_pixels(self.pixels)
+
+    async def pilot(self) -> Pixels:
+        return self.pixels
+
+    async def sample(self, problem: Problem, size: int) -> Pixels:
+        return self.pixels
+
+
+def _learn(samples: list[Pixels], count: int, estimate: Regression | None, seed: int) -> Anchors:
+    pixels, random = join(samples), np.random.default_rng(seed)
+    pixels = take(pixels, random.permutation(len(pixels.weight))[: SIGNALS_PER_ATOM * max(count, 1024)])
+    spectra = pixels.spectra * np.float64(pixels.gain)
+    signals = unit_length(spectra[spectra.any(axis=1)] if spectra.any() else spectra + 1)
+    atoms = ksvd(signals, max(1, min(count, len(signals) // 4)), SPARSITY, ITERATIONS, random)
+    if estimate is None:
+        # The responsivity that the pixels imply, which is the camera itself where they were simulated.
+        atoms = unit_length(atoms @ np.linalg.lstsq(spectra, pixels.responses, rcond=1e-8)[0])
+        same = np.eye(atoms.shape[1])
+        features = Polynomial(channels=len(same), order=1, intercept=False, whitening=same, colouring=same)
+        estimate = Regression(features, same, "float32")
+    rotation = principal_axes(atoms)
+    anchors = atoms @ rotation
+    return Anchors(
+        replace(estimate, coefficients=rotation.T @ estimate.coefficients), anchors[np.argsort(anchors[:, 0])]
+    )
+
+
+def _pool(samples: list[Pixels], anchors: Anchors) -> Pool:
+    pixels = join(samples)
+    keys = unit_length(
+        np.nan_to_num(keys_of(anchors.guide, pixels.responses), copy=False, posinf=0, neginf=0)
+    )
+    return Pool(pixels._replace(weight=np.ones(len(keys))), Neighbours.among(keys))
+
+
+def _around(pool: Pool, anchors: np.ndarray, wanted: int) -> Neighbourhoods:
+    size, channels = pool.pixels.responses.shape
+    count = min(wanted, size, max(int(SHARE * size), PIXELS_PER_CHANNEL * channels))
+    rows = pool.neighbours(anchors, count).ravel() if count else np.arange(0)
+    return Neighbourhoods(take(pool.pixels, rows))
+
+
+def _solve(
+    solve: Solver,
+    features: FeatureMap,
+    gamma: float | None,
+    anchors: np.ndarray,
+    wanted: int,
+    pools: list[Pool],
+) -> Solution:
+    """``pools`` are the final training sample, then any fold's validation sample, then its training one if other."""
+    training, folds = _around(pools[0], anchors, wanted), []
+    if len(pools) > 1:
+        tuning = _around(pools[2], anchors, wanted) if len(pools) > 2 else training
+        folds.append(Fold((tuning,), _around(pools[1], anchors, max(wanted // 2, 1))))
+    bands = training.pixels.spectra.shape[1]
+    return run_here(
+        solve(
+            Problem(
+                features, bands, (training,), tuple(folds), Shared(), gamma, groups=len(anchors), local=True
+            )
+        )
+    )
+
+
+async def _samples(data: tuple[Data, ...]) -> list[Pixels]:
+    groups = [one for one in data if isinstance(one, Scenes)]
+    scenes = sum(len(group.parts) / group.parts[0].folds for group in groups)
+    each = min(PER_SCENE, MOST_PIXELS / scenes) if scenes > 1 else 8 * PER_SCENE
+    return await Together(
+        group.uniform(int(each * len(group.parts) / group.parts[0].folds)) for group in groups
+    )
+
+
+async def _anchors(data: tuple[Data, ...], count: int, estimate: Regression | None, seed: int) -> Any:
+    return await Call(_learn, await _samples(data), count, estimate, seed, title="K-SVD")
+
+
+async def train_anchored(
+    problem: Problem, solve: Solver, count: int, neighbours: int, estimate: Any
+) -> tuple[Anchored, Solution]:
+    """``estimate`` is a job that gives A++'s first estimate, or None for A+."""
+    sets = [problem.training]
+    for fold in problem.folds[:1] if problem.gamma is None else ():
+        sets += [(fold.validation,), fold.training][: 1 if fold.training == problem.training else 2]
+    samples = await Together([*map(_samples, sets), *filter(None, [estimate])])
+    guide = samples.pop() if estimate else None
+    found = await problem.shared(_anchors, problem.training, count, guide, problem.seed)
+    pools = await Together(Call(_pool, one, found, keep=True) for one in samples)
+    step = max(1, PIXELS_PER_TASK // neighbours)
+    tasks = (
+        Call(
+            _solve,
+            solve,
+            problem.features,
+            problem.gamma,
+            found.anchors[i : i + step],
+            neighbours,
+            pools,
+            title="Local maps",
+        )
+        for i in range(0, len(found.anchors), step)
+    )
+    solution = join_solutions(await Together(tasks), axis=0)
+    return Anchored(found.guide, found.anchors, solution.point.raw.mT.astype(np.float32)), solution

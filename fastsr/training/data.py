@@ -1,0 +1,80 @@
+"""Scenes in a store, as the data that methods ask for. Whatever two cells both need is computed once."""
+
+from collections.abc import Awaitable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from fastsr.errors import FastsrError
+from fastsr.kernels.losses import Pixels
+from fastsr.models.features import FeatureMap
+from fastsr.passes.graphs import Pass, Work
+from fastsr.passes.jobs import Call, Shared, Together
+from fastsr.passes.reading import Reading
+from fastsr.passes.samples import Collect
+from fastsr.solvers.leverage import draw_for
+from fastsr.solvers.problem import Data, Problem
+from fastsr.training.split import Parts
+
+PILOT_PIXELS = 2**16
+PILOT_CHUNKS = 64
+"""A pilot reads about this many chunks, and at least one of each scene."""
+
+
+def count_pixels(pixels: Pixels) -> int:
+    return len(pixels.weight)
+
+
+@dataclass(frozen=True)
+class Scenes:
+    parts: Parts
+    reading: Reading
+    shared: Shared = field(compare=False)
+
+    @cached_property
+    def size(self) -> int:
+        sizes = (
+            min(part.scene.pixels, self.reading.sample or part.scene.pixels) / part.folds
+            for part in self.parts
+        )
+        return int(sum(sizes)) + 1
+
+    def total(self, work: Work, title: str) -> Awaitable[Any]:
+        return Pass(self.parts, self.reading, work, title=title)
+
+    def uniform(self, size: int, chunks: int | None = None) -> Awaitable[Pixels]:
+        """All the pixels if there are at most ``size``, else equally many from each scene."""
+        return self.shared(_collect, self, *((size, chunks) if size < self.size else (None, None)))
+
+    def pilot(self) -> Awaitable[Pixels]:
+        return self.shared(_pilot, self)
+
+    def sample(self, problem: Problem, size: int) -> Awaitable[Pixels]:
+        if self.size <= size:
+            return self.uniform(size)
+        return self.shared(_draw, self, problem.features, problem.training, size)
+
+
+async def _collect(data: Scenes, size: int | None, chunks: int | None) -> Pixels:
+    thinned, chunk_limit = (total and -(-total // len(data.parts)) for total in (size, chunks))
+    reading = replace(data.reading, thinned=thinned, chunk_limit=chunk_limit)
+    return await Pass(data.parts, reading, Collect(), title="Sampling", keep=True)
+
+
+async def _pilot(data: Scenes) -> Pixels:
+    pilot = await data.uniform(PILOT_PIXELS, PILOT_CHUNKS)
+    found = await Call(count_pixels, pilot)
+    if data.size > PILOT_PIXELS and found < PILOT_PIXELS / 16:  # Nearly all is masked: look harder.
+        return await data.uniform(PILOT_PIXELS * min(PILOT_PIXELS // (found + 1), 256))
+    return pilot
+
+
+async def _draw(data: Scenes, features: FeatureMap, training: tuple[Data, ...], size: int) -> Pixels:
+    *pilots, own = await Together(one.pilot() for one in (*training, data))
+    draw = await Call(draw_for, features, pilots, own, size)
+    return await Pass(data.parts, data.reading, draw, title="Sampling by leverage", keep=True)
+
+
+def require_pixels(samples: list[Pixels], role: str) -> None:
+    if not sum(map(count_pixels, samples)):
+        raise FastsrError(f"The {role} scenes have no valid pixel: each is masked or not finite.")

@@ -1,0 +1,72 @@
+"""Which scenes train a model, and which are held out to tune it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from fastsr.errors import FastsrError
+from fastsr.passes.reading import Part
+from fastsr.store.scene import Store
+
+FOLDS = 4
+TABLE_FOLDS = 5
+MANY_SCENES = 12
+"""From this many scenes on, one held-out quarter tunes well enough. With fewer, each quarter has its turn."""
+
+Globs = str | Sequence[str] | None
+Parts = tuple[Part, ...]
+
+
+@dataclass(frozen=True)
+class Split:
+    training: tuple[Parts, ...]
+    """The final fit uses all of these groups."""
+    validation: tuple[Parts, ...]
+    """Each makes a fold with the training groups but itself."""
+
+
+def select(store: Store, globs: Globs, option: str) -> Parts:
+    """The scenes whose names are, or match, any of the globs; all of them where there is none."""
+    parts = tuple(Part(position, scene) for position, scene in enumerate(store.scenes))
+    names, chosen = {scene.name for scene in store.scenes}, set()
+    for glob in [globs] if isinstance(globs, str) else globs or ():
+        matches = {glob} if glob in names else {name for name in names if fnmatchcase(name, glob)}
+        if not matches:
+            some = ", ".join(scene.name for scene in store.scenes[:5]) + (", ..." if len(names) > 5 else "")
+            raise FastsrError(f"{option} {glob!r} matches no scene of {store.location}, which has {some}.")
+        chosen |= matches
+    return tuple(part for part in parts if part.scene.name in chosen) if chosen else parts
+
+
+def split_store(store: Store, train: Globs, validate: Globs, tuned: bool, seed: int) -> Split:
+    training = select(store, train, "--train")
+    if not validate:
+        return _hold_out(training, seed) if tuned else Split((training,), ())
+    validation = select(store, validate, "--validate")
+    held_out = set(validation)
+    if train and (both := [part.scene.name for part in training if part in held_out]):
+        raise FastsrError(f"--train and --validate both match {', '.join(both[:5])}. Keep them apart.")
+    training = tuple(part for part in training if part not in held_out)
+    if not training:
+        raise FastsrError("--validate matches every scene, which leaves none to train on.")
+    return Split((training,), (validation,) if tuned else ())
+
+
+def _hold_out(parts: Parts, seed: int) -> Split:
+    tables = all(part.scene.is_table for part in parts)
+    most = max(part.scene.pixels for part in parts)
+    if len(parts) == 1 or (tables and most >= TABLE_FOLDS):
+        count = min(TABLE_FOLDS if tables else FOLDS, most)
+        if count < 2:
+            raise FastsrError("One sample leaves nothing to tune on. Give more, or fix --gamma.")
+        groups = tuple(
+            tuple(part._replace(fold=fold, folds=count) for part in parts) for fold in range(count)
+        )
+        return Split(groups, groups)
+    dealt = np.random.default_rng(seed).permutation(len(parts)) % FOLDS
+    if len(parts) >= MANY_SCENES:
+        dealt = np.minimum(dealt, 1)
+    groups = tuple(tuple(parts[i] for i in np.flatnonzero(dealt == group)) for group in np.unique(dealt))
+    return Split(groups, groups[:1] if len(parts) >= MANY_SCENES else groups)

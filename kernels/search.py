@@ -1,0 +1,155 @@
+"""Exact nearest neighbours among unit vectors whose leading coordinates hold most of their spread."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastsr.kernels.jit import kernel, subroutine
+from fastsr.kernels.vectors import lane_of, lanes, least, load, lowest_bit, set_lanes, splat
+
+
+class Tree(NamedTuple):
+    """Leaves of one vector of points each, in branches of one vector of leaves each. All float32.
+
+    Boxes are (vectors of boxes, leading axes, 2, lanes): their centres and their half widths.
+    """
+
+    branch_boxes: np.ndarray
+    leaf_boxes: np.ndarray
+    points: np.ndarray
+    """(leaves, axes, lanes)."""
+    labels: np.ndarray
+    """(leaves, lanes)."""
+
+
+@subroutine
+def _to_boxes(boxes: np.ndarray, index: int, query: np.ndarray) -> Any:
+    squares = splat(boxes, 0)
+    for axis in range(boxes.shape[1]):
+        outside = max(
+            abs(load(boxes, (index, axis, 0, 0)) - query[axis]) - load(boxes, (index, axis, 1, 0)), 0
+        )
+        squares += outside * outside
+    return squares
+
+
+@subroutine
+def _to_points(points: np.ndarray, leaf: int, query: np.ndarray) -> Any:
+    even = odd = splat(points, 0)  # Two sums, so that neither waits for the other.
+    for axis in range(0, len(query) - 1, 2):
+        first, second = (
+            load(points, (leaf, axis, 0)) - query[axis],
+            load(points, (leaf, axis + 1, 0)) - query[axis + 1],
+        )
+        even += first * first
+        odd += second * second
+    if len(query) % 2:
+        last = load(points, (leaf, len(query) - 1, 0)) - query[len(query) - 1]
+        even += last * last
+    return even + odd
+
+
+@subroutine
+def _nearest(tree: Tree, query: np.ndarray, leaf: int) -> tuple[int, int]:
+    """The leaf and lane of the nearest point. The search starts at a leaf that is likely to be near."""
+    width, first = lanes(tree.points), leaf
+    winners = _to_points(tree.points, leaf, query)
+    best = least(winners)
+    for top in range(len(tree.branch_boxes)):
+        branches = set_lanes(_to_boxes(tree.branch_boxes, top, query) < best)
+        while branches:
+            branch = top * width + lowest_bit(branches)
+            branches &= branches - 1
+            bounds = _to_boxes(tree.leaf_boxes, branch, query)
+            leaves = set_lanes(bounds < best) & ~((first // width == branch) << (first % width))
+            while leaves:
+                candidate = branch * width + lowest_bit(leaves)
+                leaves &= leaves - 1
+                squares = _to_points(tree.points, candidate, query)
+                if set_lanes(squares < best):
+                    winners, best, leaf = squares, least(squares), candidate
+                    leaves &= set_lanes(bounds < best)
+    return leaf, lowest_bit(~set_lanes(winners > best))
+
+
+@subroutine
+def _descend(splits: np.ndarray, axes: np.ndarray, query: np.ndarray) -> int:
+    """The leaf whose cell holds the query."""
+    node = 1
+    while node < len(splits):
+        node = 2 * node + (query[axes[node]] >= splits[node])
+    return node - len(splits)
+
+
+@kernel
+def nearest(tree: Tree, splits: np.ndarray, axes: np.ndarray, queries: np.ndarray, out: np.ndarray) -> None:
+    """Scale each query to unit length, in place, and find the label of its nearest point.
+
+    ``splits`` and ``axes`` are the binary tree over the leaves, as a heap from index 1.
+    """
+    for i in range(len(queries)):
+        squares = 0.0
+        for axis in range(queries.shape[1]):
+            squares += np.float64(queries[i, axis]) ** 2
+        factor = np.float32(1 / np.sqrt(squares)) if 1e-70 < squares < np.inf else np.float32(0)
+        for axis in range(queries.shape[1]):
+            queries[i, axis] = queries[i, axis] * factor if factor else 0
+        out[i] = _descend(splits, axes, queries[i])
+    for i in range(len(queries)):
+        leaf, lane = _nearest(tree, queries[i], out[i])
+        out[i] = tree.labels[leaf, lane]
+
+
+@kernel
+def neighbours(points: np.ndarray, count: int, anchors: np.ndarray, out: np.ndarray) -> None:
+    """Fill each row of ``out`` with the indices of the points nearest to its anchor.
+
+    ``points`` is (vectors, axes, lanes), and holds ``count`` points sorted along the first axis. The search moves
+    out from the anchor along that axis, until no point further out can be near enough.
+    """
+    wanted, width = out.shape[1], lanes(points)
+    squares, indices = np.empty(2 * wanted + width, np.float32), np.empty(2 * wanted + width, np.int64)
+    for a in range(len(anchors)):
+        anchor, limit, found = anchors[a], np.float32(np.inf), 0
+        right = np.searchsorted(points[:, 0, 0], anchor[0])
+        left, finished = right - 1, False
+        while not finished:
+            before = max(anchor[0] - points[left, 0, width - 1], 0) ** 2 if left >= 0 else np.inf
+            after = (points[right, 0, 0] - anchor[0]) ** 2 if right < len(points) else np.inf
+            finished = min(before, after) >= limit
+            if not finished:
+                vector = left if before < after else right
+                left, right = min(left, vector - 1), max(right, vector + 1)
+                distances = _to_points(points, vector, anchor)
+                near = set_lanes(distances < limit)
+                while near:
+                    lane = lowest_bit(near)
+                    near &= near - 1
+                    squares[found], indices[found] = lane_of(distances, lane), vector * width + lane
+                    found += vector * width + lane < count
+            if finished or found >= 2 * wanted:
+                limit, found = _keep_nearest(squares, indices, found, wanted), wanted
+        for i in range(wanted):
+            out[a, i] = indices[i]
+
+
+@subroutine
+def _keep_nearest(squares: np.ndarray, indices: np.ndarray, found: int, wanted: int) -> float:
+    """Move the ``wanted`` nearest to the front, and return the furthest one's squared distance."""
+    bits = squares.view(np.int32)  # Positive floats sort as their bits do, so bisect on those.
+    low, high, below = -1, 2**31 - 1, 0
+    while high - low > 1:
+        middle, within = np.int32((low + high) // 2), np.int32(0)
+        for i in range(found):
+            within = np.int32(within + (bits[i] <= middle))
+        low, high, below = (
+            (low, np.int64(middle), below) if within >= wanted else (np.int64(middle), high, np.int64(within))
+        )
+    ties, kept, furthest = wanted - below, 0, np.float32(0)
+    for i in range(found):
+        keep = (bits[i] < high) | ((bits[i] == high) & (ties > 0))
+        if bits[i] == high:
+            ties, furthest = ties - 1, squares[i]
+        squares[kept], indices[kept] = squares[i], indices[i]
+        kept += keep
+    return furthest
