@@ -1,18 +1,16 @@
 """The bytes of a chunk: zarr's ``bytes``, ``blosc`` and ``crc32c`` codecs, without zarr's event loop."""
 
-import threading
-
 import google_crc32c
 import numpy as np
 from numcodecs import blosc
+
+from fastsr.files.scratch import scratch
 
 # On the main thread Blosc would otherwise start threads of its own, beyond --workers.
 blosc.use_threads = False
 
 RESIDUE = 0x48674BC7
 """The CRC-32C of any bytes followed by their own. Checking this copies nothing, and frees the GIL."""
-
-_buffers = threading.local()
 
 
 def codecs(dtype: np.dtype, level: int) -> list[dict]:
@@ -42,14 +40,8 @@ def is_intact(stored: bytes) -> bool:
 
 
 def decode(stored: bytes, dtype: str, slot: str) -> np.ndarray:
-    """The flat values of an intact compressed chunk, in this thread's buffer called ``slot``.
-
-    Fresh memory would cost more in page faults than the decompression does.
-    """
+    """The flat values of an intact compressed chunk, in this thread's buffer called ``slot``."""
     size = int.from_bytes(stored[4:8], "little")  # Blosc's header holds the decompressed size here.
-    buffer = getattr(_buffers, slot, None)
-    if buffer is None or buffer.size < size:
-        buffer = np.empty(size, np.uint8)
-        setattr(_buffers, slot, buffer)
-    blosc.decompress(memoryview(stored)[:-4], buffer[:size])
-    return buffer[:size].view(dtype)
+    buffer = scratch(slot, (size,), np.uint8)
+    blosc.decompress(memoryview(stored)[:-4], buffer)
+    return buffer.view(dtype)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,12 @@ class Folder:
         except (ImportError, ValueError) as error:
             raise FastsrError(f"{self} cannot be opened: {error}") from error
         return system, "/".join(filter(None, (root, key)))
+
+    def unseen(self) -> FastsrError:
+        return FastsrError(
+            f"The store {self} cannot be seen from {socket.gethostname()}. Every worker reads it for itself: "
+            "put it on a shared file system at the same path, or give a URL such as s3://bucket/store.zarr."
+        )
 
     def get(self, key: str) -> bytes | None:
         """A file's bytes, or None where there is no such file."""
@@ -91,6 +98,12 @@ class Folder:
             if self.exists()
             else []
         )
+
+    def listing(self) -> list[tuple[str, int, str]]:
+        """Every file below, with its size and its time or version."""
+        system, path = self._find("")
+        files = sorted(system.find(path, detail=True).items())
+        return [(name, about["size"], str(about.get("mtime") or about.get("ETag"))) for name, about in files]
 
     def move(self, source: str, target: str) -> None:
         if self.is_local:

@@ -39,8 +39,8 @@ def read_root(folder: Folder) -> Document | None:
         header = root.get("attributes", {}).get("fastsr_store")
         if header and header["format"] > FORMAT:
             raise FastsrError(
-                f"The store {folder} has format {header['format']}, written by fastsr {header.get('version')}, "
-                f"and this version reads format {FORMAT}. Upgrade fastsr, or ingest the scenes again."
+                f"The store {folder} has format {header['format']}, written by fastsr {header.get('version')}"
+                f", and this version reads format {FORMAT}. Upgrade fastsr, or ingest the scenes again."
             )
     return root if header else None
 
@@ -53,17 +53,20 @@ def listed_scenes(folder: Folder, root: Document) -> list[StoredScene]:
         ]
 
 
+def require_zarr(folder: Folder) -> None:
+    if any(folder.exists(key) for key in (DOCUMENT, ".zgroup", ".zarray")):
+        return
+    if folder.exists():
+        raise FastsrError(f"{folder} is not a zarr store. Make one from it with `fastsr ingest`.")
+    raise FastsrError(f"There is no store at {folder}. Check the name, or make one with `fastsr ingest`.")
+
+
 def open_store(location: str | os.PathLike[str]) -> Store:
     """The store at a path or an fsspec URL. Of one of ours, this reads a single file."""
     folder = Folder.at(location)
     root = read_root(folder)
     if root is None:
-        if not folder.exists():
-            raise FastsrError(
-                f"There is no store at {folder}. Check the name, or make one with `fastsr ingest`."
-            )
-        if not any(folder.exists(key) for key in (DOCUMENT, ".zgroup", ".zarray")):
-            raise FastsrError(f"{folder} is not a zarr store. Make one from it with `fastsr ingest`.")
+        require_zarr(folder)
         from fastsr.store.foreign import open_foreign
 
         return open_foreign(folder)

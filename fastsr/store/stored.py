@@ -1,6 +1,5 @@
 """A scene in one of our stores: its record, and the strict reading of its chunks."""
 
-import socket
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
@@ -41,18 +40,15 @@ class StoredScene(Scene):
         return f"{layer}/{metadata.chunk_key(self.grid, index, self.is_table, layer != 'mask')}"
 
     def read(self, index: int) -> Chunk:
-        start, count = self.grid.span(index)
-        return Chunk(start, **{layer: self._read_layer(layer, index)[:count] for layer in self.layers})
+        start, _ = self.grid.span(index)
+        return Chunk(start, **{layer: self.read_layer(layer, index) for layer in self.layers})
 
-    def _read_layer(self, layer: str, index: int) -> np.ndarray:
+    def read_layer(self, layer: str, index: int) -> np.ndarray:
         dtype, depth, checksums = self.layers[layer]
         key = f"{self.name}/{self.key(layer, index)}"
         stored = self.folder.get(key)
         if stored is None and self.folder.get(DOCUMENT) is None:
-            raise FastsrError(
-                f"The store {self.folder} cannot be seen from {socket.gethostname()}. Every worker reads it "
-                "for itself: put it on a shared file system at the same path, or give a URL such as s3://..."
-            )
+            raise self.folder.unseen()
         if not stored:
             raise self._damaged(key, "is missing" if stored is None else "is empty")
         if not codec.is_intact(stored):
@@ -62,7 +58,7 @@ class StoredScene(Scene):
         values = codec.decode(stored, dtype, layer)
         if values.size != self.grid.height * self.grid.width * max(depth, 1):
             raise self._damaged(key, "is not of the recorded size")
-        return values.reshape(-1, depth) if depth else values
+        return (values.reshape(-1, depth) if depth else values)[: self.grid.span(index)[1]]
 
     def _damaged(self, key: str, cause: str) -> FastsrError:
         return FastsrError(

@@ -1,0 +1,46 @@
+"""``fastsr apply``."""
+
+from typing import Any
+
+import click
+
+from fastsr.cli import batches, options
+
+
+@click.command()
+@click.argument("model")
+@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+@batches.output
+@click.option(
+    "--format",
+    type=click.Choice(["zarr", "envi", "tiff", "mat", "npy", "csv"], case_sensitive=False),
+    help="[default: zarr, and csv for tables]",
+)
+@click.option("--bits", type=click.Choice([32, 16]), default=32, help="16 halves the size.  [default: 32]")
+@click.option(
+    "--encoding",
+    type=click.Choice(["linear", "srgb"], case_sensitive=False),
+    help="How the inputs are encoded, where that is in doubt.",
+)
+@click.option("--scale", type=float, metavar="S", help="The input value that means 1.0.")
+@click.option("--variable", metavar="NAME", help="The array to read, in files that hold several.")
+@options.combine(options.force, options.workers, options.scheduler, options.as_json, options.verbosity)
+def apply(as_json: bool, **arguments: Any) -> None:
+    """Turn pictures, arrays or tables into spectra.
+
+    Each INPUT is a file, a folder or a glob, and each file gives DIR/STEM.EXT. A bad input is named and
+    skipped. Running the same command again does only what is missing.
+    """
+    import numpy as np
+
+    from fastsr.optics.wavelengths import describe_wavelengths
+    from fastsr.workflows.apply import apply
+
+    result = apply(**arguments)
+    masked = f", {result.masked:,} masked" if result.masked else ""
+    lines = [
+        f"Bands: {describe_wavelengths(np.array(result.wavelengths))}.",
+        f"Of {result.pixels:,} pixels, {result.saturated:,} were saturated, {result.not_finite:,} not finite"
+        f"{masked} and {result.beyond_range:,} beyond the training range.",
+    ]
+    batches.print_batch(result, as_json, lines)

@@ -1,0 +1,37 @@
+"""``fastsr simulate``."""
+
+from typing import Any
+
+import click
+
+from fastsr.cli import batches, options
+
+
+@click.command()
+@options.combine(options.store, batches.output, options.camera)
+@click.option("--scenes", multiple=True, metavar="GLOB", help="Only these scenes.  [default: all]")
+@click.option(
+    "--format",
+    type=click.Choice(["png", "tiff", "npy", "csv"], case_sensitive=False),
+    help="[default: png for three channels of integers, else tiff]",
+)
+@click.option(
+    "--bits",
+    type=click.Choice([8, 16, 32]),
+    help="32 is floats, which are never clipped.  [default: 8 for srgb, else the most that fit]",
+)
+@click.option("--exposure", type=float, default=1.0, metavar="K", help="Multiply the light by K.")
+@options.combine(options.force, options.workers, options.scheduler, options.as_json, options.verbosity)
+def simulate(as_json: bool, **arguments: Any) -> None:
+    """Render a store's scenes through a camera into pictures.
+
+    `fastsr apply` and `fastsr ingest --responses` read them back. A table gives a table.
+    """
+    from fastsr.workflows.simulate import simulate
+
+    result = simulate(**arguments)
+    kind = f"{result.bits}-bit {'sRGB-encoded' if result.encoding == 'srgb' else 'linear'}"
+    clipped = f"{result.clipped_values:,} of {result.values:,} values were clipped."
+    batches.print_batch(
+        result, as_json, [f"Channels {', '.join(result.channels)} of {result.camera}, {kind}. {clipped}"]
+    )

@@ -1,0 +1,1 @@
+"""The formats that results are written in, each a canvas that takes rows as they are computed."""

@@ -1,0 +1,33 @@
+"""PNG of 8 or 16 bits, grey or with three channels."""
+
+import numpy as np
+import OpenImageIO as oiio
+
+from fastsr.files.writers.canvas import Canvas
+
+
+class PngCanvas(Canvas):
+    suffixes = (".png",)
+    in_order = True
+
+    def start(self) -> None:
+        rows, columns, channels = self.sheet.shape
+        spec = oiio.ImageSpec(columns, rows, channels, self.sheet.dtype.name)
+        spec.attribute("oiio:ColorSpace", "sRGB" if self.sheet.encoding == "srgb" else "Linear")
+        spec.attribute("compression", "zip:1")  # Noisy pictures gain little from the slower levels.
+        self.file = oiio.ImageOutput.create("png")
+        self._check(self.file.open(self.paths[0], spec))
+        self.resources.callback(self.file.close)
+
+    def write(self, top: int, values: np.ndarray) -> None:
+        self._check(self.file.write_scanlines(top, top + len(values), 0, values))
+        if top + len(values) == self.sheet.shape[0]:
+            self._check(self.file.close())
+            # OpenImageIO does not report a failure to write the last bytes.
+            with open(self.paths[0], "rb") as file:  # noqa: PTH123
+                file.seek(max(file.seek(0, 2) - 8, 0))
+                self._check(file.read(4) == b"IEND")
+
+    def _check(self, succeeded: bool) -> None:
+        if not succeeded:
+            raise OSError(self.file.geterror() or "the file was cut short. Is the disk full?")

@@ -1,0 +1,218 @@
+"""Finds the cubes in a zarr that others wrote, v2 or v3, and decodes them as xarray would."""
+
+import base64
+import hashlib
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import zarr
+
+from fastsr.errors import FastsrError
+from fastsr.files.cube import Rows, native_dtype, reading, usual_scale
+from fastsr.store.folder import Folder
+
+WAVELENGTH_NAMES = ("wavelength", "wavelengths", "wl", "wvl", "wave", "lambda", "nm")
+BAND_NAMES = (*WAVELENGTH_NAMES, "band", "bands", "channel", "channels", "rgb", "c")
+ROW_NAMES = ("y", "row", "rows", "line", "lines", "lat", "latitude", "height")
+COLUMN_NAMES = ("x", "column", "columns", "col", "lon", "longitude", "width")
+NANOMETRES = {"nm": 1, "nano": 1, "um": 1e3, "µm": 1e3, "μm": 1e3, "micro": 1e3, "meter": 1e9, "metre": 1e9}
+SLAB_BYTES = 1 << 26
+"""The most that is read at once to avoid decompressing a chunk several times."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variable:
+    """A cube or a table in a zarr array. It pickles."""
+
+    where: str
+    group: str
+    name: str
+    member: str = ""
+    """Which of a stack of cubes this is."""
+    array: Any = field(repr=False)
+    axes: tuple[int, ...]
+    """The array's axes for rows, columns (which a table lacks) and bands."""
+    index: tuple[int, ...]
+    """Where the cube is along the other axes."""
+    wavelengths: np.ndarray | None
+    fills: tuple[float, ...]
+    gain: float
+    offset: float
+
+    @property
+    def is_table(self) -> bool:
+        return len(self.axes) == 2
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        rows, *columns, bands = (self.array.shape[axis] for axis in self.axes)
+        return rows, columns[0] if columns else 1, bands
+
+    @property
+    def _stays_packed(self) -> bool:
+        return self.offset == 0 and self.gain > 0
+
+    @property
+    def dtype(self) -> np.dtype:
+        stored = native_dtype(self.array.dtype, self.where)
+        return stored if self._stays_packed else np.promote_types(stored, np.float32)
+
+    @property
+    def scale(self) -> float | None:
+        if "scale_factor" in self.array.attrs or self.offset:
+            return 1 / self.gain if self._stays_packed else 1.0
+        return self.array.attrs.get("full_scale") or usual_scale(self.dtype)
+
+    @property
+    def slab(self) -> int:
+        """How many rows are best read at once: a chunk's height, unless that takes too much memory."""
+        _, columns, bands = self.shape
+        most = SLAB_BYTES // (columns * bands * self.dtype.itemsize)
+        return max(1, min(self.array.chunks[self.axes[0]], most))
+
+    def read(self, rows: slice, columns: slice = slice(None)) -> Rows:
+        along = dict(zip(self.axes[:-1], (rows, columns), strict=False)) | {self.axes[-1]: slice(None)}
+        others = iter(self.index)
+        with reading(self.where, "zarr"):
+            values = self.array[tuple(along.get(axis) or next(others) for axis in range(self.array.ndim))]
+        values = values.transpose(np.argsort(np.argsort(self.axes)))
+        values = values[:, None] if self.is_table else values
+        mask = None
+        for fill in self.fills:
+            valid = (values != fill).all(axis=-1)
+            mask = valid if mask is None else mask & valid
+        return Rows(
+            values if self._stays_packed else values.astype(self.dtype) * self.gain + self.offset, mask
+        )
+
+
+def _dimensions(array: Any) -> list[str]:
+    names = getattr(array.metadata, "dimension_names", None) or array.attrs.get("_ARRAY_DIMENSIONS", ())
+    return [str(name) for name in names]
+
+
+def _fills(array: Any) -> tuple[float, ...]:
+    fill = array.attrs.get("_FillValue")
+    if isinstance(fill, str):  # This is how xarray keeps a float in v3, since JSON has no NaN.
+        (fill,) = struct.unpack("<d", base64.standard_b64decode(fill))
+    if array.metadata.zarr_format == 2 and "_ARRAY_DIMENSIONS" in array.attrs:
+        fill = array.fill_value
+    fills = [fill, *np.ravel(array.attrs.get("missing_value", []))]
+    return tuple(float(value) for value in fills if value is not None and not np.isnan(value))
+
+
+def _nanometres(name: str, coordinate: Any) -> np.ndarray | None:
+    """A coordinate's wavelengths, or None if it only numbers or names the bands."""
+    if coordinate.dtype.kind not in "uif":
+        return None
+    attributes = coordinate.attrs
+    values = coordinate[:].astype(float) * attributes.get("scale_factor", 1) + attributes.get("add_offset", 0)
+    unit = str(attributes.get("units", attributes.get("unit", ""))).lower()
+    factor = (
+        1e9 if unit == "m" else next((f for word, f in NANOMETRES.items() if unit.startswith(word)), None)
+    )
+    if not unit and name.lower() in WAVELENGTH_NAMES and 0.1 < values.min() < 1 and values.max() < 30:
+        factor = 1e3
+    elif not unit and name.lower() in BAND_NAMES and values.min() >= 200:
+        factor = 1
+    return None if factor is None else (values * factor).round(4)
+
+
+def _band_axis(array: Any, siblings: dict[str, Any]) -> tuple[int | None, np.ndarray | None]:
+    dimensions = _dimensions(array)
+    if not dimensions:
+        return array.ndim - 1, None
+    for name in sorted(siblings, key=lambda name: name.lower() not in WAVELENGTH_NAMES):
+        along = _dimensions(siblings[name])
+        if name.lower() in BAND_NAMES and len(along) == 1 and along[0] in dimensions:
+            wavelengths = _nanometres(name, siblings[name])
+            if wavelengths is not None:
+                return dimensions.index(along[0]), wavelengths
+    return next((i for i, name in enumerate(dimensions) if name.lower() in BAND_NAMES), None), None
+
+
+def _variables(where: str, group: str, name: str, siblings: dict[str, Any]) -> Iterator[Variable]:
+    array = siblings[name]
+    if array.ndim < 2 or array.dtype.kind not in "uif" or not array.size:
+        return
+    band, wavelengths = _band_axis(array, siblings)
+    dimensions = _dimensions(array) or [""] * array.ndim
+    others = [axis for axis in range(array.ndim) if axis != band]
+    if band is None and (array.ndim != 3 or array.shape[-1] > min(array.shape)):
+        return
+    if band is None:
+        band = others.pop()
+    places = [[i for i in others if dimensions[i].lower() in names] for names in (ROW_NAMES, COLUMN_NAMES)]
+    plane = [found[0] for found in places] if all(places) else others[-2:]
+    stacked = [axis for axis in others if axis not in plane]
+    variable = Variable(
+        where=where,
+        group=group,
+        name=name,
+        array=array,
+        axes=(*plane, band),
+        index=(),
+        wavelengths=wavelengths,
+        fills=_fills(array),
+        gain=float(array.attrs.get("scale_factor", 1)),
+        offset=float(array.attrs.get("add_offset", 0)),
+    )
+    labels = [_labels(siblings.get(dimensions[axis]), array.shape[axis]) for axis in stacked]
+    for index in np.ndindex(*map(len, labels)):
+        member = "_".join(label[i] for label, i in zip(labels, index, strict=True) if len(label) > 1)
+        yield replace(variable, index=index, member=member)
+
+
+def _labels(coordinate: Any, size: int) -> list[str]:
+    """The names of a stack's cubes: their coordinate where that is distinct text, else their numbers."""
+    if coordinate is not None and coordinate.dtype.kind in "OUT":
+        names = [str(name).replace("/", "_") for name in coordinate[:]]
+        if len(set(names)) == size:
+            return names
+    return [f"{i:0{len(str(size - 1))}}" for i in range(size)]
+
+
+def _walk(node: Any, path: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each group's path and arrays. As in a DataTree, a group inherits its parent's coordinates."""
+    members = dict(sorted(node.members()))
+    arrays = {name: member for name, member in members.items() if isinstance(member, zarr.Array)}
+    yield path, arrays
+    coordinates = {name: array for name, array in arrays.items() if array.ndim == 1}
+    for name in sorted(members.keys() - arrays.keys()):
+        for below, own in _walk(members[name], f"{path}_{name}" if path else name):
+            yield below, coordinates | own
+
+
+def find_variables(folder: Folder) -> list[Variable]:
+    """Every cube at ``folder``: a group, searched in depth, or one array, whose group has its coordinates."""
+    where = folder.location
+    with reading(where, "zarr"):
+        node = zarr.open(where, mode="r")
+        if isinstance(node, zarr.Array):
+            parent, _, name = where.rpartition("/")
+            in_group = any(Folder(parent).exists(key) for key in ("zarr.json", ".zgroup"))
+            siblings = dict(zarr.open_group(parent, mode="r").arrays()) if in_group else {}
+            found = list(_variables(where, "", name, siblings | {name: node}))
+        else:
+            found = [
+                variable
+                for path, arrays in _walk(node)
+                for name in arrays
+                for variable in _variables(where, path, name, arrays)
+            ]
+    if not found:
+        raise FastsrError(
+            f"{where} holds no cube. Save an array with a dimension called wavelength, band or channel."
+        )
+    return found
+
+
+def stamp(variable: Variable) -> str:
+    """A digest of the names, sizes and times of an array's files, which changes when its pixels do."""
+    folder = Folder(f"{variable.where}/{variable.array.path}".rstrip("/"))
+    return hashlib.sha256(repr((variable.where, variable.array.path, folder.listing())).encode()).hexdigest()[
+        :16
+    ]

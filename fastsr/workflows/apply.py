@@ -1,0 +1,114 @@
+"""``fastsr apply``: a batch of pictures, arrays or tables to files of spectra."""
+
+import math
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fastsr.errors import FastsrError
+from fastsr.files.cube import Hints
+from fastsr.files.finding import Sources
+from fastsr.models.model import Model, load
+from fastsr.progress import log
+from fastsr.workflows.apply_jobs import plan_jobs
+from fastsr.workflows.batch import Batch, output_folder, run_batch
+from fastsr.workflows.formats import check_choice
+from fastsr.workflows.reconstruction import Reconstruction, Tally, total
+
+FORMATS = ("zarr", "envi", "tiff", "mat", "npy", "csv")
+FAR_SHARE = 0.25
+DARK_SHARE = 0.1
+"""A batch is far from the training range if so many of its pixels are beyond it, or if its peak is so low."""
+
+
+@dataclass
+class Applied(Batch):
+    """The counts are of the pixels that this run wrote."""
+
+    wavelengths: list[float] = field(default_factory=list)
+    pixels: int = 0
+    masked: int = 0
+    saturated: int = 0
+    not_finite: int = 0
+    beyond_range: int = 0
+    clipped_values: int = 0
+    """Values that 16 bits could not hold."""
+
+
+def _integer_scale(model: Model) -> float:
+    """A power of two that leaves 16 bits room for two to four times the spectrum of the brightest response."""
+    brightest = np.asarray(model.range, np.float32)[1:]
+    peak = np.abs(model.apply(brightest, scale=1.0, encoding="linear", workers=1)).max()
+    return 2.0 ** math.floor(math.log2(2**15 / (peak or 1)))
+
+
+def _remark(tally: Tally, model: Model) -> None:
+    for remark in tally.remarks[:10]:
+        log.warning("%s", remark)
+    counted, trained = tally.pixels - tally.masked - tally.not_finite, float(np.max(model.range))
+    cure = "Check --scale and --encoding, and that the model is for this camera."
+    if counted and tally.peak < DARK_SHARE * trained:
+        log.warning(
+            "The batch is far below the training range: it peaks at %.3g, not %.3g. %s",
+            tally.peak,
+            trained,
+            cure,
+        )
+    elif tally.beyond_range > FAR_SHARE * counted:
+        log.warning(
+            "%.0f%% of the pixels are beyond the training range. %s", 100 * tally.beyond_range / counted, cure
+        )
+    if tally.clipped_values:
+        log.warning(
+            "%d values were negative or too large for --bits 16, and were clipped.", tally.clipped_values
+        )
+
+
+def apply(
+    model: Model | str | os.PathLike[str],
+    inputs: Sources,
+    output: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    bits: int = 32,
+    encoding: str | None = None,
+    scale: float | None = None,
+    variable: str | None = None,
+    force: bool = False,
+    workers: int | None = None,
+    scheduler: Any = None,
+) -> Applied:
+    """Reconstruct every input into ``output/STEM.EXT``: zarr by default, and CSV for tables.
+
+    Outputs that an earlier run finished with the same model, options and input are kept. A bad input raises
+    nothing: it is logged, and listed in the result's ``failed``.
+    """
+    check_choice("--format", format, FORMATS)
+    check_choice("--bits", bits, (16, 32))
+    check_choice("--encoding", encoding, ("linear", "srgb"))
+    if scale is not None and not 0 < scale < math.inf:
+        raise FastsrError(f"--scale must be a positive number, not {scale}.")
+    model = model if isinstance(model, Model) else load(model)
+    result = Applied(str(output_folder(output)), wavelengths=model.wavelengths.tolist())
+    hints = Hints(bands=model.channels, variable=variable)
+    jobs = plan_jobs(inputs, hints, format, result)
+    if bits == 16 and any(job.canvas.suffixes == (".csv",) for job in jobs):
+        raise FastsrError(
+            "CSV is text, and has no 16-bit form. Leave out --bits, or choose another --format."
+        )
+    # NumPy's format has no place for a scale.
+    dtype = np.dtype("float32" if bits == 32 else "float16" if format == "npy" else "uint16")
+    scale = scale and float(scale)
+    make = Reconstruction(
+        model, hints, encoding, scale, dtype, _integer_scale(model) if dtype.kind == "u" else None
+    )
+    recipe = f"{model.fingerprint} {bits} {encoding} {scale} {variable}"
+    tally = total(
+        run_batch(jobs, make, result, recipe=recipe, force=force, workers=workers, scheduler=scheduler)
+    )
+    for name in ("pixels", "masked", "saturated", "not_finite", "beyond_range", "clipped_values"):
+        setattr(result, name, getattr(tally, name))
+    _remark(tally, model)
+    return result

@@ -1,0 +1,227 @@
+"""Runs many jobs that each write one output, so that the batch can be stopped at any moment and run again."""
+
+import errno
+import os
+import socket
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+from fastsr.errors import FastsrError
+from fastsr.files.finding import is_zarr
+from fastsr.files.writers.canvas import Canvas
+from fastsr.passes.scheduler import Threads, map_tasks, open_scheduler
+from fastsr.progress import log
+from fastsr.store.locking import locked
+from fastsr.workflows import ledger
+from fastsr.workflows.ledger import HOME, Entry
+
+TASK_BYTES = 1 << 21
+TASK_JOBS = 128
+"""Small inputs share a task, up to these limits."""
+
+
+class Job(NamedTuple):
+    name: str
+    """The output's stem."""
+    label: str
+    """The input, as messages call it."""
+    origin: str
+    """Changes when the input does."""
+    size: int
+    """The input's bytes, as a guess at the work."""
+    canvas: type[Canvas]
+    payload: Any
+
+    @property
+    def files(self) -> list[str]:
+        return [self.name + suffix for suffix in self.canvas.suffixes]
+
+
+Make = Callable[[Job, list[str], int], Any]
+"""``make(job, paths, threads)`` writes a job's files at ``paths``, and returns what it has to report."""
+
+
+@dataclass
+class Batch:
+    """What became of each input."""
+
+    folder: str
+    written: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+    """Outputs that an earlier run had finished."""
+    failed: dict[str, str] = field(default_factory=dict)
+    """Why each of these inputs was skipped."""
+
+
+class _Outcome(NamedTuple):
+    entries: list[Entry]
+    report: Any = None
+    failure: str | None = None
+
+
+def _publish(job: Job, asides: list[str], folder: str) -> None:
+    targets = [f"{folder}/{name}" for name in job.files]
+    # Neither an old header beside new values, nor a folder that is half deleted, may ever be seen.
+    displaced = (len(targets) > 1 or os.path.isdir(asides[0])) and os.path.lexists(targets[-1])  # noqa: PTH112
+    if displaced:
+        Path(targets[-1]).rename(f"{asides[-1]}-replaced")
+    for aside, target in zip(asides, targets, strict=True):
+        os.replace(aside, target)  # noqa: PTH105
+    if displaced:
+        ledger.discard(f"{asides[-1]}-replaced")
+
+
+def _run_jobs(make: Make, folder: str, recipe: str, threads: int, jobs: Sequence[Job]) -> list[_Outcome]:
+    if not Path(folder, HOME).is_dir():
+        raise FastsrError(
+            f"The folder {folder} cannot be seen from {socket.gethostname()}. Workers read and write for "
+            "themselves: put the inputs and the outputs on a shared file system, at the same paths."
+        )
+    outcomes, token = [], uuid4().hex
+    with ledger.journal(folder) as record:
+        for job in jobs:
+            asides = [f"{folder}/{HOME}/{token}{suffix}" for suffix in job.canvas.suffixes]
+            try:
+                report = make(job, asides, threads)
+                stamps = (ledger.stamp(aside) or "" for aside in asides)
+                entries = [Entry(*file, recipe, job.origin) for file in zip(job.files, stamps, strict=True)]
+                for entry in entries:
+                    record(entry)
+                _publish(job, asides, folder)
+                outcomes.append(_Outcome(entries, report))
+            except (FastsrError, OSError, MemoryError) as error:
+                for aside in asides:
+                    ledger.discard(aside)
+                if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+                cause = str(error) or "there is not enough memory"
+                outcomes.append(
+                    _Outcome([], failure=cause if isinstance(error, FastsrError) else f"{job.label}: {cause}")
+                )
+    return outcomes
+
+
+def _share_tasks(jobs: list[Job], workers: int) -> Iterator[list[Job]]:
+    most = max(1, min(TASK_JOBS, len(jobs) // (4 * workers)))
+    task, size = list[Job](), 0
+    for job in jobs:
+        task.append(job)
+        size += job.size
+        if len(task) == most or size >= TASK_BYTES:
+            yield task
+            task, size = [], 0
+    if task:
+        yield task
+
+
+def _sort_out(
+    jobs: Sequence[Job], known: dict[str, Entry], recipe: str, force: bool, batch: Batch
+) -> list[Job]:
+    """The jobs that are still to do. The others are noted in ``batch``."""
+    present = {name.casefold() for name in os.listdir(batch.folder)}  # noqa: PTH208
+    pending = []
+    for job in jobs:
+        paths = {name: f"{batch.folder}/{name}" for name in job.files if name.casefold() in present}
+        paths = {name: path for name, path in paths.items() if os.path.lexists(path)}
+        for name, path in paths.items():
+            entry = known.get(name)
+            if Path(path).is_dir() and not job.canvas.owns(path):
+                problem = (
+                    "is a folder that fastsr did not make, so not even --force replaces it. Move it away"
+                )
+            elif force or (entry and (entry.recipe, entry.origin) == (recipe, job.origin)):
+                continue
+            elif entry and entry.recipe != recipe:
+                raise FastsrError(
+                    f"{path} exists, and was made by another model or with other options. "
+                    "Choose another folder with -o, or replace the outputs with --force."
+                )
+            else:
+                cause = (
+                    "its input has changed since"
+                    if entry
+                    else "is not a result of this batch as it was written"
+                )
+                problem = f"exists, and {cause}. Delete it, or replace all the outputs with --force"
+            batch.failed[job.label] = f"{path} {problem}."
+            break
+        else:
+            if len(paths) == len(job.files) and not force:
+                batch.kept.append(paths[job.files[-1]])
+            else:
+                pending.append(job)
+    return pending
+
+
+def output_folder(output: str | os.PathLike[str]) -> Path:
+    if "://" in os.fspath(output):
+        raise FastsrError(f"{output} is a URL. Write to a folder, and copy that.")
+    folder = Path(output).expanduser().resolve()
+    if inside := next((path for path in (folder, *folder.parents) if is_zarr(path)), None):
+        raise FastsrError(f"{folder} lies in the zarr {inside}. Choose a folder outside it with -o.")
+    return folder
+
+
+def run_batch(
+    jobs: Sequence[Job],
+    make: Make,
+    batch: Batch,
+    *,
+    recipe: str,
+    force: bool,
+    workers: int | None,
+    scheduler: Any,
+) -> list[Any]:
+    """Do the jobs that are not done, fill in ``batch``, and return what ``make`` reported of each."""
+    folder, reports = Path(batch.folder), []
+    with locked(folder):
+        known = ledger.read_ledger(folder)
+        pending = _sort_out(jobs, known, recipe, force, batch)
+        try:
+            (folder / HOME).mkdir(exist_ok=True)
+            ledger.clear_unfinished(folder)
+            for job, outcome in _run_all(
+                pending, partial(_run_jobs, make, batch.folder, recipe), workers, scheduler
+            ):
+                known |= {entry.name: entry for entry in outcome.entries}
+                if outcome.failure is None:
+                    batch.written.append(f"{folder}/{job.files[-1]}")
+                    reports.append(outcome.report)
+                else:
+                    batch.failed[job.label] = outcome.failure
+            ledger.compact(folder, known)
+        except OSError as error:
+            raise FastsrError(
+                f"{folder} cannot be written to: {error.strerror or error}. What was finished is kept. "
+                "Mend that and run the same command again, without --force, to do the rest."
+            ) from error
+        finally:
+            with suppress(OSError):
+                ledger.clear_unfinished(folder)
+    for failure in batch.failed.values():
+        log.warning("Skipped: %s", failure)
+    return reports
+
+
+def _run_all(
+    jobs: list[Job], run: Callable[[int, list[Job]], list[_Outcome]], workers: int | None, address: Any
+) -> Iterator[tuple[Job, _Outcome]]:
+    if not jobs:
+        return
+    with open_scheduler(workers, address) as scheduler:
+        # An input that is well over one thread's share would leave the others idle, so it gets them all.
+        share = 1.5 * sum(job.size for job in jobs) / scheduler.workers
+        limit = share if isinstance(scheduler, Threads) else float("inf")
+        tasks = list(_share_tasks([job for job in jobs if job.size <= limit], scheduler.workers))
+        results = map_tasks(scheduler, partial(run, 1), tasks, "Writing") if tasks else []
+        for job in jobs:
+            if job.size > limit:
+                tasks.append([job])
+                results.append(run(scheduler.workers, [job]))
+    for task, outcomes in zip(tasks, results, strict=True):
+        yield from zip(task, outcomes, strict=True)

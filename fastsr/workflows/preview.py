@@ -1,0 +1,63 @@
+"""A cube of any size as a picture that fits a screen, read once and in bounded memory."""
+
+import numpy as np
+
+from fastsr.errors import FastsrError
+from fastsr.files.cube import Raster
+from fastsr.optics import cie, srgb
+from fastsr.progress import log
+
+PREVIEW_SIDE = 2048
+BLOCK_VALUES = 1 << 22
+
+
+def shrunk(raster: Raster, weights: np.ndarray, side: int) -> np.ndarray:
+    """``cube @ weights``, averaged over squares until it fits in ``side``. What is not valid is NaN."""
+    rows, columns, bands = raster.shape
+    step = -(-max(rows, columns) // side)
+    used = np.flatnonzero(weights.any(axis=1))
+    weights = (weights[used] / (raster.scale or 1)).astype(np.float32)
+    sums = np.zeros((-(-rows // step), -(-columns // step), weights.shape[1] + 1), np.float32)
+    height = max(1, BLOCK_VALUES // (columns * bands))
+    with raster.open() as read, np.errstate(invalid="ignore", over="ignore"):
+        for top in range(0, rows, height):
+            values, mask = read(top, top + height)
+            mixed = (values if len(used) == bands else values[..., used]).astype(
+                np.float32, copy=False
+            ) @ weights
+            valid = np.isfinite(mixed).all(axis=-1) & (True if mask is None else mask)
+            counted = np.dstack([mixed, valid])
+            counted[~valid] = 0
+            for row, line in enumerate(np.add.reduceat(counted, range(0, columns, step), axis=1), top):
+                sums[row // step] += line
+        return sums[..., :-1] / sums[..., -1:]
+
+
+def brightest(values: np.ndarray) -> float:
+    """The level that is drawn as white. A few highlights may lie above it."""
+    finite = values[np.isfinite(values)]
+    return float(np.percentile(finite, 99.5) or finite.max() or 1) if finite.size else 1.0
+
+
+def preview(raster: Raster) -> np.ndarray:
+    """(rows, columns, 3) 8-bit sRGB. Unless the cube is radiance it is lit by D65, so that a flat spectrum is grey."""
+    nm = raster.wavelengths
+    if nm is None:
+        raise FastsrError(
+            f"{raster.path} does not say what its {raster.shape[2]} bands are, so it has no colours. "
+            "Give --wavelengths, such as 400:700:10, or look at the bands with --bands all."
+        )
+    good = np.setdiff1d(np.argsort(nm), raster.bad_bands, assume_unique=True)
+    weights = np.zeros((len(nm), 3))
+    if len(good) > 3 and nm[good[0]] <= 470 and nm[good[-1]] >= 630:
+        curves = cie.observer("cie1931", nm[good]) @ srgb.XYZ_TO_SRGB.T * np.gradient(nm[good])[:, None]
+        lit = curves * cie.illuminant("D65", nm[good])[:, None]
+        weights[good] = (curves if raster.quantity == "radiance" else lit) / lit.sum(axis=0)
+    else:
+        picked = good[np.linspace(len(good) - 1, 0, 3).astype(int)]
+        weights[picked, range(3)] = 1
+        shown = ", ".join(f"{value:g}" for value in nm[picked])
+        log.warning("The bands do not span the visible range. False colours show %s nm.", shown)
+    linear = shrunk(raster, weights, PREVIEW_SIDE)
+    linear = np.nan_to_num(linear / abs(brightest(linear.max(axis=-1)))).clip(0, 1)
+    return np.rint(255 * srgb.encode(linear)).astype(np.uint8)

@@ -1,0 +1,216 @@
+import json
+import pickle
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import xarray as xr
+
+from fastsr import FastsrError
+from fastsr.store import grid
+from fastsr.store.reading import open_store
+from fastsr.store.writing import open_writer
+from fastsr.store.zarr_cubes import open_zarr_cubes
+
+NM = np.arange(400.0, 450, 10)
+
+
+@pytest.fixture(autouse=True)
+def small_chunks(monkeypatch):
+    monkeypatch.setattr(grid, "CHUNK_PIXELS", 40)
+
+
+def cube(shape=(11, 9), dtype="uint16", seed=0):
+    return (np.random.default_rng(seed).random((*shape, len(NM))) * 250).astype(dtype)
+
+
+def add(writer, name, values, **options):
+    draft = writer.draft(name, values.shape[:2], values.dtype, **options)
+    draft.commit([draft.write(0, values)])
+
+
+def make(path, cubes, wavelengths=NM, **options):
+    with open_writer(path, wavelengths, list(cubes), **options) as writer:
+        for name, values in cubes.items():
+            add(writer, name, values, source=name)
+    return path
+
+
+def pixels(scene, layer="spectra"):
+    return np.concatenate([getattr(scene.read(i), layer).copy() for i in range(scene.chunks)])
+
+
+@pytest.mark.parametrize("dtype", ["uint8", ">u2", "int16", "float16", "float32", "float64"])
+@pytest.mark.parametrize("shape", [(11, 9), (3, 101), (1, 1)])
+def test_values_come_back_from_our_reader_and_from_xarray(tmp_path, dtype, shape):
+    values = np.asfortranarray(cube(shape, dtype))
+    path = make(tmp_path / "s.zarr", {"a [1]": values})
+    (scene,) = open_store(path).scenes
+    np.testing.assert_array_equal(pixels(scene), values.reshape(-1, 5))
+    sizes = [len(scene.read(i).spectra) for i in range(scene.chunks)]
+    assert [scene.read(i).start for i in range(scene.chunks)] == np.cumsum([0, *sizes[:-1]]).tolist()
+    outside = xr.open_zarr(path, group="a [1]", chunks=None)
+    np.testing.assert_array_equal(outside.spectra.transpose("y", "x", "wavelength"), values)
+    np.testing.assert_array_equal(outside.wavelength, NM)
+    with open_zarr_cubes(str(path))[0].open() as read:
+        np.testing.assert_array_equal(read(shape[0] // 3, 99).values, values[shape[0] // 3 :])
+
+
+@pytest.mark.parametrize("shape", [(21, 9), (90, 1)])
+def test_parallel_tasks_write_responses_and_masks(tmp_path, shape):
+    values, responses = cube(shape), cube(shape, "uint8", 1)[..., :3]
+    mask = values[..., 0] > 60
+    with open_writer(tmp_path, NM, ["a"], channels=3, quantity="reflectance") as writer:
+        options = {"scale": 255, "response_dtype": "uint8", "response_scale": 250, "is_table": shape[1] == 1}
+        draft = pickle.loads(pickle.dumps(writer.draft("a", shape, "uint16", masked=True, **options)))
+
+        def write(top):
+            return draft.write(top, *(array[top : top + draft.rows] for array in (values, responses, mask)))
+
+        with ThreadPoolExecutor(3) as pool:
+            draft.commit(list(pool.map(write, range(0, shape[0], draft.rows))))
+    store = open_store(tmp_path)
+    scene = pickle.loads(pickle.dumps(store.scenes[0]))
+    assert (store.channels, store.quantity, scene.is_table) == (3, "reflectance", shape[1] == 1)
+    np.testing.assert_array_equal(pixels(scene, "responses"), responses.reshape(-1, 3))
+    np.testing.assert_array_equal(pixels(scene, "mask"), mask.ravel())
+    assert scene.levels.peak == values[mask].max() / 255
+    assert scene.levels.response_peak == responses[mask].max() / 250
+    np.testing.assert_array_equal(xr.open_datatree(tmp_path, engine="zarr")["a"].mask, mask.squeeze())
+
+
+def test_scenes_are_added_later_and_replaced_only_by_force(tmp_path):
+    make(tmp_path, {"b": cube()})
+    make(tmp_path, {"a": cube((4, 5))})
+    before = [scene.fingerprint for scene in open_store(tmp_path).scenes]
+    with pytest.raises(FastsrError, match="--force"):
+        make(tmp_path, {"b": cube(seed=1)})
+    make(tmp_path, {"b": cube(seed=1)}, force=True)
+    a, b = open_store(tmp_path).scenes
+    assert (a.fingerprint == before[0], b.fingerprint == before[1]) == (True, False)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b", "zarr.json"]
+
+
+def test_other_bands_never_cost_a_scene_that_was_not_named(tmp_path):
+    make(tmp_path, {"a": cube(), "b": cube()}, quantity="radiance")
+    with pytest.raises(FastsrError, match="other wavelengths"):
+        make(tmp_path, {"a": cube()}, NM + 20, force=True)
+    with pytest.raises(FastsrError, match="holds radiance"):
+        make(tmp_path, {"c": cube()}, quantity="reflectance")
+    assert len(open_store(tmp_path).scenes) == 2
+    make(tmp_path, {"a": cube(), "b": cube()}, NM + 20, force=True)
+    assert open_store(tmp_path).wavelengths[0] == 420
+
+
+def test_force_leaves_other_folders_alone(tmp_path):
+    (tmp_path / "thesis.tex").write_text("years of work")
+    with pytest.raises(FastsrError, match="not a fastsr store"):
+        make(tmp_path, {"a": cube()}, force=True)
+    store = make(tmp_path / "s", {"a": cube()})
+    (store / "notes").mkdir()
+    with pytest.raises(FastsrError, match="not a scene"):
+        make(store, {"notes": cube()}, force=True)
+    with pytest.raises(FastsrError, match="cannot be the name"):
+        make(store, {"../thesis.tex": cube()}, force=True)
+    assert (tmp_path / "thesis.tex").read_text() == "years of work"
+
+
+def test_one_writer_at_a_time_and_no_reader_meanwhile(tmp_path):
+    with open_writer(make(tmp_path, {"a": cube()}), NM, []):
+        with pytest.raises(FastsrError, match="Another fastsr"):
+            make(tmp_path, {"b": cube()})
+        with pytest.raises(FastsrError, match="half-written"):
+            open_store(tmp_path)
+    assert len(open_store(tmp_path).scenes) == 1
+
+
+def test_an_interruption_before_any_scene_leaves_things_as_they_were(tmp_path):
+    for path in (tmp_path / "new", make(tmp_path / "old", {"a": cube()})):
+        with pytest.raises(KeyboardInterrupt), open_writer(path, NM, ["b"]) as writer:
+            writer.draft("b", (11, 9), "uint16").write(0, cube())
+            raise KeyboardInterrupt
+    assert not (tmp_path / "new").exists()
+    assert [scene.name for scene in open_store(tmp_path / "old").scenes] == ["a"]
+
+
+KILLED = """
+import os, sys, numpy as np
+from fastsr.store.reading import open_store
+from fastsr.store.writing import open_writer
+with open_writer(sys.argv[1], np.arange(400, 450, 10), ["a", "b"]) as writer:
+    a, b = (writer.draft(name, (2, 2), "uint8", source=name) for name in "ab")
+    a.commit([a.write(0, np.ones((2, 2, 5)))]).read(0)
+    b.write(0, np.ones((2, 2, 5)))
+    print("zarr" in sys.modules, flush=True)
+    os.kill(os.getpid(), 9)
+"""
+
+
+def test_a_killed_writer_keeps_what_it_finished(tmp_path):
+    assert subprocess.run([sys.executable, "-c", KILLED, tmp_path], capture_output=True).stdout == b"False\n"
+    with pytest.raises(FastsrError, match="half-written"):
+        open_store(tmp_path)
+    with open_writer(tmp_path, NM, ["a", "b"]) as writer:
+        assert writer.sources == {"a": "a"}
+        add(writer, "b", cube())
+    assert (pixels(open_store(tmp_path).scenes[0]) == 1).all()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b", "zarr.json"]
+
+
+def flip(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 4
+    path.write_bytes(content)
+
+
+@pytest.mark.parametrize(
+    ("harm", "cause"),
+    [
+        (lambda path: path.unlink(), "is missing"),
+        (lambda path: path.write_bytes(b""), "is empty"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-9]), "fails its checksum"),
+        (flip, "fails its checksum"),
+        (lambda path: shutil.copy(path.with_name("c.0.0.0"), path), "is not the one"),
+    ],
+)
+def test_a_damaged_chunk_is_named(tmp_path, harm, cause):
+    harm(make(tmp_path, {"a": cube()}) / "a/spectra/c.1.0.0")
+    with pytest.raises(FastsrError, match=f"a/spectra/c.1.0.0 {cause}"):
+        pixels(open_store(tmp_path).scenes[0])
+
+
+def test_stores_that_cannot_be_opened(tmp_path):
+    with pytest.raises(FastsrError, match="no store at"):
+        open_store(tmp_path / "typo")
+    with pytest.raises(FastsrError, match="not a zarr store"):
+        open_store(tmp_path)
+    root = make(tmp_path, {"a": cube()}) / "zarr.json"
+    document = json.loads(root.read_text())
+    document["attributes"]["fastsr_store"]["format"] += 1
+    root.write_text(json.dumps(document))
+    with pytest.raises(FastsrError, match="Upgrade fastsr"):
+        open_store(tmp_path)
+    root.write_text(root.read_text()[:99])
+    with pytest.raises(FastsrError, match="damaged"):
+        open_store(tmp_path)
+
+
+def test_a_scene_finds_its_store_from_anywhere_or_says_that_it_cannot(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (scene,) = open_store(make("s", {"a": cube()})).scenes
+    monkeypatch.chdir(tmp_path.parent)
+    assert len(pixels(scene)) == 99
+    (tmp_path / "s").rename(tmp_path / "elsewhere")
+    with pytest.raises(FastsrError, match="cannot be seen from"):
+        scene.read(0)
+
+
+def test_a_store_behind_a_url(tmp_path):
+    url = f"memory://{tmp_path.name}/s.zarr"
+    make(url, {"a": cube(), "b": cube()})
+    make(url, {"a": cube((3, 3), seed=2)}, force=True)
+    np.testing.assert_array_equal(pixels(open_store(url).scenes[0]), cube((3, 3), seed=2).reshape(-1, 5))
+    np.testing.assert_array_equal(xr.open_zarr(url, group="b").spectra, cube())
