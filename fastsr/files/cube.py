@@ -11,8 +11,8 @@ import numpy as np
 
 from fastsr.errors import FastsrError
 
-MAX_SIDE = 2**30
 MAX_BANDS = 20_000
+MAX_ROW_VALUES = 2**27
 MAX_VALUES = 2**40
 MAX_WHOLE_BYTES = 2**33
 """The most that is decoded in one piece, where a format cannot be read in parts."""
@@ -29,6 +29,7 @@ class Rows(NamedTuple):
 
 Read = Callable[[int, int], Rows]
 """``read(start, stop)`` gives those rows. Several threads may call it at once."""
+Reader = Callable[[], AbstractContextManager[Read]]
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Raster:
     """Of the values that are read: native-endian, and never float16 or bool."""
     layout: str
     """In words, such as ``ENVI, bil``."""
-    reader: Callable[[], AbstractContextManager[Read]] = field(repr=False)
+    reader: Reader = field(repr=False)
     """Opens the file. What it reads may have any strides and dtype: ``open`` tidies both."""
     scale: float | None = None
     """The value that means 1.0, or None where it is unknown. See ``usual_scale``."""
@@ -92,10 +93,10 @@ class Raster:
         size = f"{rows} x {columns} x {bands}"
         if min(self.shape) < 1:
             raise FastsrError(f"{self.path} holds no pixels: its size is {size}.")
-        if max(rows, columns) > MAX_SIDE or bands > MAX_BANDS or math.prod(self.shape) > MAX_VALUES:
+        if columns * bands > MAX_ROW_VALUES or bands > MAX_BANDS or math.prod(self.shape) > MAX_VALUES:
             raise FastsrError(
-                f"{self.path} claims to be {size}, beyond the limit of {MAX_BANDS:,} bands and "
-                f"{MAX_VALUES:,} values. Its header is probably damaged."
+                f"{self.path} claims to be {size}, beyond the limit of {MAX_BANDS:,} bands, "
+                f"{MAX_ROW_VALUES:,} values in a row and {MAX_VALUES:,} in all. Its header is probably damaged."
             )
         if self.wavelengths is not None and len(self.wavelengths) != bands:
             raise FastsrError(
@@ -105,6 +106,11 @@ class Raster:
     @property
     def nbytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
+
+    @property
+    def size_in_words(self) -> str:
+        rows, columns, bands = self.shape
+        return f"{rows} samples of {bands} values" if self.is_table else f"{rows} x {columns} x {bands}"
 
     @contextmanager
     def open(self) -> Iterator[Read]:
@@ -147,6 +153,15 @@ def check_fits(path: object, nbytes: int) -> None:
         raise FastsrError(
             f"{path} claims {nbytes / 2**30:,.0f} GiB of pixels in a form that cannot be read in parts; the "
             f"limit is {MAX_WHOLE_BYTES >> 30} GiB. If that size is right, save it as ENVI, .npy or TIFF."
+        )
+
+
+def check_plausible(path: Path, nbytes: int) -> None:
+    """Refuse a compressed file that claims more pixels than any compression could fit in it."""
+    if nbytes > 2**28 + 20_000 * path.stat().st_size:
+        raise FastsrError(
+            f"{path} claims {nbytes / 2**30:,.1f} GiB of pixels in {path.stat().st_size:,} bytes. "
+            "Its header is damaged or it was cut short: copy it again."
         )
 
 

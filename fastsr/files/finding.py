@@ -55,7 +55,7 @@ def is_zarr(path: str | Path) -> bool:
 def _search(folder: Path, spectra: bool, seen: set[Path]) -> Iterator[Path]:
     """``seen`` holds the folders not to enter, so that links cannot lead in a circle."""
     if is_zarr(folder) or band_files(folder, spectra):
-        yield folder
+        yield from () if folder.resolve() in seen and is_zarr(folder) else [folder]
         return
     seen.add(folder.resolve())
     entries = sorted(os.scandir(folder), key=lambda entry: entry.name)

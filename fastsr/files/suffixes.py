@@ -6,6 +6,8 @@ PICTURES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".exr", ".bmp", ".webp", "
 RAW = {".dng", ".cr2", ".cr3", ".nef", ".nrw", ".arw", ".raf", ".orf", ".rw2", ".pef", ".srw", ".3fr", ".iiq"}
 CONTAINERS = {".npy", ".npz", ".mat", ".h5", ".hdf5", ".hdf", ".he5", ".nc"}
 TABLES = {".csv", ".tsv", ".txt", ".dat", ".tab", ".asc", ".prn"}
+ENVI_DATA = (".img", ".raw", ".dat", ".bsq", ".bil", ".bip", ".bin", ".sli", ".cube", ".envi", ".hyspex")
+SPREADSHEETS = {".xlsx", ".xls", ".xlsm", ".ods", ".numbers"}
 CUBES = CONTAINERS | {".hdr", ".tif", ".tiff", ".exr"}
 _SELF_DESCRIBING = PICTURES | RAW | CONTAINERS | {".csv", ".tsv", ".txt", ".json"}
 
@@ -18,3 +20,9 @@ def envi_header(path: Path) -> Path | None:
         return None
     beside = (path.with_name(stem + suffix) for stem in (path.name, path.stem) for suffix in (".hdr", ".HDR"))
     return next((header for header in beside if header.is_file()), None)
+
+
+def envi_name(header: Path) -> str:
+    """The scene's name: ``field`` for both ``field.hdr`` and ``field.bip.hdr``."""
+    data = Path(header.stem)
+    return data.stem if data.suffix.lower() in ENVI_DATA else header.stem

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastsr.errors import FastsrError
 from fastsr.files.curves import Curves, read_curves
+from fastsr.files.units import rgb_order
 from fastsr.optics import cie
 from fastsr.optics.srgb import XYZ_TO_SRGB
 from fastsr.optics.wavelengths import covered, describe_wavelengths, resampling_matrix
@@ -60,6 +61,8 @@ def load_camera(
         raise FastsrError(
             f"{camera} is neither a camera nor a file. Choose {', '.join(BUILT_IN)}, or a file of curves."
         )
+    if channels is None and len(own.names) == 3 and (rgb := rgb_order(own.names)):
+        channels = [index + 1 for index in rgb]  # As in pictures, whatever the order of the file's columns.
     own = own if channels is None else _pick(own, channels, name)
     curves = own.values if own.wavelengths is wavelengths else _at_bands(own, wavelengths, name)
 
@@ -83,12 +86,19 @@ def load_camera(
         )
     # A grid that is coarse or cuts off the observer's tails would leave D65 slightly off white.
     white = srgb and light == "D65" and sums.min() > 0.8 * sums.max()
-    return Camera(name, curves / (sums if white else sums.max()), "srgb" if srgb else "linear", own.names, light)
+    return Camera(
+        name, curves / (sums if white else sums.max()), "srgb" if srgb else "linear", own.names, light
+    )
 
 
 def _from_array(camera: np.ndarray, wavelengths: np.ndarray) -> Curves:
     values = np.array(camera, np.float64)
-    if values.ndim != 2 or len(values) != len(wavelengths) or not values.size or not np.isfinite(values).all():
+    if (
+        values.ndim != 2
+        or len(values) != len(wavelengths)
+        or not values.size
+        or not np.isfinite(values).all()
+    ):
         raise FastsrError(
             f"A camera's curves must be finite, with the shape ({len(wavelengths)} bands, channels); "
             f"these have the shape {values.shape}."
@@ -126,7 +136,9 @@ def _at_bands(curves: Curves, wavelengths: np.ndarray, name: str) -> np.ndarray:
     inside = covered(np.array([wavelengths.min() - margin, wavelengths.max() + margin]), grid)
     area = size * np.gradient(grid)[:, None]
     outside = area[~inside].sum(axis=0) / np.maximum(area.sum(axis=0), np.finfo(float).tiny)
-    shares = ", ".join(f"{s:.0%} of channel {c}" for c, s in zip(curves.names, outside, strict=True) if s > 0.1)
+    shares = ", ".join(
+        f"{s:.0%} of channel {c}" for c, s in zip(curves.names, outside, strict=True) if s > 0.1
+    )
     problem = f"The curves in {name} {spans}: {shares} lies outside the spectra."
     if outside.max() > 0.5:
         raise FastsrError(

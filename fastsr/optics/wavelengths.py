@@ -19,7 +19,9 @@ def parse_wavelengths(given: Wavelengths, option: str = "--wavelengths") -> np.n
     cure = "Give FIRST:LAST:STEP in nm, such as 400:700:10, or a list, such as 450,550,650."
     try:
         if isinstance(given, str):
-            words = re.split(r"[,;\s]+", re.sub(r"\s*:\s*", ":", given.lower().replace("nm", "")).strip("[], "))
+            words = re.split(
+                r"[,;\s]+", re.sub(r"\s*:\s*", ":", given.lower().replace("nm", "")).strip("[], ")
+            )
             values = np.concatenate([_expand(word) for word in words])
         else:
             values = np.array(given, np.float64).ravel()

@@ -1,4 +1,4 @@
-"""Opens any input, choosing the reader by its suffix.
+"""Opens any input, choosing the reader by its suffix. A reader's library is imported only when needed.
 
 ::
 
@@ -8,31 +8,37 @@
 """
 
 import os
-from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from fastsr.errors import FastsrError
-from fastsr.files.cube import NO_HINTS, Hints, Raster, read_array, usual_scale
+from fastsr.files import suffixes
+from fastsr.files.bands import open_bands
+from fastsr.files.containers import open_container
+from fastsr.files.cube import NO_HINTS, Hints, Raster
+from fastsr.files.envi import open_envi
+from fastsr.files.finding import band_files, is_zarr
 from fastsr.files.finding import find_inputs as find_inputs
-from fastsr.files.finding import is_zarr
 from fastsr.files.pictures import open_picture
+from fastsr.files.raw import open_raw
 
 
 def open_rasters(path: str | os.PathLike[str], hints: Hints = NO_HINTS) -> list[Raster]:
     """The rasters of one input of ``find_inputs``. Only zarr holds several, and only tables are read here."""
+    file = Path(path)
+    if file.is_file():
+        return [_open_file(file, hints)]
     if is_zarr(os.fspath(path)):
         from fastsr.store.zarr_cubes import open_zarr_cubes
 
-        return list(open_zarr_cubes(os.fspath(path)))
-    file = Path(path)
-    if file.suffix == ".npy":
-        a = np.load(file, mmap_mode="r")
-        reader = partial(read_array, a)
-        return [Raster(name=file.stem, path=str(file), shape=a.shape, dtype=a.dtype, layout="NumPy",
-                       reader=reader, scale=usual_scale(a.dtype))]  # fmt: skip
-    return [open_picture(file, hints)]
+        return open_zarr_cubes(os.fspath(path), hints)
+    if not file.is_dir():
+        raise FastsrError(f"{path} does not exist, or is not a file. Check the path.")
+    inputs = find_inputs(file, spectra=hints.spectra)
+    if bands := band_files(file, hints.spectra):
+        return [open_bands(file, bands, _open_file)]
+    if len(inputs) > 1:
+        raise FastsrError(f"{path} holds {len(inputs)} inputs, such as {inputs[0]}. Name one of them.")
+    return open_rasters(inputs[0], hints)
 
 
 def open_raster(path: str | os.PathLike[str], hints: Hints = NO_HINTS) -> Raster:
@@ -44,7 +50,24 @@ def open_raster(path: str | os.PathLike[str], hints: Hints = NO_HINTS) -> Raster
     return rasters[0]
 
 
-def input_name(path: str | os.PathLike[str]) -> str:
-    """The name that the input's raster will have, without opening it: its file's stem, or its folder."""
-    file = Path(os.path.abspath(path))  # noqa: PTH100
-    return file.name if file.is_dir() and file.suffix != ".zarr" else file.stem
+def _open_file(path: Path, hints: Hints = NO_HINTS) -> Raster:
+    suffix = path.suffix.lower()
+    if suffix in (".tif", ".tiff"):
+        from fastsr.files.tiff import open_tiff
+
+        return open_tiff(path, hints)
+    if suffix in suffixes.PICTURES:
+        return open_picture(path, hints)
+    if suffix in suffixes.CONTAINERS:
+        return open_container(path, hints)
+    if suffix in suffixes.RAW:
+        return open_raw(path)
+    if header := suffixes.envi_header(path):
+        return open_envi(header)
+    if suffix in suffixes.SPREADSHEETS:
+        raise FastsrError(f"{path} is a spreadsheet. Save the sheet as CSV.")
+    if suffix in suffixes.ENVI_DATA and suffix not in suffixes.TABLES:
+        raise FastsrError(f"{path} has no ENVI header beside it. Put {path.stem}.hdr there.")
+    from fastsr.files.tables import open_table
+
+    return open_table(path, hints)

@@ -1,0 +1,46 @@
+"""``fastsr ingest``."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from fastsr.cli import options
+
+
+@click.command()
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@options.store
+@click.option("--wavelengths", metavar="400:700:10", help="The sources' bands, where the files do not say.")
+@click.option("--resample", metavar="400:700:10", help="The store's bands.  [default: the sources']")
+@click.option("--scale", type=float, metavar="S", help="The value that means 1.0.  [default: the layout's]")
+@click.option("--variable", metavar="NAME", help="The array to read, in files that hold several.")
+@click.option("--quantity", type=click.Choice(["reflectance", "radiance"]), help="What the spectra are.")
+@click.option(
+    "--responses", multiple=True, metavar="SOURCE", help="Measured responses, paired by name or row."
+)
+@click.option("--encoding", type=click.Choice(["linear", "srgb"]), help="How the responses are encoded.")
+@click.option("--response-scale", type=float, metavar="S", help="The response that means 1.0.")
+@options.combine(options.force, options.workers, options.scheduler, options.as_json, options.verbosity)
+def ingest(as_json: bool, **keywords: Any) -> None:
+    """Put cubes, folders of bands or tables into a store.
+
+    A SOURCE is a file, a folder or a glob. Run the command again to add scenes, or to finish after an
+    interruption.
+    """
+    import numpy as np
+
+    from fastsr.optics.wavelengths import describe_wavelengths
+    from fastsr.workflows.ingest import ingest
+
+    done = ingest(**keywords)
+    facts = [
+        describe_wavelengths(np.array(done.wavelengths)),
+        done.quantity,
+        done.channels and f"{done.channels} measured channels",
+    ]
+    kept = f" Kept {len(done.kept):,} finished earlier." * bool(done.kept)
+    scenes = f"{len(done.added):,} scene{'s' * (len(done.added) != 1)}"
+    words = f"Added {scenes} to {done.store}: {', '.join(map(str, filter(None, facts)))}.{kept}"
+    click.echo(json.dumps(asdict(done), indent=2) if as_json else words)
