@@ -16,6 +16,7 @@ class ZarrCanvas(Canvas):
     """Checksummed but not compressed: lz4 would save a quarter of the bytes, and take longer than the model."""
 
     suffixes = (".zarr",)
+    is_folder = True
     piece = 1 << 15
 
     @staticmethod

@@ -5,6 +5,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
 from fastsr.errors import FastsrError
@@ -52,7 +53,8 @@ def _jobs_of(source: str, hints: Hints, format: str | None, read: list[str]) -> 
 def _longer_names(jobs: list[Job]) -> list[str]:
     """Names for inputs of one stem, lengthened by the folders or the suffixes that tell them apart."""
     paths = [Path(job.label) for job in jobs]
-    shared = len(os.path.commonprefix([path.parent.parts for path in paths]))
+    levels = zip(*(path.parent.parts for path in paths), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     names = ["-".join([*path.parent.parts[shared:], job.name]) for path, job in zip(paths, jobs, strict=True)]
     counts = Counter(map(str.casefold, names))
     return [

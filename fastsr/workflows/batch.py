@@ -67,7 +67,7 @@ class _Outcome(NamedTuple):
 def _publish(job: Job, asides: list[str], folder: str) -> None:
     targets = [f"{folder}/{name}" for name in job.files]
     # Neither an old header beside new values, nor a folder that is half deleted, may ever be seen.
-    displaced = (len(targets) > 1 or os.path.isdir(asides[0])) and os.path.lexists(targets[-1])  # noqa: PTH112
+    displaced = (len(targets) > 1 or job.canvas.is_folder) and os.path.lexists(targets[-1])
     if displaced:
         Path(targets[-1]).rename(f"{asides[-1]}-replaced")
     for aside, target in zip(asides, targets, strict=True):
@@ -90,8 +90,7 @@ def _run_jobs(make: Make, folder: str, recipe: str, threads: int, jobs: Sequence
                 report = make(job, asides, threads)
                 stamps = (ledger.stamp(aside) or "" for aside in asides)
                 entries = [Entry(*file, recipe, job.origin) for file in zip(job.files, stamps, strict=True)]
-                for entry in entries:
-                    record(entry)
+                record(entries)
                 _publish(job, asides, folder)
                 outcomes.append(_Outcome(entries, report))
             except (FastsrError, OSError, MemoryError) as error:

@@ -1,13 +1,13 @@
 """What a folder of outputs remembers: which model and which input each file came from.
 
-An entry is written just before its file is renamed into place, and holds that file's size and time. So however
+An entry is written just before its file is renamed into place, and holds that file's size and time. However
 a run ends, a file either matches its entry and is whole, or is not taken for ours.
 """
 
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from stat import S_ISDIR
@@ -62,19 +62,19 @@ def read_ledger(folder: Path) -> dict[str, Entry]:
     return entries
 
 
-def _line(entry: Entry) -> bytes:
-    return json.dumps(entry).encode() + b"\n"
+def _lines(entries: Iterable[Entry]) -> bytes:
+    return "".join(json.dumps(entry) + "\n" for entry in entries).encode()
 
 
 @contextmanager
-def journal(folder: str) -> Iterator[Callable[[Entry], object]]:
-    """Yield a function that records an entry. Each task has its own file: appends to one are unsafe on NFS."""
+def journal(folder: str) -> Iterator[Callable[[list[Entry]], None]]:
+    """Yield a function that records entries. Each task has a file: appends to one are unsafe on NFS."""
     with Path(folder, HOME, f"{uuid4().hex}.jsonl").open("wb", buffering=0) as file:
 
-        def record(entry: Entry) -> None:
-            line = _line(entry)
-            while line:
-                line = line[file.write(line) :]
+        def record(entries: list[Entry]) -> None:
+            rest = _lines(entries)
+            while rest:
+                rest = rest[file.write(rest) :]
 
         yield record
 
@@ -89,7 +89,7 @@ def compact(folder: Path, entries: dict[str, Entry]) -> None:
     """Replace all the journals by one that holds ``entries``."""
     whole = folder / HOME / "ledger.jsonl"
     with written_aside(whole) as aside:
-        aside.write_bytes(b"".join(map(_line, entries.values())))
+        aside.write_bytes(_lines(entries.values()))
     for path in whole.parent.glob("*.jsonl"):
         if path != whole:
             path.unlink()

@@ -77,7 +77,7 @@ class Reconstruction:
             return self.encoding
         if expected == "srgb" and raster.encoding is not None:
             return "srgb" if eight_bits else raster.encoding
-        if expected == "linear" and raster.encoding != "srgb":
+        if expected == "linear" and (raster.encoding == "linear" or not (eight_bits or raster.encoding)):
             return "linear"
         raise FastsrError(
             f"{raster.path} is a picture of {8 * raster.dtype.itemsize} bits, which may be sRGB-encoded or "

@@ -1,17 +1,11 @@
 """What every output format has in common."""
 
-import errno
-import os
-import threading
 from abc import ABC, abstractmethod
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
 import numpy as np
-
-RESERVE_BYTES = 1 << 20
-"""Larger files get their disk space at once: they are then written faster, or fail before any work is done."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +51,7 @@ class Canvas(ABC):
     """One for each of its files. Readers are given the last, which is therefore put in place last."""
     piece: ClassVar[int] = 1 << 13
     """The pixels of 31 bands in a piece. These stay in the cache from the model to the write."""
+    is_folder: ClassVar[bool] = False
     in_order: ClassVar[bool] = False
     """Pieces must come from the top down. Otherwise several threads may write at once."""
 
@@ -88,27 +83,3 @@ class Canvas(ABC):
     @abstractmethod
     def write(self, top: int, values: np.ndarray) -> None:
         """Write the piece that starts at row ``top``: (rows, columns, bands), C-ordered, of the sheet's type."""
-
-
-class FlatCanvas(Canvas):
-    """A file in which the values follow a header, pixel by pixel."""
-
-    def open_values(self, offset: int | None = None, header: bytes = b"") -> None:
-        """Open the first file, whose values start at ``offset``, or else make it with ``header``."""
-        self.file = self.resources.enter_context(open(self.paths[0], "wb" if offset is None else "r+b"))  # noqa: PTH123, SIM115
-        self.offset, self.lock = len(header) if offset is None else offset, threading.Lock()
-        if self.sheet.nbytes > RESERVE_BYTES and hasattr(os, "posix_fallocate"):
-            try:
-                os.posix_fallocate(self.file.fileno(), 0, self.offset + self.sheet.nbytes)
-            except OSError as error:
-                if error.errno not in (errno.EINVAL, errno.EOPNOTSUPP):
-                    raise
-        self.file.write(header)
-
-    def put(self, offset: int, values: np.ndarray) -> None:
-        with self.lock:  # The operating system takes writes to one file in turn anyway.
-            self.file.seek(offset)
-            self.file.write(values.data)
-
-    def write(self, top: int, values: np.ndarray) -> None:
-        self.put(self.offset + top * self.sheet.row_bytes, values)

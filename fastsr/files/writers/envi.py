@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fastsr.files.writers.canvas import FlatCanvas
+from fastsr.files.writers.flat import FlatCanvas
 
 RED_GREEN_BLUE = (610, 550, 460)
 

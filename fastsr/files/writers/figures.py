@@ -22,7 +22,7 @@ def band_sheet(planes: np.ndarray, titles: list[str], white: float) -> Figure:
     width = min(12 / across, 6 / max(aspect, 1))
     figure = Figure((across * width + 1.3, down * (width * aspect + 0.3) + 0.5), layout="constrained")
     panels = figure.subplots(down, across, squeeze=False).ravel()
-    scale = PowerNorm(1 / 2.2, 0, abs(white), clip=True)
+    scale = PowerNorm(1 / 2.2, 0, abs(white))
     for panel in panels:
         panel.set_axis_off()
     for band, title in enumerate(titles):

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from fastsr.files.writers.canvas import FlatCanvas
+from fastsr.files.writers.flat import FlatCanvas
 
 
 @lru_cache(64)
@@ -19,4 +19,6 @@ class NpyCanvas(FlatCanvas):
     suffixes = (".npy",)
 
     def start(self) -> None:
-        self.open_values(header=_header(tuple(map(int, self.sheet.array_shape)), self.sheet.dtype.str))
+        header = _header(tuple(map(int, self.sheet.array_shape)), self.sheet.dtype.str)
+        self.open_values(len(header))
+        self.put(0, header)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fastsr.files.writers.canvas import Canvas
 from fastsr.files.scratch import scratch
+from fastsr.files.writers.canvas import Canvas
 from fastsr.kernels.decimals import NUMBER_BYTES, POWERS, print_rows
 
 

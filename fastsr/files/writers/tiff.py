@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import tifffile
 
-from fastsr.files.writers.canvas import FlatCanvas
+from fastsr.files.writers.flat import FramedCanvas
 
 GDAL_METADATA, GDAL_NODATA = 42112, 42113
 BIG_BYTES = 2**32 - 2**25
@@ -28,10 +28,10 @@ def _gdal_metadata(wavelengths: tuple[float, ...], scale: float | None) -> str:
     return f"<GDALMetadata>{items.getvalue()}</GDALMetadata>"
 
 
-class TiffCanvas(FlatCanvas):
+class TiffCanvas(FramedCanvas):
     suffixes = (".tif",)
 
-    def start(self) -> None:
+    def lay_out(self) -> list[tuple[int, int]]:
         sheet, tags = self.sheet, []
         if sheet.wavelengths is not None:
             tags.append(
@@ -55,4 +55,4 @@ class TiffCanvas(FlatCanvas):
                 returnoffset=True,
             )
         assert place is not None
-        self.open_values(offset=place[0])
+        return [place]

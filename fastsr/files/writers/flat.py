@@ -1,0 +1,85 @@
+"""Formats whose values lie uncompressed at known places in one file, so that pieces go straight there."""
+
+import errno
+import os
+import threading
+from abc import abstractmethod
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from fastsr.files.writers.canvas import Canvas
+
+RESERVE_BYTES = 1 << 20
+"""Larger files get their space at once: they are then written faster, or fail before any work is done."""
+MAX_FRAMES = 64
+
+
+class FlatCanvas(Canvas):
+    def open_values(self, offset: int = 0) -> None:
+        """Make the first file, whose values start at ``offset``."""
+        self.file = self.resources.enter_context(open(self.paths[0], "wb", buffering=0))  # noqa: PTH123, SIM115
+        self.offset, self.position, self.lock = offset, 0, threading.Lock()
+        if self.sheet.nbytes > RESERVE_BYTES and hasattr(os, "posix_fallocate"):
+            try:
+                os.posix_fallocate(self.file.fileno(), 0, offset + self.sheet.nbytes)
+            except OSError as error:
+                if error.errno not in (errno.EINVAL, errno.EOPNOTSUPP):
+                    raise
+
+    def put(self, offset: int, content: np.ndarray | bytes) -> None:
+        rest = memoryview(
+            content.reshape(-1).view(np.uint8).data if isinstance(content, np.ndarray) else content
+        )
+        with self.lock:  # The operating system takes writes to one file in turn anyway.
+            if offset != self.position:
+                self.file.seek(offset)
+            self.position = offset + len(rest)
+            while rest:
+                rest = rest[self.file.write(rest) :]
+
+    def write(self, top: int, values: np.ndarray) -> None:
+        self.put(self.offset + top * self.sheet.row_bytes, values)
+
+
+class _Frame(NamedTuple):
+    """All of a file but its values."""
+
+    parts: list[tuple[int, bytes]]
+    places: list[int]
+
+
+class FramedCanvas(FlatCanvas):
+    """A library lays the file out. That costs more than a thumbnail's pixels, so like files share the result."""
+
+    _frames: ClassVar[dict[tuple, _Frame]] = {}
+
+    @abstractmethod
+    def lay_out(self) -> list[tuple[int, int]]:
+        """Write the file without its values, and return the offset and size of each place left for them."""
+
+    def _new_frame(self) -> _Frame:
+        places, parts, start = self.lay_out(), [], 0
+        with open(self.paths[0], "rb") as file:  # noqa: PTH123
+            for offset, size in [*sorted(places), (file.seek(0, os.SEEK_END), 0)]:
+                if offset > start:
+                    file.seek(start)
+                    parts.append((start, file.read(offset - start)))
+                start = offset + size
+        # Were it truncated instead, ext4 would flush it to the disk on closing.
+        os.unlink(self.paths[0])  # noqa: PTH108
+        return _Frame(parts, [offset for offset, _ in places])
+
+    def start(self) -> None:
+        sheet = self.sheet
+        bands = None if sheet.wavelengths is None else sheet.wavelengths.tobytes()
+        key = (type(self), sheet.shape, sheet.is_table, sheet.dtype, sheet.scale, sheet.source, bands)
+        frame = self._frames.get(key)
+        if frame is None:
+            if len(self._frames) > MAX_FRAMES:
+                self._frames.clear()
+            frame = self._frames[key] = self._new_frame()
+        self.places = frame.places
+        self.open_values(frame.places[0])
+        for offset, content in frame.parts:
+            self.put(offset, content)

@@ -1,0 +1,144 @@
+import json
+
+import numpy as np
+import OpenImageIO as oiio
+import pytest
+import spectral
+import xarray as xr
+
+import fastsr
+from fastsr.files.cube import Hints
+from fastsr.workflows.sources import open_raster
+
+NM = np.arange(400.0, 701, 10)
+RNG = np.random.default_rng(0)
+MAP = RNG.random((3, 31)) / 3
+RESPONSES = np.vstack([RNG.random((200, 3)) * 0.8, [0, 0, 0], [0.8, 0.8, 0.8]])
+PICTURE = (RNG.random((150, 130, 3)) * 0.8).astype(np.float32)
+
+
+def linear_model(responses=RESPONSES, **options):
+    spectra = responses / options.get("scale", 1) @ MAP
+    return fastsr.fit(responses, spectra, wavelengths=NM, model="lr", method="ls", gamma=0, **options)
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "model.npz"
+    linear_model().save(path)
+    return path
+
+
+def save(path, values):
+    path.parent.mkdir(exist_ok=True)
+    assert np.save(path, values) is None if path.suffix == ".npy" else oiio.ImageBuf(values).write(str(path))
+    return path
+
+
+def close(found, expected, error=1e-5):
+    np.testing.assert_allclose(found, expected, atol=error)
+
+
+@pytest.mark.parametrize("bits", [32, 16])
+@pytest.mark.parametrize("format", ["zarr", "envi", "tiff", "mat", "npy"])
+def test_every_format_is_read_back_with_its_wavelengths(tmp_path, model, format, bits):
+    picture = PICTURE.copy()
+    picture[3, 4, 1] = np.nan
+    (path,) = fastsr.apply(
+        model, save(tmp_path / "a.npy", picture), tmp_path / "out", format=format, bits=bits
+    ).written
+    raster = open_raster(path, Hints(spectra=True))
+    values, mask = raster.read()
+    close(
+        np.where(True if mask is None else mask[..., None], values / raster.scale, np.nan),
+        picture @ MAP,
+        1e-5 if bits == 32 else 3e-4,
+    )
+    assert format == "npy" or raster.wavelengths.tolist() == NM.tolist()
+
+
+@pytest.mark.parametrize("format", ["zarr", "mat", "tiff"])
+def test_one_image_shared_among_threads(tmp_path, model, monkeypatch, format):
+    monkeypatch.setattr("fastsr.workflows.reconstruction.BLOCK_VALUES", 1)
+    picture = np.tile(PICTURE, (3, 2, 1))
+    result = fastsr.apply(
+        model, save(tmp_path / "a.npy", picture), tmp_path / "out", format=format, workers=3
+    )
+    close(open_raster(result.written[0]).read().values, picture @ MAP)
+    assert result.pixels == 450 * 260
+
+
+def test_odd_pixels_are_defined_and_counted(tmp_path, model, run):
+    floats = np.array([[[0, 0, 0], [-0.1, 0.2, 0.2], [np.nan, 0, 0], [np.inf, 0, 0], [0.5, 0.5, 0.5]]] * 4)
+    save(tmp_path / "in/floats.npy", floats)
+    save(tmp_path / "in/deep.png", np.array([[[65535, 9, 9], [1000, 2000, 4095]]], np.uint16))
+    summary = json.loads(run("apply", model, tmp_path / "in", "-o", tmp_path / "out", "--json").stdout)
+    assert [summary[name] for name in ("pixels", "saturated", "not_finite", "beyond_range")] == [22, 1, 8, 5]
+    spectra = xr.open_zarr(tmp_path / "out/floats.zarr").spectra.values[0]
+    assert np.isnan(spectra[2:4]).all()
+    close(spectra[[0, 1, 4]], floats[0, [0, 1, 4]] @ MAP)
+    close(xr.open_zarr(tmp_path / "out/deep.zarr").spectra[0, 1], np.array([1000, 2000, 4095]) / 65535 @ MAP)
+
+
+def test_a_photograph_is_converted_or_refused(tmp_path, model, run):
+    photo = save(tmp_path / "photo.png", np.full((4, 5, 3), 128, np.uint8))
+    assert "--encoding" in run("apply", model, photo, "-o", tmp_path / "out", status=1).stderr
+    for encoding, level in (("srgb", 0.2158605), ("linear", 128 / 255)):
+        run("apply", model, photo, "-o", tmp_path / encoding, "--encoding", encoding, "--format", "npy")
+        close(np.load(tmp_path / encoding / "photo.npy")[0, 0], level * MAP.sum(axis=0))
+
+
+def test_pictures_are_read_at_the_scale_of_training(tmp_path, model, caplog):
+    measured = linear_model((RESPONSES * 4095).astype(np.uint16), scale=4095)
+    counts = (PICTURE * 4095).astype(np.uint16)
+    save(tmp_path / "in/a.png", counts)
+    save(tmp_path / "in/b.npy", (PICTURE * 255).astype(np.uint8))
+    result = fastsr.apply(measured, tmp_path / "in", tmp_path / "out", format="npy")
+    close(np.load(tmp_path / "out/a.npy"), counts / 4095 @ MAP)
+    assert "--scale" in result.failed[str(tmp_path / "in/b.npy")]
+    fastsr.apply(model, tmp_path / "in/a.png", tmp_path / "dark")
+    assert "far below the training range" in caplog.text
+
+
+def test_a_table_gives_a_table(tmp_path, model):
+    (tmp_path / "patches.csv").write_text(
+        "name,R,G,B\nsky,0.1,0.2,0.4\n=1+1,0.5,0.5,0.5\nleaf,0,0.3,0\nink,0,0,0\n"
+    )
+    (path,) = fastsr.apply(model, tmp_path / "patches.csv", tmp_path / "out").written
+    table = np.loadtxt(path, str, delimiter=",", encoding="utf-8-sig")
+    assert table[:3, 0].tolist() == ["sample", "sky", "'=1+1"]
+    close(table[1, 1:].astype(float), [0.1, 0.2, 0.4] @ MAP)
+
+
+def test_envi_keeps_its_place_and_its_mask(tmp_path, model):
+    picture = PICTURE.copy()
+    picture[0, 0] = -9999
+    place = ["UTM", "1", "1", "441000", "4855000", "2", "2", "15", "North", "WGS-84"]
+    spectral.envi.save_image(
+        str(tmp_path / "a.hdr"), picture, metadata={"map info": place, "data ignore value": -9999}
+    )
+    result = fastsr.apply(model, tmp_path / "a.img", tmp_path / "out", format="envi")
+    image = spectral.open_image(result.written[0])
+    assert (image.metadata["map info"], result.masked, result.beyond_range) == (place, 1, 0)
+    assert np.isnan(image.read_pixel(0, 0)).all()
+
+
+def test_a_zarr_of_several_pictures(tmp_path, model):
+    xr.Dataset(
+        {"rgb": (("time", "channel", "y", "x"), np.stack([PICTURE, PICTURE / 2]).transpose(0, 3, 1, 2))}
+    ).to_zarr(tmp_path / "film.zarr", zarr_format=2)
+    result = fastsr.apply(model, tmp_path / "film.zarr", tmp_path / "out", format="npy")
+    close(np.load(result.written[1]), PICTURE / 2 @ MAP)
+    assert len(fastsr.apply(model, tmp_path / "film.zarr", tmp_path / "out", format="npy").kept) == 2
+
+
+def test_a_real_camera_sees_its_pictures_again(tmp_path, data):
+    fastsr.ingest(sorted((data / "cave").iterdir()), store=tmp_path / "s.zarr")
+    camera = {"camera": data / "cameras/sr_sonyimx135.mat", "channels": "2,1,3"}
+    model = fastsr.train(tmp_path / "s.zarr", method="rels", sample=5000, consistent=True, **camera)
+    picture = min((data / "formats").glob("S_IMX135_*.png"))
+    (cube,) = fastsr.apply(model, picture, tmp_path / "out").written
+    (again,) = fastsr.simulate(cube, tmp_path / "again", format="npy", **camera).written
+    responses = oiio.ImageBuf(str(picture)).get_pixels("uint16") / 65535
+    assert np.isfinite(np.load(again)).all()
+    assert np.median(np.abs(np.load(again) - responses)[responses > 0] / responses[responses > 0]) < 0.02
