@@ -31,7 +31,7 @@ def open_bands(folder: Path, files: dict[float, Path], open_band: Callable[[Path
     if len(missing):
         raise FastsrError(
             f"{folder} lacks band {missing[0]:g}: its {len(paths)} bands run from {paths[0].name} to "
-            f"{paths[-1].name}. Restore the file, or if these are separate pictures, name the files themselves."
+            f"{paths[-1].name}. Restore it; or if these are separate pictures, name the files themselves."
         )
     bands = [open_band(path) for path in paths]
     first = bands[0]

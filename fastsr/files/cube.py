@@ -96,7 +96,7 @@ class Raster:
         if columns * bands > MAX_ROW_VALUES or bands > MAX_BANDS or math.prod(self.shape) > MAX_VALUES:
             raise FastsrError(
                 f"{self.path} claims to be {size}, beyond the limit of {MAX_BANDS:,} bands, "
-                f"{MAX_ROW_VALUES:,} values in a row and {MAX_VALUES:,} in all. Its header is probably damaged."
+                f"{MAX_ROW_VALUES:,} values in a row and {MAX_VALUES:,} in all. Its header must be damaged."
             )
         if self.wavelengths is not None and len(self.wavelengths) != bands:
             raise FastsrError(

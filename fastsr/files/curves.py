@@ -27,7 +27,7 @@ def read_curves(path: Path) -> Curves:
     wavelengths, values, names = read(path)
     if wavelengths is None or len(np.unique(wavelengths)) < max(len(wavelengths), 2):
         raise FastsrError(
-            f"{path} does not give the wavelengths of its curves. Put them in the first column, in nm, once each."
+            f"{path} gives no wavelengths for its curves. Put them in the first column, in nm, once each."
         )
     names = names or tuple(str(i + 1) for i in range(values.shape[1]))
     for point, curve in np.argwhere(~np.isfinite(values))[:1]:
@@ -74,9 +74,9 @@ def _from_arrays(path: Path) -> Found:
                 found[name] = fitting[0], way, None
     if len(found) == 1:
         return found.popitem()[1]
-    if found and all(values.shape[1] == 1 for _, values, _ in found.values()):  # A vector for each channel.
-        if len({len(values) for _, values, _ in found.values()}) == 1:
-            return next(iter(found.values()))[0], np.hstack([v for _, v, _ in found.values()]), tuple(found)
+    shapes = {values.shape for _, values, _ in found.values()}
+    if len(shapes) == 1 and shapes.pop()[1] == 1:  # A vector for each channel.
+        return next(iter(found.values()))[0], np.hstack([v for _, v, _ in found.values()]), tuple(found)
     shown = ", ".join(f"{name} {arrays[name].sizes}" for name in found or arrays)
     raise FastsrError(
         f"{path} must hold one array of curves, with wavelengths in its first column or in a variable called "

@@ -161,7 +161,7 @@ def _read(path: Path, dtype: np.dtype) -> Iterator[Read]:
             with read_array(decode(0, height)) as read:
                 yield read
         else:
-            # PNG and JPEG start again from the top to go back, so slabs are tall enough to keep threads in order.
+            # To go back, PNG and JPEG start again from the top: tall slabs keep the threads in order.
             step = max(spec.tile_height, 1)
             rows = in_slabs(decode, height, max(WHOLE_BYTES // 2 // row_bytes // step, 1) * step, row_bytes)
             yield lambda start, stop: Rows(rows(start, stop))

@@ -64,8 +64,8 @@ def binary(path: Path, offset: int, dtype: np.dtype, shape: tuple[int, ...], for
     needed, size = offset + math.prod(shape) * dtype.itemsize, path.stat().st_size
     if size < needed:
         raise FastsrError(
-            f"{path} has {size:,} bytes, but its header promises {needed:,}. Either it was cut short and must "
-            "be copied again, or the header is wrong."
+            f"{path} has {size:,} bytes, but its header promises {needed:,}. Either it was cut short "
+            "and must be copied again, or the header is wrong."
         )
     chunks, room = [], PIECE_BYTES // dtype.itemsize
     for length in reversed(shape):

@@ -43,7 +43,7 @@ def find_body(path: Path, cells: Cells) -> Body:
     first, last = sound[0], sound[-1]
 
     if len(sound) > 1 and _is_numeric_header(cells, first, sound[1:], numeric):
-        first += 1
+        first = sound[1]
     header_row = _find_header(cells, first, numeric)
     header = None if header_row is None else _aligned(cells, header_row, sound[-1])
     titles = " ".join(cells.joined[:first]).replace("\0", " ")
@@ -99,7 +99,7 @@ def _find_header(cells: Cells, first: int, numeric: np.ndarray) -> int | None:
     """The last row above the numbers that names most columns differently; a row of units does not."""
     wide = []
     for row in range(first - 1, max(first - 50, -1), -1):
-        names = cells.row(row)
+        names = _names(cells, row)
         filled = [name for name, wanted in zip(names, numeric, strict=True) if wanted and name]
         numbers = cells.numbers[row, numeric]
         numbers = numbers[~np.isnan(numbers)]
@@ -114,11 +114,14 @@ def _find_header(cells: Cells, first: int, numeric: np.ndarray) -> int | None:
     return wide[0] if wide else None
 
 
+def _names(cells: Cells, row: int) -> list[str]:
+    first, *rest = cells.row(row)
+    return [(first.lstrip("#/%! ") or first) if cells.is_comment[row] else first, *rest]
+
+
 def _aligned(cells: Cells, header_row: int, data_row: int) -> list[str]:
     """The header's names over their columns. R and pandas write none over the column of row names."""
-    names = cells.row(header_row)
-    if cells.is_comment[header_row]:
-        names[0] = names[0].lstrip("#/%! ") or names[0]
+    names = _names(cells, header_row)
     if (
         cells.widths[header_row] == cells.widths[data_row] - 1
         and cells.row(data_row)[cells.widths[header_row]]

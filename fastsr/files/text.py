@@ -7,6 +7,7 @@ from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 from charset_normalizer import from_bytes
@@ -19,7 +20,7 @@ MISSING = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _DELIMITERS = "\t;|, "
 _COMMENT = re.compile(r"\s*(#(?!N/A)|//|%|!)+\s*")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([.,]\d*)?") for mark in ",."}
-_SPACED = re.compile(r"(?<=\d)['\u2019\u00a0\u202f ](?=\d{3}(\D|$))")
+_SPACED = re.compile(r"(?<=\d)['\u2019 ](?=\d{3}(\D|$))")
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Cells:
     joined: list[str]
 
     def row(self, index: int) -> list[str]:
-        cells = [cell.strip() for cell in self.joined[index].split("\0")]
+        cells = [" ".join(cell.split()) for cell in self.joined[index].split("\0")]
         return cells + [""] * (self.numbers.shape[1] - len(cells))
 
 
@@ -116,10 +117,10 @@ def _decimal_mark(path: Path, lines: list[str], delimiter: str) -> str:
     """A point or a comma: the first number that can be read in only one way decides."""
     doubtful = None
     for line, row in _split(lines, delimiter):
-        for cell in row:
+        for cell in row if len(row) > 1 or len(lines[line - 1].split()) == 1 else ():
             if (marks := re.findall("[.,]", cell)) and _number(cell, marks[-1]) is not None:
                 if len(marks) > 1 or not _GROUPED[marks[0]].fullmatch(cell.strip()):
-                    if not _COMMENT.match(row[0]) and sum(_number(c, ",") is not None for c in row) > 1:
+                    if sum(_number(other, ",") is not None for other in row[1:]) > len(row) / 2 - 1:
                         return marks[-1]
                 elif marks[0] == "," or delimiter == ";":
                     doubtful = doubtful or (line, cell)
@@ -138,7 +139,7 @@ def _number(cell: str, decimal: str) -> float | None:
             return float(cell.replace(decimal, "."))
     except ValueError:
         pass
-    cell = _SPACED.sub("", cell.strip().lstrip("'").replace("\u2212", "-"))
+    cell = _SPACED.sub("", normalize("NFKC", cell).strip().lstrip("'").replace("\u2212", "-"))
     if cell.lower() in MISSING:
         return math.nan
     digits = cell.removesuffix("%").strip()

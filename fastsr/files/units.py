@@ -14,7 +14,7 @@ _UNITS = {
     r"å|angstroms?": 0.1,
 }
 _NAME = re.compile(r"\W*(wave|wvl|wl|lambda|λ|longueur|wellenl|(nm|[uµμ]m)\b)", re.IGNORECASE)
-_NUMBER_IN_NAME = re.compile(r"(\D*)(\d+(?:[.,]\d+)?)(\D*)")
+_NUMBER_IN_NAME = re.compile(r"(\D*)(\d+(?:[.,]\d+)?(?:e[-+]\d+)?)(\D*)")
 
 
 def unit_in(text: str) -> float | None:

@@ -115,7 +115,7 @@ def _pick(curves: Curves, channels: Channels, name: str) -> Curves:
     found = [known.get(word, known.get(word.lower(), -1)) for word in words]
     if not found or -1 in found or len(set(found)) < len(found):
         raise FastsrError(
-            f"--channels {','.join(words)} does not fit {name}, whose channels are {', '.join(curves.names)}. "
+            f"--channels {','.join(words)} does not fit {name}, with channels {', '.join(curves.names)}. "
             f"Give each at most once, by name or by number from 1 to {len(curves.names)}."
         )
     return Curves(curves.wavelengths, curves.values[:, found], tuple(curves.names[i] for i in found))
@@ -129,8 +129,8 @@ def _at_bands(curves: Curves, wavelengths: np.ndarray, name: str) -> np.ndarray:
     for end, missing in ((0, beyond < grid[0]), (-1, beyond > grid[-1])):
         if missing.any() and size[end].max() > NEGLIGIBLE * size.max():
             raise FastsrError(
-                f"The curves in {name} {spans}. The camera is still sensitive at {grid[end]:g} nm, and curves "
-                "are not extrapolated. Give longer ones, or ingest with --resample inside their range."
+                f"The curves in {name} {spans}. The camera is still sensitive at {grid[end]:g} nm, and "
+                "curves are not extrapolated. Give longer ones, or ingest with --resample within them."
             )
     margin = np.ptp(wavelengths) / max(len(wavelengths) - 1, 1) / 2
     inside = covered(np.array([wavelengths.min() - margin, wavelengths.max() + margin]), grid)

@@ -15,7 +15,7 @@ Wavelengths = str | Sequence[float] | np.ndarray
 
 
 def parse_wavelengths(given: Wavelengths, option: str = "--wavelengths") -> np.ndarray:
-    """(bands,) in nm, in the order given, from ``400:700:10`` (both ends included), ``450,550`` or numbers."""
+    """(bands,) in nm, in the order given, from ``400:700:10`` (ends included), ``450,550`` or numbers."""
     cure = "Give FIRST:LAST:STEP in nm, such as 400:700:10, or a list, such as 450,550,650."
     try:
         if isinstance(given, str):

@@ -147,8 +147,8 @@ def _known_quantity(cubes: list[Raster]) -> str | None:
     known = {cube.quantity: cube.path for cube in cubes if cube.quantity}
     if len(known) > 1:
         raise FastsrError(
-            f"{known['reflectance']} holds reflectance and {known['radiance']} radiance, which a store does not "
-            "mix. Ingest them into separate stores."
+            f"{known['reflectance']} holds reflectance and {known['radiance']} radiance, which a store "
+            "does not mix. Ingest them into separate stores."
         )
     return next(iter(known), None)
 

@@ -25,7 +25,7 @@ def with_wavelengths(raster: Raster, given: np.ndarray | None) -> Raster:
         if len(own) != len(given) or np.abs(np.sort(own) - np.sort(given)).max() > STATED_TOLERANCE:
             raise FastsrError(
                 f"{raster.path} says that its bands are {describe_wavelengths(own)}, not "
-                f"{describe_wavelengths(given)}. Leave out --wavelengths; to choose the store's, use --resample."
+                f"{describe_wavelengths(given)}. Leave out --wavelengths; --resample sets the store's."
             )
     elif given is not None:
         if len(given) != bands:
