@@ -1,5 +1,6 @@
 """`fastsr ingest` against merely decoding its sources on all cores, and its memory on one huge cube."""
 
+import math
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -28,7 +29,7 @@ def _decode_icvl(path):
         values, shape = np.empty(rad.shape), rad.chunks
         for chunk in chunks:
             packed = rad.id.read_direct_chunk(chunk.chunk_offset)[1]
-            block = np.frombuffer(imagecodecs.deflate_decode(packed, out=8 * np.prod(shape))).reshape(shape)
+            block = np.frombuffer(imagecodecs.deflate_decode(packed, out=8 * math.prod(shape))).reshape(shape)
             part = values[tuple(slice(at, at + n) for at, n in zip(chunk.chunk_offset, shape, strict=True))]
             part[...] = block[tuple(map(slice, part.shape))]
 

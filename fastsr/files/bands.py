@@ -7,10 +7,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.files.cube import Raster, Read, Rows
+from fastsr.files.cube import Raster, Read, Rows, reading
 from fastsr.files.stored import SLAB_BYTES
 from fastsr.files.units import nanometres
 from fastsr.threads import checkpoint
@@ -64,16 +65,26 @@ def _grey(band: Raster, values: np.ndarray) -> np.ndarray:
     return values[..., 0]
 
 
+def _decode(band: Raster, plane: np.ndarray) -> None:
+    if band.layout == "PNG" and band.shape[2] == 1:  # Straight into place, which saves two copies.
+        with reading(band.path, "a picture"):
+            imagecodecs.png_decode(Path(band.path).read_bytes(), out=plane)
+    else:
+        plane[...] = _grey(band, band.read().values)
+
+
 @contextmanager
 def _read(bands: list[Raster]) -> Iterator[Read]:
     with ExitStack() as stack:
         if sum(band.nbytes for band in bands) <= SLAB_BYTES:
             # Each file is closed before the next is opened: there may be more bands than file handles.
-            planes = []
-            for band in bands:
+            # A spare row keeps planes of 512 x 512 from all landing on the same cache lines.
+            rows, columns, _ = bands[0].shape
+            planes = np.empty((len(bands), rows + 1, columns), bands[0].dtype)
+            for band, plane in zip(bands, planes[:, :rows], strict=True):
                 checkpoint()
-                planes.append(_grey(band, band.read().values))
-            yield lambda start, stop: Rows(_interleaved([plane[start:stop] for plane in planes]))
+                _decode(band, plane)
+            yield lambda start, stop: Rows(planes[:, start:stop].transpose(1, 2, 0))
         else:
             reads = [(band, stack.enter_context(band.open())) for band in bands]
             yield lambda start, stop: Rows(

@@ -24,7 +24,7 @@ _NAMING = re.compile(
     r"((sample|patch)[ _]?)?(name|label|id|no|nr|number)?\W*|index|unnamed: 0", re.IGNORECASE
 )
 _PLACING = ("row", "col", "column")
-_PERCENT = re.compile(r"%\s*[)\]]|%R\b|R\s*%|in %|percent|ance\W*%", re.IGNORECASE)
+_PERCENT = re.compile(r"%\s*[)\]]|%R\b|R\s*%|\bin ?%|percent|ance\W*%", re.IGNORECASE)
 
 
 def open_table(path: Path, hints: Hints = NO_HINTS) -> Raster:
