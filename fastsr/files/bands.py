@@ -26,10 +26,10 @@ def open_bands(folder: Path, files: dict[float, Path], open_band: Callable[[Path
     step = 1 if wavelengths is None else np.median(steps)
     # Filters may be spaced in any way, but an even grid with a hole in it has lost a file.
     even = wavelengths is None or (np.mean(steps == step) >= 0.75 and not np.any(steps % step))
-    missing = numbers[:-1][steps > step] + step if even else ()
+    missing = list(numbers[:-1][steps > step] + step) if even else []
     if wavelengths is None and 1 < numbers[0] < 10:
-        missing = (numbers[0] - 1,)
-    if len(missing):
+        missing = [numbers[0] - 1]
+    if missing:
         raise FastsrError(
             f"{folder} lacks band {missing[0]:g}: its {len(paths)} bands run from {paths[0].name} to "
             f"{paths[-1].name}. Restore it; or if these are separate pictures, name the files themselves."

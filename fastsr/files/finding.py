@@ -22,7 +22,7 @@ def find_inputs(sources: Sources, *, spectra: bool = False, skip: Path | None = 
     ``spectra`` it yields no plain pictures, which are previews. The folder ``skip`` is never entered.
     """
     found: dict[str, str] = {}
-    for source in map(os.fspath, [sources] if isinstance(sources, str | os.PathLike) else sources):
+    for source in map(str, [sources] if isinstance(sources, str | os.PathLike) else sources):
         if "://" in source:
             found[source] = source
             continue

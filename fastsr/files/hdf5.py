@@ -20,7 +20,7 @@ _SHUFFLE, _DEFLATE = h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE
 
 def hdf5_arrays(path: Path, matlab: bool) -> dict[str, Stored]:
     """Every array of numbers, with its attributes and those of the groups above it."""
-    arrays = {}
+    arrays: dict[str, Stored] = {}
 
     def visit(name: str, item: Any) -> None:
         if not isinstance(item, h5py.Dataset) or name.startswith("#") or item.dtype.kind not in "uifb":
@@ -72,7 +72,7 @@ def _open(path: Path, name: str) -> Iterator[Fetch]:
                 return dataset[box]
             data = np.frombuffer(imagecodecs.deflate_decode(packed, out=nbytes), np.uint8)
             if _SHUFFLE in filters:
-                data = np.stack(data.reshape(dtype.itemsize, -1), axis=1)
+                data = np.stack(np.split(data, dtype.itemsize), axis=1)
             return data.view(dtype).reshape(chunks)[part]
 
         yield inflate if filters in ([_DEFLATE], [_SHUFFLE, _DEFLATE]) else dataset.__getitem__

@@ -109,11 +109,14 @@ def read_stored(
         stored.chunks[row_axis] if stored.compressed or (scattered and stored.chunks != stored.shape) else 1
     )
 
+    # A chunk of whole spectra is best transposed while it is in the cache.
+    spectral = stored.compressed and stored.chunks[axes[-1]] >= stored.shape[axes[-1]]
+
     def rows(start: int, stop: int) -> np.ndarray:
         box = [slice(0, size) for size in stored.shape]
         box[row_axis] = slice(start, stop)
         with reading(stored.path, "an array"):
-            values = _assemble(stored, fetch, tuple(box), dtype).transpose(order)
+            values = _assemble(stored, fetch, tuple(box), dtype, order if spectral else None).transpose(order)
         return values.reshape(stop - start, -1, values.shape[-1]) if stop > start else values
 
     def read(start: int, stop: int) -> Rows:
@@ -150,8 +153,10 @@ def in_slabs(
     return read
 
 
-def _assemble(stored: Stored, fetch: Fetch, box: Box, dtype: np.dtype) -> np.ndarray:
-    """The values in any box, from the chunks that it touches."""
+def _assemble(
+    stored: Stored, fetch: Fetch, box: Box, dtype: np.dtype, order: list[int] | None = None
+) -> np.ndarray:
+    """The values in any box, from the chunks that it touches. ``order`` is that of the axes in memory."""
     spans = [
         [slice(max(edge, want.start), min(edge + step, want.stop)) for edge in edges]
         for want, step in zip(box, stored.chunks, strict=True)
@@ -159,7 +164,10 @@ def _assemble(stored: Stored, fetch: Fetch, box: Box, dtype: np.dtype) -> np.nda
     ]
     if all(len(span) == 1 for span in spans):
         return fetch(box)
-    values = np.empty([want.stop - want.start for want in box], dtype)
+    order = order or list(range(len(box)))
+    values = np.empty([box[axis].stop - box[axis].start for axis in order], dtype).transpose(
+        np.argsort(order)
+    )
     places = [
         [slice(part.start - want.start, part.stop - want.start) for part in span]
         for want, span in zip(box, spans, strict=True)

@@ -63,7 +63,7 @@ def _pages(file: tifffile.TiffFile) -> list[Any]:
     """The pages of the first one's size, which leaves out previews."""
     pages = [page.aspage() for page in file.pages]
     # tifffile only logs a broken chain of pages, which would pass for a stack with fewer bands.
-    file.filehandle.seek(file.pages.next_page_offset)
+    file.filehandle.seek(file.pages.next_page_offset or 0)
     if file.filehandle.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize):
         raise EOFError("it ends before its last page")
     return [page for page in pages if (page.shaped, page.dtype) == (pages[0].shaped, pages[0].dtype)]

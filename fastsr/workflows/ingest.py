@@ -201,7 +201,7 @@ def _run(job: _Job) -> str | None:
                     values.append(blocks[0] if len(blocks) == 1 else np.concatenate(blocks))
                     if masks[0] is not None:
                         valid = np.concatenate(masks) & (True if valid is None else valid)
-                return job.draft.write(top, *values, mask=valid)
+                return job.draft.write(top, values[0], values[1] if job.responses else None, valid)
 
             tops = range(0, job.spectra.shape[0], job.draft.rows)
             run = map if job.threads == 1 else stack.enter_context(thread_pool(job.threads)).map
