@@ -1,0 +1,46 @@
+"""``fastsr crossval``."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fastsr.cli import batches, options, scores
+
+
+@click.command()
+@options.store
+@batches.output
+@click.option("--models", metavar="LIST", help="Such as lr,pr.  [default: all that suit the channels]")
+@click.option("--methods", metavar="LIST", help="[default: ls,ls-pc,rels,relad]")
+@click.option(
+    "--groups", multiple=True, metavar="FILE", help="Four times: the names of groups A, B, C and D."
+)
+@click.option(
+    "--by-prefix", is_flag=True, help="Keep scenes whose names start with the same word in one group."
+)
+@click.option("--scenes", multiple=True, metavar="GLOB", help="Scenes to deal into groups.  [default: all]")
+@click.option(
+    "--paper", is_flag=True, help="The paper's recipe: no floor, no guard, its samples and Algorithm 1."
+)
+@options.camera
+@options.sensor
+@options.floor
+@options.guard
+@options.consistent
+@options.sample
+@click.option("--illuminants", metavar="LIST", help="Also give CIEDE2000 under these, such as D65,F2.")
+@scores.observer
+@scores.predictions
+@click.option("--example", metavar="SCENE", help="The scene that the report pictures.  [default: the first]")
+@scores.running
+def crossval(as_json: bool, **arguments: Any) -> None:
+    """Cross-validate every model under every method, and write a report.
+
+    The scenes form four groups, and each of four trials trains on two, tunes on one and tests on the last. DIR
+    gets report.html, the scores as CSV and JSON, and the models. The same command resumes an interrupted run.
+    """
+    from fastsr.workflows.crossval import crossval
+
+    wrote = f"{Path(arguments['output'], 'report.html')}, with the scores and the models beside it"
+    scores.print_scores(crossval(**arguments), as_json, wrote)

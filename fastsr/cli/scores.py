@@ -1,0 +1,34 @@
+"""What ``evaluate`` and ``crossval`` share."""
+
+import json
+from typing import Any
+
+import click
+
+from fastsr.cli import options
+
+observer = click.option(
+    "--observer", default="cie1964", metavar="NAME", help="For CIEDE2000: cie1964 (the default) or cie1931."
+)
+predictions = options.combine(
+    click.option(
+        "--predictions",
+        multiple=True,
+        metavar="DIR",
+        help="Also score these cubes from another method, each named after its scene.",
+    ),
+    click.option("--scale", type=float, metavar="S", help="The value in the predictions that means 1.0."),
+    click.option("--variable", metavar="NAME", help="The array to read, in predictions that hold several."),
+)
+running = options.combine(
+    options.seed, options.workers, options.scheduler, options.as_json, options.force, options.verbosity
+)
+
+
+def print_scores(evaluation: Any, as_json: bool, wrote: str | None) -> None:
+    from fastsr.report.text import as_text
+
+    if as_json:
+        click.echo(json.dumps(evaluation.describe()))
+    else:
+        click.echo(as_text(evaluation) + (f"\n\nWrote {wrote}." if wrote else ""))

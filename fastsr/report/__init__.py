@@ -1,0 +1,1 @@
+"""Scores as people read them: tables for the terminal, CSV, and a page of figures."""

@@ -1,0 +1,187 @@
+"""The report's figures. Each is a set of small panels on one scale, which wrap to fit any screen."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastsr.report import plots
+from fastsr.report.plots import Line, Style
+from fastsr.scoring.results import EXPOSURE_SAMPLE, EXPOSURES, Evaluation, Picture, Result
+from fastsr.solvers.problem import MAGNITUDES
+from fastsr.training.settings import METHODS, MODELS
+
+Paint = Callable[[np.ndarray], np.ndarray]
+"""From a cube to its 8-bit colours."""
+Panels = list[tuple[str, str]]
+"""A title and a data URL for each."""
+
+TALLEST = 4
+"""An axis of errors ends at no more than this many times their median, so that one wild model hides no other."""
+
+
+class Entry(NamedTuple):
+    label: str
+    style: Style
+    result: Result
+
+
+@dataclass
+class Plots:
+    title: str
+    caption: str
+    legend: dict[str, Style]
+    panels: Panels
+
+
+class Maps(NamedTuple):
+    scene: str
+    preview: str
+    bar: str
+    rows: list[Panels]
+
+
+def arrange(evaluation: Evaluation) -> dict[str, list[Entry]]:
+    """A panel for each model of a cross-validation, with a line for each method; else one panel for all."""
+    panels, styles = defaultdict(list), dict[str, Style]()
+    for result in evaluation.results:
+        panel, label = "Predictions" if evaluation.groups else "", result.name
+        if evaluation.groups and result.model and result.method:
+            panel, label = MODELS[result.model].label, METHODS[result.method].label
+        panels[panel].append(Entry(label, styles.setdefault(label, Style.number(len(styles))), result))
+    return panels
+
+
+def _limits(values: Sequence[Any]) -> tuple[float, float]:
+    flat = np.concatenate([np.ravel(one) for one in values])
+    finite = flat[np.isfinite(flat)]
+    return 0, (1.06 * min(finite.max(), TALLEST * np.median(finite)) if finite.size else 0) or 1
+
+
+def _plots(
+    panels: dict[str, list[Entry]],
+    title: str,
+    caption: str,
+    line: Callable[[Entry], Line | None],
+    **axes: Any,
+) -> Iterator[Plots]:
+    drawn = {name: {e.label: one for e in entries if (one := line(e))} for name, entries in panels.items()}
+    if lines := [one for panel in drawn.values() for one in panel.values()]:
+        axes = {"ylabel": "MRAE", "ylim": _limits([one.y for one in lines])} | axes
+        legend = {label: one.style for panel in drawn.values() for label, one in panel.items()}
+        images = [(name, plots.plot(list(panel.values()), **axes)) for name, panel in drawn.items() if panel]
+        yield Plots(title, caption, legend, images)
+
+
+def _tuning(entry: Entry) -> Line | None:
+    if (tuning := entry.result.tuning) is None:
+        return None
+    tried = np.isfinite(tuning.curve)
+    x, y, chosen = (
+        np.log10(MAGNITUDES[tried]),
+        tuning.curve[tried],
+        np.log10(max(tuning.gamma, MAGNITUDES[0])),
+    )
+    return Line(x, y, entry.style, (chosen, float(np.interp(chosen, x, y))))
+
+
+def error_plots(evaluation: Evaluation) -> Iterator[Plots]:
+    panels = arrange(evaluation)
+
+    def means(measure: str, x: Any) -> Callable[[Entry], Line | None]:
+        return lambda e: (
+            Line(x, e.result.mean(measure), e.style) if getattr(e.result.scenes[0], measure) else None
+        )
+
+    yield from _plots(
+        panels,
+        "Error by brightness",
+        "Each scene's pixels are split into quarters by the norm of their true spectra.",
+        means("by_brightness", range(4)),
+        ticks=("0-25", "25-50", "50-75", "75-100"),
+        xlabel="brightness (percentile)",
+    )
+    yield from _plots(
+        panels,
+        "Error by wavelength",
+        "Each band's relative error, over the values above the floor.",
+        means("by_band", evaluation.wavelengths),
+        xlabel="wavelength (nm)",
+    )
+    yield from _plots(
+        panels,
+        "Error at half and twice the exposure",
+        f"From a seeded sample of at most {EXPOSURE_SAMPLE:,} pixels of each scene. A line that leaves its panel "
+        "is in the table of MRAE by exposure.",
+        means("by_exposure", range(len(EXPOSURES))),
+        ticks=[f"{exposure:g}" for exposure in EXPOSURES],
+        xlabel="exposure (times that scored)",
+    )
+    if tunings := [result.tuning for result in evaluation.results if result.tuning]:
+        least, tried = [np.nanmin(one.curve) for one in tunings], np.log10(MAGNITUDES[[0, -1]])
+        where = f"At {tunings[0].wavelength:g} nm" + (", in the first trial" if evaluation.groups else "")
+        yield from _plots(
+            panels,
+            "Validation error against gamma",
+            f"{where}. A dot marks the gamma chosen. LS has one gamma for all bands, so its curve is their mean. "
+            "A+ and A++ show the mean over their anchors, and the median gamma.",
+            _tuning,
+            xlabel="log10 of gamma",
+            ylabel="validation MRAE",
+            xlim=(tried[0] - 1, 10 if max(one.gamma for one in tunings) < 1e9 else tried[1]),
+            ylim=(0.8 * min(least), 2 * _limits([least])[1]),
+        )
+
+
+def _pictures(evaluation: Evaluation) -> Iterator[tuple[int, str, Picture]]:
+    for number, scene in enumerate(evaluation.results[0].scenes):
+        if scene.picture:
+            yield number, scene.scene, scene.picture
+
+
+def _picture(entry: Entry, number: int) -> Picture:
+    picture = entry.result.scenes[number].picture
+    assert picture is not None
+    return picture
+
+
+def error_maps(evaluation: Evaluation, paint: Paint) -> Iterator[Maps]:
+    """All on one colour scale, which ends at the median map's 98th percentile."""
+    panels = arrange(evaluation)
+    shown = [one for one in _pictures(evaluation) if np.isfinite(one[2].errors).any()]
+    maps = [_picture(e, number).errors for number, _, _ in shown for row in panels.values() for e in row]
+    highs = [np.percentile(finite, 98) for errors in maps if (finite := errors[np.isfinite(errors)]).size]
+    top = float(f"{np.median(highs or 1):.2g}") or 1.0
+    for number, scene, first in shown:
+        rows = [
+            [(f"{name} {e.label}".strip(), plots.error_map(_picture(e, number).errors, top)) for e in entries]
+            for name, entries in panels.items()
+        ]
+        yield Maps(scene, plots.picture(paint(first.truth)), plots.colour_bar(top), rows)
+
+
+def example_spectra(evaluation: Evaluation) -> Iterator[Plots]:
+    """A dim, a middling and a bright pixel of the first pictured scene, with each model's best method."""
+    entries = [entry for row in arrange(evaluation).values() for entry in row]
+    if evaluation.groups:
+        best = [min(row, key=lambda entry: entry.result.mrae) for row in arrange(evaluation).values()]
+        entries = [Entry(one.result.name, Style.number(i), one.result) for i, one in enumerate(best)]
+    for number, scene, first in [one for one in _pictures(evaluation) if len(one[2].places)][:1]:
+        order, panels, nm = np.argsort(np.linalg.norm(first.true_spectra, axis=1)), [], evaluation.wavelengths
+        for pixel in dict.fromkeys(order[[int(share * len(order)) for share in (0.3, 0.65, 0.95)]]):
+            lines = [Line(nm, first.true_spectra[pixel], plots.TRUTH)]
+            lines += [Line(nm, _picture(entry, number).spectra[pixel], entry.style) for entry in entries]
+            row, column = first.places[pixel]
+            image = plots.plot(
+                lines, xlabel="wavelength (nm)", ylabel=f"{evaluation.quantity or 'value'} (scaled)"
+            )
+            panels.append(
+                (f"row {row}, column {column}" if first.errors.size else f"sample {row + 1}", image)
+            )
+        caption = (
+            f"A dim, a middling and a bright spectrum of {scene}, chosen without regard to their errors."
+        )
+        legend = {"true spectrum": plots.TRUTH} | {entry.label: entry.style for entry in entries}
+        yield Plots("Example spectra", caption + " Each has its own scale.", legend, panels)

@@ -1,0 +1,201 @@
+"""Scores models and predictions on the scenes of a store, with one read of each scene for all the models."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastsr.errors import FastsrError
+from fastsr.models.model import Model
+from fastsr.optics.camera import Camera
+from fastsr.optics.colour_difference import Light, spans_the_visible
+from fastsr.optics.sensor import Sensor
+from fastsr.optics.wavelengths import describe_wavelengths
+from fastsr.passes.census import with_levels
+from fastsr.passes.graphs import Pass
+from fastsr.passes.jobs import Call, Together
+from fastsr.passes.reading import Part, Reading
+from fastsr.passes.scores import Bracketing, Capture, Rules, Scoring
+from fastsr.progress import log
+from fastsr.scoring.predictions import Predictions, tally_file
+from fastsr.scoring.results import EXPOSURE_SAMPLE, EXPOSURES, Result, SceneScore, Tuning
+from fastsr.scoring.summary import pictured, summarise
+from fastsr.store.scene import Scene, Store
+from fastsr.training.split import Parts
+
+ILLUMINANTS = ("D65", "F2")
+MOST_REFLECTANCE = 10
+
+Names = str | Sequence[str] | None
+
+
+def listed(names: Names) -> list[str]:
+    """Each once, from a list or from words with commas between."""
+    words = names.split(",") if isinstance(names, str) else names or ()
+    return list(dict.fromkeys(filter(None, (str(word).strip() for word in words))))
+
+
+def choose_lights(store: Store, illuminants: Names, observer: str) -> tuple[Light, ...]:
+    """For None, D65 and F2 where colour differences make sense, and otherwise no light."""
+    names = [name for name in listed(illuminants) if name.lower() != "none"]
+    if not names and (illuminants is not None or store.quantity != "reflectance"):
+        return ()
+    peak = max((scene.levels.peak for scene in store.scenes if scene.levels), default=1.0)
+    obstacle = None
+    if store.quantity == "radiance":
+        obstacle = "holds radiance, and they are for reflectance"
+    elif not spans_the_visible(store.wavelengths):
+        bands = describe_wavelengths(store.wavelengths)
+        obstacle = f"has {bands}, and they need 420 to 680 nm in steps of at most 40"
+    elif peak > MOST_REFLECTANCE:
+        obstacle = f"peaks at {peak:.3g}, and they need white to be 1 (see `fastsr ingest --scale`)"
+    if obstacle and names:
+        raise FastsrError(f"No colour differences: {store.location} {obstacle}. Leave out --illuminants.")
+    if obstacle:
+        log.info("No colour differences: %s %s.", store.location, obstacle)
+        return ()
+    if store.quantity is None:
+        log.warning(
+            "%s does not say what it holds. Colour differences take it for reflectance.", store.location
+        )
+    lights = [Light.of(name, observer, store.wavelengths) for name in names or ILLUMINANTS]
+    return tuple({light.name: light for light in lights}.values())
+
+
+def _seen(model: Model, scene: Scene) -> str | None:
+    fingerprints = model.training.get("fingerprints", {})
+    same = {name for name, known in fingerprints.items() if known and known == scene.fingerprint}
+    if same:
+        return "trained" if same & set(model.training["scenes"]) else "tuned"
+    return "same name" if scene.name in fingerprints else None
+
+
+def result_of(name: str, model: Model, scenes: list[SceneScore]) -> Result:
+    band, tuning = len(model.wavelengths) // 2, None
+    if "curve" in model.training and np.isfinite(curve := model.training["curve"][band]).any():
+        tuning = Tuning(float(model.wavelengths[band]), curve, float(np.median(model.gamma[..., band])))
+    return Result(
+        name, scenes, model.settings["model"], model.settings["method"], model.settings, tuning=tuning
+    )
+
+
+def distinct_names(paths: Sequence[Path], taken: Collection[str] = ()) -> list[str]:
+    """The stems, with as much more of each path as it takes to tell them apart."""
+    whole = [path.absolute().parts for path in paths]
+    names = [path.absolute().name.removesuffix(".npz") for path in paths]
+    for depth in range(2, max(map(len, whole), default=0) + 1):
+        clashes = {name for name in names if names.count(name) > 1 or name in taken}
+        names = [
+            "/".join(parts[-depth:]) if name in clashes else name
+            for name, parts in zip(names, whole, strict=True)
+        ]
+    return names
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    store: Store
+    floor: float | None = None
+    exposure: float = 1.0
+    lights: tuple[Light, ...] = ()
+    noise: float | None = None
+    bits: int | None = None
+    """These two take the place of each model's own."""
+    pictured: Collection[str] = ()
+    """The scenes whose error maps and example spectra are kept."""
+    bracket: bool = False
+    """Also score a sample at half and twice the exposure."""
+    seed: int = 0
+
+    def _capture(self, model: Model) -> Capture:
+        """A model meets the noise, clipping and rounding that it was trained for, at one exposure."""
+        if model.camera is None:
+            return Capture()
+        noise = model.settings.get("noise") if self.noise is None else self.noise
+        bits = model.settings.get("bits") if self.bits is None else self.bits
+        sensor = Sensor(noise or 0.0, bits or 0, encoding=model.encoding) if noise or bits else None
+        return Capture(sensor, model.units)
+
+    async def _rules(self, parts: Parts) -> list[tuple[Part, Rules]]:
+        scenes, ruled = await with_levels(parts), []
+        for part in parts:
+            rules = Rules(scenes[part.position], self.exposure, self.lights)
+            if part.scene.name in self.pictured:
+                rules = pictured(rules, len(self.store.wavelengths), self.seed)
+            ruled.append((part._replace(scene=rules.scene), rules))
+        return ruled
+
+    async def _scene(self, models: list[Model], part: Part, rules: Rules) -> list[SceneScore]:
+        """For models that are given the same responses."""
+        reading = Reading(models[0].camera, floor=self.floor, seed=self.seed)
+        maps = [partial(model.apply, scale=1.0, encoding="linear", workers=1) for model in models]
+        scoring = Scoring(rules, self._capture(models[0]), maps)
+        passes = [Pass([part], reading, scoring, title="Scoring")]
+        if self.bracket:
+            others = [replace(scoring, rules=Rules(part.scene, self.exposure * k)) for k in EXPOSURES]
+            passes.append(
+                Pass([part], replace(reading, sample=EXPOSURE_SAMPLE), Bracketing(others, self.seed))
+            )
+        (known, misses), *bracketed = await Together[Any](passes)
+        return [
+            replace(
+                summarise(rules, reading.floor_of(part.scene), known, missed),
+                by_exposure=tuple(bracketed[0][:, number].tolist()) if bracketed else None,
+                seconds=missed.seconds,
+                seen=_seen(model, part.scene),
+            )
+            for number, (model, missed) in enumerate(zip(models, misses, strict=True))
+        ]
+
+    async def models(self, models: Sequence[Model], parts: Parts) -> list[list[SceneScore]]:
+        """Each model's score on each scene."""
+        alike = defaultdict(list)
+        for model in dict.fromkeys(models):
+            alike[model.camera and model.camera.curves.tobytes(), self._capture(model)].append(model)
+        ruled = await self._rules(parts)
+        tables = await Together(
+            Together(self._scene(group, *one) for one in ruled) for group in alike.values()
+        )
+        scores = {
+            model: list(column)
+            for group, table in zip(alike.values(), tables, strict=True)
+            for model, column in zip(group, zip(*table, strict=True), strict=True)
+        }
+        return [scores[model] for model in models]
+
+    async def predictions(self, predictions: Predictions, parts: Parts) -> Result:
+        # No responses are needed, but a pixel without its measured ones is left out, as it is for models.
+        camera = None if self.store.channels else Camera("flat", np.ones((len(self.store.wavelengths), 1)))
+        reading, ruled = Reading(camera, floor=self.floor), await self._rules(parts)
+        tallies = await Together(
+            Call(
+                tally_file,
+                predictions.rasters[part.scene.name],
+                predictions.scale,
+                part,
+                reading,
+                rules,
+                title="Scoring",
+            )
+            for part, rules in ruled
+        )
+        scenes = [
+            summarise(rules, reading.floor_of(part.scene), known, missed)
+            for (part, rules), (known, (missed,)) in zip(ruled, tallies, strict=True)
+        ]
+        return Result(predictions.name, scenes)
+
+
+def require_scores(results: Sequence[Result], store: Store) -> None:
+    scenes = results[0].scenes
+    empty = [scene.scene for scene in scenes if scene.pixels == scene.dark_pixels]
+    if len(empty) == len(scenes):
+        raise FastsrError(
+            f"No scored scene of {store.location} has a valid value above the floor. Check --scenes and --floor."
+        )
+    if empty:
+        log.warning("With no valid value above the floor, these have no MRAE: %s.", ", ".join(empty))

@@ -1,0 +1,93 @@
+"""From the sums of a scoring pass to a scene's scores, and which pixels it keeps for the report."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from fastsr.passes.reading import name_key
+from fastsr.passes.scores import PERCENTILE, Known, Missed, Rules
+from fastsr.scoring.results import Picture, SceneScore, Spread
+from fastsr.store.scene import Scene
+
+MAP_SIDE = 200
+MAP_VALUES = 2**22
+EXAMPLES = 64
+
+
+def _map_grid(scene: Scene, bands: int) -> np.ndarray:
+    """(rows, columns): the positions of evenly spaced pixels."""
+    rows, columns = (0, 1) if scene.is_table else scene.shape
+    step = -(-max(rows, columns) // min(MAP_SIDE, math.isqrt(MAP_VALUES // bands)))
+    return np.arange(0, rows, step)[:, None] * columns + np.arange(0, columns, step)
+
+
+def pictured(rules: Rules, bands: int, seed: int) -> Rules:
+    """The same rules, keeping what the report draws."""
+    scene = rules.scene
+    random = np.random.default_rng((seed, name_key(scene)))
+    examples = np.sort(random.choice(scene.pixels, min(EXAMPLES, scene.pixels), replace=False))
+    return replace(rules, mapped=_map_grid(scene, bands).ravel(), examples=examples)
+
+
+def _picture(rules: Rules, known: Known, missed: Missed) -> Picture:
+    bands = len(known.by_band)
+    grid = _map_grid(rules.scene, bands)
+    cells = np.searchsorted(rules.mapped, known.mapped)
+    errors, truth = np.full(grid.size, np.nan, np.float32), np.full((grid.size, bands), np.nan, np.float32)
+    errors[cells], truth[cells] = np.where(missed.mapped < 0, np.nan, missed.mapped), known.mapped_spectra
+    places = np.stack(np.divmod(known.examples, rules.scene.shape[1]), axis=1)
+    errors, truth = errors.reshape(grid.shape), truth.reshape(*grid.shape, bands)
+    return Picture(errors, truth, places, known.example_spectra, missed.example_spectra)
+
+
+def _percentile(worst: np.ndarray, count: int) -> float:
+    """As ``numpy.percentile`` interpolates, from the highest of ``count`` values."""
+    if not count:
+        return math.nan
+    rank = PERCENTILE / 100 * (count - 1)
+    low, high = np.sort(worst)[[math.floor(rank) - count, math.ceil(rank) - count]].tolist()
+    return high if high == math.inf else low + (high - low) * (rank % 1)
+
+
+def _quarters(counts: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    """The mean in each quarter of the pixels. A bin that a quartile cuts is shared out in proportion."""
+    counts, sums = counts[counts > 0], sums[counts > 0]
+    ends, quarter = np.cumsum(counts), counts.sum() / 4
+    edges = quarter * np.arange(5)[:, None]
+    shares = np.minimum(ends, edges[1:]) - np.maximum(ends - counts, edges[:-1])
+    return np.where(shares > 0, shares * sums / counts, 0).sum(axis=1) / quarter
+
+
+def _spread(count: int, total: float, squares: float, greatest: float, unit: float) -> Spread:
+    if not count:
+        return Spread(0, math.nan, math.nan, math.nan)
+    variance = np.maximum(squares - total * total / count, 0) / max(count - 1, 1)
+    return Spread(count, float(total / count * unit), float(np.sqrt(variance) * unit), float(greatest * unit))
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def summarise(rules: Rules, floor: float, known: Known, missed: Missed) -> SceneScore:
+    scored = known.by_brightness.sum()
+    units = {"rms": rules.unit} | {light.name: 1.0 for light in rules.lights}
+    spread = {
+        name: _spread(known.pixels, total, squares, greatest, unit)
+        for (name, unit), (total, squares), greatest in zip(
+            units.items(), missed.moments, missed.greatest, strict=True
+        )
+    }
+    return SceneScore(
+        scene=rules.scene.name,
+        pixels=known.pixels,
+        floor=floor * rules.exposure,
+        left_out=int((known.pixels - known.by_band).sum()),
+        dark_pixels=int(known.pixels - scored),
+        mrae=float(missed.by_brightness.sum() / scored),
+        mrae_p99=_percentile(missed.worst, int(scored)),
+        rmse=spread["rms"].mean,
+        angle=math.degrees(missed.angle / scored),
+        spread=spread,
+        by_band=tuple((missed.by_band / known.by_band).tolist()),
+        by_brightness=tuple(_quarters(known.by_brightness, missed.by_brightness).tolist()),
+        picture=_picture(rules, known, missed) if len(rules.examples) else None,
+    )

@@ -1,0 +1,215 @@
+"""``fastsr evaluate``: score models, or cubes from any other method, on the scenes of a store."""
+
+import math
+import os
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastsr.atomic import check_writable
+from fastsr.errors import FastsrError
+from fastsr.files.cube import Hints, Raster, read_array
+from fastsr.models.model import Model, load
+from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
+from fastsr.passes.graphs import run
+from fastsr.passes.jobs import Together
+from fastsr.passes.scheduler import open_scheduler
+from fastsr.progress import log
+from fastsr.scoring.predictions import Predictions, check_prediction
+from fastsr.scoring.results import Evaluation, Result
+from fastsr.scoring.scorer import Names, Scorer, choose_lights, distinct_names, require_scores, result_of
+from fastsr.store.reading import open_store
+from fastsr.store.scene import Store
+from fastsr.training.settings import Settings
+from fastsr.training.split import Globs, Parts, select
+
+PICTURED_SCENES = 4
+
+Name = str | os.PathLike[str]
+Paths = Name | Sequence[Name] | None
+
+
+def several(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str | os.PathLike | Model) else list(given or ())
+
+
+def check_positive(option: str, value: float | None) -> None:
+    if value is not None and not 0 < value < math.inf:
+        raise FastsrError(f"{option} must be a positive number, not {value}.")
+
+
+def find_predictions(
+    folders: Paths,
+    store: Store,
+    parts: Parts,
+    scale: float | None,
+    variable: str | None,
+    taken: Collection[str],
+) -> list[Predictions]:
+    """In each folder, the cube that bears the name of each scene."""
+    check_positive("--scale", scale)
+    if not (paths := several(folders)):
+        return []
+    from fastsr.files.finding import find_inputs, is_zarr
+    from fastsr.workflows.sources import input_name, open_rasters
+
+    hints, found = Hints(bands=len(store.wavelengths), variable=variable, spectra=True), []
+    wanted = {part.scene.name.casefold() for part in parts}
+    for folder, name in zip(paths, distinct_names(list(map(Path, paths)), taken), strict=True):
+        candidates, rasters = defaultdict(list), {}
+        for path in find_inputs(folder, spectra=True):
+            if input_name(path).casefold() in wanted or is_zarr(path):
+                for raster in open_rasters(path, hints):
+                    candidates[raster.name.casefold()].append(raster)
+        for scene in (part.scene for part in parts):
+            matches = candidates[scene.name.casefold()]
+            matches = [raster for raster in matches if raster.name == scene.name] or matches
+            if not matches:
+                raise FastsrError(
+                    f"{folder} has no prediction of the scene {scene.name}. Name each file after its scene, "
+                    "or score fewer scenes."
+                )
+            if len(matches) > 1:
+                raise FastsrError(
+                    f"{matches[0].path} and {matches[1].path} both predict {scene.name}. Keep one."
+                )
+            check_prediction(matches[0], scene, store.wavelengths, scale)
+            rasters[scene.name] = matches[0]
+        for remark in dict.fromkeys(remark for raster in rasters.values() for remark in raster.remarks):
+            log.info("%s", remark)
+        found.append(Predictions(name, rasters, scale))
+    return found
+
+
+def _check_model(label: str, model: Model, store: Store, with_sensor: bool) -> None:
+    if not same_wavelengths(model.wavelengths, store.wavelengths):
+        raise FastsrError(
+            f"The model {label} gives {describe_wavelengths(model.wavelengths)}, and {store.location} has "
+            f"{describe_wavelengths(store.wavelengths)}. Ingest the scenes with --resample to match."
+        )
+    if model.camera is None and store.channels != model.channels:
+        has = f"responses of {store.channels} channels" if store.channels else "no responses"
+        raise FastsrError(
+            f"The model {label} takes measured responses of {model.channels} channels, and {store.location} has "
+            f"{has}. Ingest the scenes with --responses from the model's camera."
+        )
+    if model.camera is None and with_sensor:
+        raise FastsrError(f"--noise and --bits are for simulated responses, and {label} takes measured ones.")
+    if model.camera is not None and store.channels:
+        log.warning(
+            "%s is scored through its camera, %s, not on the measured responses.", label, model.camera.name
+        )
+    if model.quantity and store.quantity and model.quantity != store.quantity:
+        log.warning(
+            "%s was trained on %s, and %s holds %s.", label, model.quantity, store.location, store.quantity
+        )
+
+
+def _remark_on_seen(result: Result) -> None:
+    remarks = {
+        "trained": "%s was trained on %d of the %d scenes scored (%s), so those scores flatter it.",
+        "tuned": "%s was tuned on %d of the %d scenes scored (%s), so those scores flatter it a little.",
+        "same name": "%s may have seen %d of the %d scenes scored (%s): it was trained on scenes of those names.",
+    }
+    for seen, remark in remarks.items():
+        if names := [scene.scene for scene in result.scenes if scene.seen == seen]:
+            some = ", ".join(names[:3]) + (", ..." if len(names) > 3 else "")
+            log.warning(remark, result.name, len(names), len(result.scenes), some)
+
+
+def _named_models(given: list[Model | Name]) -> dict[str, Model]:
+    paths = list(dict.fromkeys(Path(one) for one in given if not isinstance(one, Model)))
+    stems, models = dict(zip(paths, distinct_names(paths), strict=True)), dict[str, Model]()
+    for number, one in enumerate(given, 1):
+        name, model = (one.name, one) if isinstance(one, Model) else (stems[Path(one)], load(one))
+        models[f"{name} ({number})" if name in models else name] = model
+    return models
+
+
+def evaluate(
+    model: Model | Name | Sequence[Model | Name] | None,
+    store: Name | Store,
+    *,
+    scenes: Globs = None,
+    exposure: float = 1.0,
+    floor: float | None = None,
+    illuminants: Names = None,
+    observer: str = "cie1964",
+    noise: float | None = None,
+    bits: int | None = None,
+    predictions: Paths = None,
+    scale: float | None = None,
+    variable: str | None = None,
+    report: Name | None = None,
+    seed: int = 0,
+    force: bool = False,
+    workers: int | None = None,
+    scheduler: Any = None,
+) -> Evaluation:
+    """Score one model, several or none, and any folders of ``predictions``, on the same values.
+
+    The keywords mirror the options of ``fastsr evaluate``. With one model, ``evaluate(...).mrae`` is its score.
+    """
+    models = _named_models(several(model))
+    if not models and not several(predictions):
+        raise FastsrError("There is nothing to score. Give a model, or --predictions DIR.")
+    check_positive("--exposure", exposure)
+    Settings("lr", floor=floor, noise=noise, bits=bits, seed=seed).completed(1, 1)
+    if report is not None:
+        check_writable(Path(report), force)
+    store = store if isinstance(store, Store) else open_store(store)
+    parts = select(store, scenes, "--scenes")
+    for name, one in models.items():
+        _check_model(name, one, store, bool(noise or bits))
+    others = find_predictions(predictions, store, parts, scale, variable, models)
+    shown = [part.scene.name for part in parts[:: -(-len(parts) // PICTURED_SCENES)] if report is not None]
+    lights = choose_lights(store, illuminants, observer)
+    scorer = Scorer(store, floor, exposure, lights, noise, bits, shown, report is not None, seed)
+    with open_scheduler(workers, scheduler) as opened:
+        results = run(opened, Together(scorer.predictions(one, parts) for one in others))
+        scores = run(opened, scorer.models(list(models.values()), parts))
+    results[:0] = map(result_of, models, models.values(), scores)
+    require_scores(results, store)
+    for result in results:
+        _remark_on_seen(result)
+    settings = {
+        "models": [one.name if isinstance(one, Model) else os.fspath(one) for one in several(model)],
+        "store": store.location,
+        "scenes": several(scenes),
+        "exposure": exposure,
+        "floor": floor,
+        "illuminants": [light.name for light in lights],
+        "observer": observer if lights else None,
+        "noise": noise,
+        "bits": bits,
+        "predictions": list(map(os.fspath, several(predictions))),
+        "scale": scale,
+        "variable": variable,
+        "seed": seed,
+    }
+    evaluation = Evaluation(results, store.wavelengths, store.quantity, settings)
+    if report is not None:
+        check_writable(Path(report), force)
+        write_report(evaluation, Path(report))
+    return evaluation
+
+
+def write_report(evaluation: Evaluation, path: Path) -> None:
+    from fastsr.report.page import write_page
+
+    write_page(evaluation, path, partial(colours_of, evaluation.wavelengths, evaluation.quantity))
+
+
+def colours_of(wavelengths: np.ndarray, quantity: str | None, cube: np.ndarray) -> np.ndarray:
+    """A cube in memory as an 8-bit sRGB picture."""
+    from fastsr.workflows.preview import preview
+
+    about: dict[str, Any] = {"name": "scene", "path": "scene", "layout": "array", "quantity": quantity}
+    reader = partial(read_array, cube)
+    return preview(
+        Raster(shape=cube.shape, dtype=cube.dtype, reader=reader, wavelengths=wavelengths, **about)
+    )

@@ -1,0 +1,102 @@
+"""How far estimated spectra lie from true ones.
+
+The loops over bands work in the precision of ``by_band``, and multiply by gains that bring the values to about 1,
+so that no square overflows whatever the data's units.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fastsr.kernels.jit import kernel, subroutine
+from fastsr.kernels.vectors import add_to, lanes, load, load_first, splat, store, total, where
+
+_ARCTANGENT = tuple((-1) ** k / (2 * k + 1) for k in range(9, -1, -1))
+
+
+@subroutine
+def angle(y: Any, x: Any) -> Any:
+    """``arctan2`` of vectors, to 1e-9, for ``y >= 0``. It gives a right angle at the origin."""
+    small, large = min(y, abs(x)), max(y, abs(x))
+    folded = small > large * (math.sqrt(2) - 1)
+    ratio = where(folded, small - large, small) / max(where(folded, small + large, large), 1e-35)
+    square = ratio * ratio
+    series = square * _ARCTANGENT[0] + _ARCTANGENT[1]
+    for k in range(2, len(_ARCTANGENT)):
+        series = series * square + _ARCTANGENT[k]
+    result = where(folded, series * ratio + math.pi / 4, series * ratio)
+    result = where(y < abs(x), result, math.pi / 2 - result)
+    return where(x < 0.0, math.pi - result, result)
+
+
+@kernel
+def survey(spectra: np.ndarray, floor: float, gain: float, by_band: np.ndarray, out: np.ndarray) -> None:
+    """What all estimates of some true spectra share.
+
+    ``out`` is (2, pixels): how many bands are above the floor, and the squared norm. ``by_band`` counts the same
+    values for each band.
+    """
+    bands, one = spectra.shape[1], splat(by_band, 1)
+    for pixel in range(len(spectra)):
+        count = square = splat(by_band, 0)
+        for band in range(0, bands, lanes(by_band)):
+            stored = load_first(spectra, (pixel, band), bands - band, by_band)
+            kept, truth = where(stored > floor, one, 0.0), stored * gain
+            add_to(by_band, (band,), kept)
+            count += kept
+            square += truth * truth
+        out[0, pixel], out[1, pixel] = total(count), total(square)
+
+
+@kernel
+def compare(
+    spectra: np.ndarray,
+    estimates: np.ndarray,
+    start: int,
+    floor: float,
+    gain: float,
+    estimate_gain: float,
+    by_band: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """For the pixels from ``start`` on, fill ``out`` (3, pixels) with three sums over the bands.
+
+    They are of the relative error above the floor, the squared miss, and the miss times the truth. The relative
+    errors are added to ``by_band`` too.
+    """
+    bands = spectra.shape[1]
+    for row in range(len(estimates)):
+        pixel = start + row
+        relative = square = along = splat(by_band, 0)
+        for band in range(0, bands, lanes(by_band)):
+            stored = load_first(spectra, (pixel, band), bands - band, by_band)
+            truth = stored * gain
+            miss = load_first(estimates, (row, band), bands - band, by_band) * estimate_gain - truth
+            error = where(stored > floor, abs(miss) / truth, 0.0)
+            add_to(by_band, (band,), error)
+            relative += error
+            square += miss * miss
+            along += miss * truth
+        out[0, pixel], out[1, pixel], out[2, pixel] = total(relative), total(square), total(along)
+
+
+@kernel
+def conclude(
+    surveyed: np.ndarray, bins: np.ndarray, bands: int, errors: np.ndarray, by_brightness: np.ndarray
+) -> None:
+    """Turn the sums of ``compare``, padded to whole vectors, into each pixel's MRAE, RMSE and angle, in place.
+
+    A pixel with no band above the floor gets an MRAE of -1 and an angle of 0. An estimate that is not a number
+    is infinitely wrong. The MRAE is added to the pixel's bin of ``by_brightness``.
+    """
+    for pixel in range(0, len(bins), lanes(errors)):
+        count, norm = load(surveyed, (0, pixel)), load(surveyed, (1, pixel))
+        square, along = load(errors, (1, pixel)), load(errors, (2, pixel))
+        # From the miss, not from a cosine, which rounds to 1 at small angles.
+        between = angle(np.sqrt(max(norm * square - along * along, 0.0)), norm + along)
+        store(errors, (0, pixel), where(count > 0.0, min(load(errors, (0, pixel)) / count, np.inf), -1.0))
+        store(errors, (1, pixel), np.sqrt(min(square * (1 / bands), np.inf)))
+        store(errors, (2, pixel), where(count > 0.0, where(square < np.inf, between, math.pi / 2), 0.0))
+    for pixel in range(len(bins)):
+        by_brightness[bins[pixel]] += max(errors[0, pixel], 0.0)
