@@ -42,7 +42,7 @@ def print_rows(values: np.ndarray, top: int, powers: np.ndarray, text: np.ndarra
             for band in range(values.shape[2]):
                 value = np.float64(values[row, column, band])
                 text[at] = MINUS
-                at += value < 0
+                at += int(value < 0)
                 size = abs(value)
                 if not size < np.inf:
                     text[at], text[at + 1], text[at + 2] = INFINITY if size == np.inf else NAN
@@ -54,7 +54,7 @@ def print_rows(values: np.ndarray, top: int, powers: np.ndarray, text: np.ndarra
                 exponent += size >= powers[np.uint64(exponent + 1 - LEAST)]
                 while 0 < size < powers[np.uint64(exponent - LEAST)]:
                     exponent -= 1
-                mantissa = np.int64(np.rint(size * powers[np.uint64(8 - exponent - LEAST)]))
+                mantissa = int(np.rint(size * powers[np.uint64(8 - exponent - LEAST)]))
                 if mantissa == 10**9:
                     mantissa, exponent = 10**8, exponent + 1
                 _print_digits(mantissa // 10**4, 5, text, at + 1)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastsr.kernels.expansions import expand
-from fastsr.kernels.guard import Guard, load_guarded
+from fastsr.kernels.guard import Guard, apply_guard, load_tile
 from fastsr.kernels.jit import subroutine
 from fastsr.kernels.tiles import TILE, multiply, multiply_add
 from fastsr.kernels.vectors import ROWS, add_to, lanes, load, splat, store
@@ -34,7 +34,8 @@ class Dense(NamedTuple):
 
 @subroutine
 def place(design: Dense, responses: np.ndarray, start: int, count: int) -> None:
-    load_guarded(design.guard, responses, start, count, design.x, design.gain)
+    load_tile(responses, start, count, design.x)
+    apply_guard(design.guard, design.x, design.gain, design.expanded)
     expand(design.terms, design.x, design.gain, design.expanded)
     if len(design.mixing):
         multiply(design.mixing, design.expanded[: design.mixing.shape[1]], design.features)

@@ -1,31 +1,33 @@
 """Exponentials and roots of vectors. Numba's own stay scalar calls."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from fastsr.kernels.jit import subroutine
+from fastsr.kernels.jit import inlined
 from fastsr.kernels.vectors import bits_of, from_bits, where
 
 _ONE, _OCTAVE = 1023.0 * 2**52, 2.0**52
 """The bits of 1.0 in float64, and what doubling adds to them."""
-_EXP2 = tuple(math.log(2) ** k / math.factorial(k) for k in range(12, -1, -1))
+_EXP2 = tuple(
+    np.polynomial.Chebyshev.interpolate(np.exp2, 8, (0, 1)).convert(kind=np.polynomial.Polynomial).coef
+)
+"""Within 2e-12 of 2^x from 0 to 1."""
 
 
-@subroutine
+@inlined
 def exp2(x: Any) -> Any:
     """2 to the power of a float64 vector that is at most 0. It stops at 2^-200, so no product is subnormal."""
     x = max(x, -200.0)
-    whole = np.floor(x + 0.5)
-    part = x - whole
-    series = part * _EXP2[0] + _EXP2[1]
-    for k in range(2, len(_EXP2)):
-        series = series * part + _EXP2[k]
-    return series * from_bits(whole * _OCTAVE + _ONE)
+    whole = np.floor(x)
+    part, c = x - whole, _EXP2
+    square = part * part  # Even and odd powers apart, which halves the wait.
+    even = (((square * c[8] + c[6]) * square + c[4]) * square + c[2]) * square + c[0]
+    odd = ((square * c[7] + c[5]) * square + c[3]) * square + c[1]
+    return (odd * part + even) * from_bits(whole * _OCTAVE + _ONE)
 
 
-@subroutine
+@inlined
 def _power(x: Any, n: int) -> Any:
     result = x
     for _ in range(n - 1):
@@ -33,7 +35,7 @@ def _power(x: Any, n: int) -> Any:
     return result
 
 
-@subroutine
+@inlined
 def root(x: Any, n: int) -> Any:
     """The nth root of a float64 vector, and 0 where it is not positive."""
     x = where(x > 1e-200, x, 0.0)

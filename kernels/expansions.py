@@ -10,7 +10,7 @@ import numpy as np
 
 from fastsr.kernels.elementary import exp2, root
 from fastsr.kernels.jit import by_type, subroutine
-from fastsr.kernels.tiles import TILE
+from fastsr.kernels.tiles import TILE, transform
 from fastsr.kernels.vectors import lanes, load, splat, store
 
 
@@ -40,15 +40,6 @@ class Gaussians(NamedTuple):
 
 
 @subroutine
-def combine_channels(x: np.ndarray, factors: np.ndarray, row: int, t: int) -> np.ndarray:
-    """One vector of ``factors[row] @ x``."""
-    value = load(x, (0, t)) * factors[row, 0]
-    for channel in range(1, x.shape[0]):
-        value += load(x, (channel, t)) * factors[row, channel]
-    return value
-
-
-@subroutine
 def _multiply_rows(one: int, steps: np.ndarray, gain: np.ndarray, out: np.ndarray) -> None:
     for t in range(0, TILE, lanes(out)):
         store(out, (one, t), load(gain, (0, t)))
@@ -60,11 +51,7 @@ def _multiply_rows(one: int, steps: np.ndarray, gain: np.ndarray, out: np.ndarra
 
 @subroutine
 def _monomials(terms: Monomials, x: np.ndarray, gain: np.ndarray, out: np.ndarray) -> None:
-    for variable in range(len(terms.whitening)):
-        for t in range(0, TILE, lanes(out)):
-            store(
-                out, (terms.first_variable + variable, t), combine_channels(x, terms.whitening, variable, t)
-            )
+    transform(terms.whitening, x, out, terms.first_variable)
     _multiply_rows(terms.one, terms.steps, gain, out)
 
 
@@ -83,13 +70,17 @@ def _gaussians(terms: Gaussians, x: np.ndarray, gain: np.ndarray, out: np.ndarra
     count, channels = terms.centres.shape
     for t in range(0, TILE, lanes(out)):
         store(out, (count, t), load(gain, (0, t)))
+    rate = terms.rate
     for centre in range(count):
         for t in range(0, TILE, lanes(out)):
-            squares = splat(out, 0)
-            for channel in range(channels):
-                offset = load(x, (channel, t)) - terms.centres[centre, channel]
-                squares += offset * offset
-            store(out, (centre, t), exp2(squares * terms.rate) * load(gain, (0, t)))
+            store(out, (centre, t), splat(out, 0))
+        for channel in range(channels):
+            middle = terms.centres[centre, channel]
+            for t in range(0, TILE, lanes(out)):
+                offset = load(x, (channel, t)) - middle
+                store(out, (centre, t), load(out, (centre, t)) + offset * offset)
+        for t in range(0, TILE, lanes(out)):
+            store(out, (centre, t), exp2(load(out, (centre, t)) * rate) * load(gain, (0, t)))
 
 
 expand = by_type({Monomials: _monomials, Roots: _roots, Gaussians: _gaussians})

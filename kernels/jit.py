@@ -1,6 +1,7 @@
 """The one JIT decorator: serial, free of the GIL, and cached safely."""
 
 import hashlib
+import logging
 import re
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,6 +26,23 @@ def _digest(module: str) -> str:
     return hashlib.sha256("".join([source, *map(_digest, imported)]).encode()).hexdigest()[:12]
 
 
+class _FirstRun(event.Listener):
+    """Says once that kernels are being compiled, which is otherwise a long silence."""
+
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("fastsr.kernels"):
+            self.said = True
+            logging.getLogger("fastsr").info("Compiling kernels for this CPU. They are kept for later runs.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstRun())
+
+
 def kernel(function: Function) -> Function:
     """Compile a loop that Python calls, and cache it on disk.
 
@@ -37,14 +56,19 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(**OPTIONS)(function))
 
 
-def subroutine(function: Function) -> Function:
+def subroutine(function: Function, **options: Any) -> Function:
     """Compile a loop that only kernels call, and that allocates nothing.
 
     It gets no Python wrapper, which halves its compile time, and no reference counts, over which threads that
     share a model would contend.
     """
     bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, numba.njit(**bare, **OPTIONS)(function))
+    return cast(Function, numba.njit(**bare, **OPTIONS, **options)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A subroutine of a few instructions, whose vectors must stay in registers."""
+    return subroutine(function, forceinline=True)
 
 
 def by_type(implementations: Mapping[type, Any]) -> Any:

@@ -18,6 +18,6 @@ def count_integers(values: np.ndarray, counts: np.ndarray) -> None:
 
 @kernel
 def count_floats(bits: np.ndarray, counts: np.ndarray) -> None:
-    """Add finite float32 values, viewed as flat int32, to FLOAT_BINS ``counts``. Negative values count as zero."""
+    """Add finite float32 values, viewed as flat int32, to FLOAT_BINS ``counts``. Negatives count as 0."""
     for i in range(bits.size):
         counts[np.uint32(max(bits[i], 0) >> SHIFT)] += 1

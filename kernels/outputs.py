@@ -21,7 +21,7 @@ def survey(
             value = np.float64(responses[pixel, channel])
             top = max(top, value)
             outside |= (value < low[channel]) | (value > high[channel])
-            finite &= abs(value) < np.inf
+            finite &= bool(abs(value) < np.inf)
         saturated += finite & (top >= full)
         beyond += finite & outside
         undefined += not finite
@@ -31,7 +31,7 @@ def survey(
 
 @kernel
 def quantise(values: np.ndarray, scale: float, top: int, no_data: int, out: np.ndarray) -> int:
-    """Round flat float32 ``values * scale`` into ``out``, clipped to 0..top. Returns how many were clipped."""
+    """Round flat float32 ``values * scale`` into ``out``, clipped to 0..top. Returns the count clipped."""
     clipped = 0
     gain, least, most, missing = np.float32(scale), np.float32(0), np.float32(top), np.float32(no_data)
     for i in range(len(values)):

@@ -9,20 +9,26 @@ from fastsr.kernels.stages import place, predict
 from fastsr.kernels.tiles import TILE
 from fastsr.kernels.vectors import lanes, load, splat, store_first
 
+SPILL = 32
+"""Rows that a tile's padding can run over."""
+
 
 @kernel
 def reconstruct(
-    design: Any, responses: np.ndarray, coefficients: np.ndarray, tile: np.ndarray, out: np.ndarray
+    design: Any, responses: np.ndarray, coefficients: np.ndarray, spare: np.ndarray, out: np.ndarray
 ) -> None:
-    """``out = features(responses) @ coefficients``. ``tile`` is (TILE, padded bands) of scratch space."""
-    bands = out.shape[1]
+    """``out = features(responses) @ coefficients``.
+
+    Results go straight from the registers to ``out``. A pixel's padding runs over into the next, which is written
+    later, so only the last tiles go by way of ``spare``, which is (TILE + SPILL, bands).
+    """
     for start in range(0, len(responses), TILE):
-        count = min(TILE, len(responses) - start)
+        count, direct = min(TILE, len(responses) - start), start + TILE + SPILL <= len(responses)
         place(design, responses, start, count)
-        predict(design, coefficients, tile)
-        for t in range(count):
-            for band in range(0, bands, lanes(tile)):
-                store_first(out, (start + t, band), bands - band, load(tile, (t, band)))
+        predict(design, coefficients, out[start:] if direct else spare)
+        for t in range(0 if direct else count):
+            for band in range(out.shape[1]):
+                out[start + t, band] = spare[t, band]
 
 
 @kernel

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastsr.kernels.jit import kernel, subroutine
+from fastsr.kernels.jit import inlined, kernel, subroutine
 from fastsr.kernels.vectors import lane_of, lanes, least, load, lowest_bit, set_lanes, splat
 
 
@@ -22,7 +22,7 @@ class Tree(NamedTuple):
     """(leaves, lanes)."""
 
 
-@subroutine
+@inlined
 def _to_boxes(boxes: np.ndarray, index: int, query: np.ndarray) -> Any:
     squares = splat(boxes, 0)
     for axis in range(boxes.shape[1]):
@@ -33,7 +33,7 @@ def _to_boxes(boxes: np.ndarray, index: int, query: np.ndarray) -> Any:
     return squares
 
 
-@subroutine
+@inlined
 def _to_points(points: np.ndarray, leaf: int, query: np.ndarray) -> Any:
     even = odd = splat(points, 0)  # Two sums, so that neither waits for the other.
     for axis in range(0, len(query) - 1, 2):

@@ -5,7 +5,16 @@ from typing import Any
 import numpy as np
 
 from fastsr.kernels.jit import subroutine
-from fastsr.kernels.vectors import ROWS, VECTOR_BYTES, lanes, multiply_add_block, multiply_block
+from fastsr.kernels.vectors import (
+    ROWS,
+    VECTOR_BYTES,
+    add_to,
+    lanes,
+    load,
+    multiply_add_block,
+    multiply_block,
+    store,
+)
 
 TILE = 96
 """Pixels in a tile: a multiple of ROWS and of two vectors on every CPU."""
@@ -39,8 +48,11 @@ def padded(matrices: np.ndarray, dtype: Any) -> np.ndarray:
 
 @subroutine
 def multiply(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
-    """``out = a @ b``, for padded matrices. ``a`` may be a transposed view."""
-    for column in range(0, b.shape[1], 2 * lanes(b)):
+    """``out = a @ b``, for padded matrices. ``a`` may be a transposed view.
+
+    Columns go from the right and rows from the top, so ``out`` needs no padding but after its last row.
+    """
+    for column in range(b.shape[1] - 2 * lanes(b), -1, -2 * lanes(b)):
         for row in range(0, a.shape[0], ROWS):
             multiply_block(a, b, out, row, column, row)
 
@@ -51,3 +63,16 @@ def multiply_add(a: np.ndarray, b: np.ndarray, out: np.ndarray, top: int) -> Non
     for row in range(0, a.shape[0], ROWS):
         for column in range(0, b.shape[1], 2 * lanes(b)):
             multiply_add_block(a, b, out, row, column, top + row)
+
+
+@subroutine
+def transform(matrix: np.ndarray, x: np.ndarray, out: np.ndarray, top: int) -> None:
+    """``out[top : top + len(matrix)] = matrix @ x``, for a small matrix that is not padded."""
+    for row in range(len(matrix)):
+        factor = matrix[row, 0]
+        for t in range(0, TILE, lanes(x)):
+            store(out, (top + row, t), load(x, (0, t)) * factor)
+        for channel in range(1, len(x)):
+            factor = matrix[row, channel]
+            for t in range(0, TILE, lanes(x)):
+                add_to(out, (top + row, t), load(x, (channel, t)) * factor)

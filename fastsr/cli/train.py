@@ -64,6 +64,7 @@ def _summary(about: dict[str, Any], output: Path, seconds: float) -> str:
 )
 @click.option("--components", type=int, metavar="L", help="For pls.  [default: chosen on validation error]")
 @click.option("--centres", type=int, metavar="N", help="For rbfn.  [default: 45]")
+@click.option("--nodes", type=int, metavar="N", help="For lattice, along each colour axis.  [default: 12]")
 @click.option("--anchors", type=int, metavar="N", help="For aplus and aplusplus.  [default: 1024 and 8192]")
 @click.option("--neighbours", type=int, metavar="N", help="Of each anchor.  [default: 8192 and 1024]")
 @options.camera

@@ -10,7 +10,8 @@ import numpy as np
 from fastsr.errors import FastsrError
 from fastsr.kernels.dense import Dense
 from fastsr.kernels.guard import Guard
-from fastsr.kernels.reconstruct import reconstruct
+from fastsr.kernels.losses import Pixels
+from fastsr.kernels.reconstruct import SPILL, reconstruct
 from fastsr.kernels.tiles import TILE, aligned, padded, padded_rows
 from fastsr.kernels.vectors import ROWS
 from fastsr.models.guard import Region
@@ -32,6 +33,7 @@ class Shape:
     intercept: bool
     guard: bool
     centres: int
+    nodes: int
     seed: int
 
 
@@ -49,8 +51,8 @@ class FeatureMap(ABC):
 
     @classmethod
     @abstractmethod
-    def learn(cls, shape: Shape, responses: np.ndarray) -> "FeatureMap":
-        """The map for training responses like these."""
+    def learn(cls, shape: Shape, pixels: Pixels) -> "FeatureMap":
+        """The map for training pixels like these."""
 
     @property
     @abstractmethod
@@ -77,9 +79,8 @@ class FeatureMap(ABC):
 
     def predict(self, responses: np.ndarray, coefficients: np.ndarray, out: np.ndarray) -> None:
         """``out = features(responses) @ coefficients``, in the precision of the padded coefficients."""
-        dtype = coefficients.dtype
-        tile = aligned((TILE, coefficients.shape[1]), dtype)
-        reconstruct(self.design(dtype), read_only(responses), coefficients, tile, out)
+        spare = np.empty((TILE + SPILL, out.shape[1]), out.dtype)
+        reconstruct(self.design(coefficients.dtype), read_only(responses), coefficients, spare, out)
 
     def precision(self, coefficients: np.ndarray, responses: np.ndarray) -> str:
         """float32 where, on responses like these, it loses nothing that matters."""
@@ -183,7 +184,7 @@ class DenseMap(FeatureMap):
                 np.ascontiguousarray(pairs),
             )
         terms, rows, guard, mixing, pairs = self._designs[dtype]
-        head, rows = self.channels + 1 + ROWS, padded_rows(rows)
+        head, rows = self.channels + 1 + ROWS, padded_rows(max(rows, self.channels))
         scratch = aligned((head + rows + len(mixing), TILE), dtype)
         x, gain, products = (
             scratch[: self.channels],

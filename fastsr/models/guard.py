@@ -3,23 +3,22 @@
 A response x outside it is mapped as ``k * f(x / k)``, with the least k that brings x / k inside.
 """
 
-import os
 from dataclasses import dataclass
 
 import numpy as np
 
-INSIDE = float(os.environ.get("G_INSIDE", 0.99))
+INSIDE = 0.99
 """The share of training pixels inside the ellipsoid."""
-FACETS = int(os.environ.get("G_FACETS", 64))
-BEHIND = float(os.environ.get("G_BEHIND", 0.999))
+FACETS = 64
+BEHIND = 0.999
 """The share of training pixels behind each facet."""
-NEAREST = float(os.environ.get("G_NEAREST", 0.05))
+NEAREST = 0.05
 """No facet is closer to black than this share of the ellipsoid's radius."""
 
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """Where ``|ellipsoid @ x| <= 1`` and ``facets @ x <= 1``."""
+    """Where ``z = ellipsoid @ x`` has ``|z| <= 1`` and ``facets @ z <= 1``."""
 
     ellipsoid: np.ndarray
     facets: np.ndarray
@@ -40,8 +39,8 @@ def learn_guard(responses: np.ndarray, whitening: np.ndarray, through_black: boo
     """
     white = responses[:: max(1, len(responses) // 16384)] @ whitening.T
     radius = np.quantile(np.linalg.norm(white, axis=1), INSIDE) or 1.0
-    if not through_black or len(whitening) != 3 or not FACETS:
-        return Region(whitening / radius, np.empty((0, responses.shape[1])))
+    if not through_black or len(whitening) != 3:
+        return Region(whitening / radius, np.empty((0, 3)))
     directions = _sphere(FACETS)
     reach = np.maximum(np.quantile(directions @ white.T, BEHIND, axis=1), NEAREST * radius)
-    return Region(whitening / radius, (directions / reach[:, None])[reach < radius] @ whitening)
+    return Region(whitening / radius, (directions * radius / reach[:, None])[reach < radius])

@@ -15,6 +15,7 @@ from fastsr.kernels.respond import make_consistent
 from fastsr.kernels.tiles import padded
 from fastsr.models.anchored import Anchored
 from fastsr.models.guard import Region
+from fastsr.models.lattice import Lattice
 from fastsr.models.model_file import digest, is_model_file, read_model, write_model
 from fastsr.models.polynomial import Polynomial
 from fastsr.models.rbfn import RadialBasis
@@ -219,7 +220,17 @@ def _check_last(array: Any, size: int, what: str, unit: str) -> None:
         )
 
 
-STORED: list[type] = [Model, Camera, Regression, Anchored, Region, Polynomial, RootPolynomial, RadialBasis]
+STORED: list[type] = [
+    Model,
+    Camera,
+    Regression,
+    Anchored,
+    Region,
+    Polynomial,
+    RootPolynomial,
+    RadialBasis,
+    Lattice,
+]
 """The classes that a model file may name. Their names and fields are part of its format."""
 
 

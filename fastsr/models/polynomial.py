@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fastsr.kernels.expansions import Monomials
+from fastsr.kernels.losses import Pixels
 from fastsr.models.features import Basis, DenseMap, Shape, check_size, whiten
 from fastsr.models.guard import learn_guard
 
@@ -78,7 +79,8 @@ class Polynomial(DenseMap):
         )
 
     @classmethod
-    def learn(cls, shape: Shape, responses: np.ndarray) -> "Polynomial":
+    def learn(cls, shape: Shape, pixels: Pixels) -> "Polynomial":
+        responses = pixels.responses
         whitening, colouring = whiten(responses, DEPENDENT)
         guard = (
             learn_guard(responses, whitening, not shape.intercept)

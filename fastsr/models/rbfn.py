@@ -8,6 +8,7 @@ import numpy as np
 
 from fastsr.kernels.expansions import Gaussians
 from fastsr.kernels.kmeans import kmeans
+from fastsr.kernels.losses import Pixels
 from fastsr.models.features import DenseMap, Shape, check_size, whiten
 from fastsr.models.guard import learn_guard
 
@@ -29,7 +30,8 @@ class RadialBasis(DenseMap):
         )
 
     @classmethod
-    def learn(cls, shape: Shape, responses: np.ndarray) -> "RadialBasis":
+    def learn(cls, shape: Shape, pixels: Pixels) -> "RadialBasis":
+        responses = pixels.responses
         whitening, _ = whiten(responses)
         points = np.ascontiguousarray(responses[:: max(1, len(responses) // 16384)].T)
         distinct = len(np.unique(np.sqrt(np.arange(2, len(points) + 2)) @ points))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from fastsr.kernels.expansions import Roots
+from fastsr.kernels.losses import Pixels
 from fastsr.models.features import MOST_TERMS, DenseMap, Shape, check_size
 from fastsr.models.polynomial import Monomial, monomials
 
@@ -34,7 +35,8 @@ class RootPolynomial(DenseMap):
         check_size(f"Root order {shape.order} in {channels} channels", terms, comb(terms + 1, 2), bands)
 
     @classmethod
-    def learn(cls, shape: Shape, responses: np.ndarray) -> "RootPolynomial":
+    def learn(cls, shape: Shape, pixels: Pixels) -> "RootPolynomial":
+        responses = pixels.responses
         return cls(channels=responses.shape[1], order=shape.order, intercept=shape.intercept).mixed(responses)
 
     @property

@@ -54,12 +54,7 @@ def _step(
     if last is None:
         return penalty.quadratic(sums.gram, sums.gradient).solve(gamma)
     sigma = np.maximum(_median_error(features, last.coefficients, join(pilots)) / 0.6745, 1e-30)
-    around, result = Point(*(field[active][None] for field in last)), Point(*map(np.copy, last))
-    moved = penalty.quadratic(sums.gram[active][None], sums.gradient[active][None], around).solve(
-        (gamma / sigma)[active][None]
-    )
-    result.coefficients[active], result.raw[active] = moved
-    return result
+    return penalty.reweighted(sums.gram, sums.gradient, gamma / sigma, last, active)
 
 
 async def algorithm_1(problem: Problem, data: tuple[Data, ...], gamma: np.ndarray) -> Solution:

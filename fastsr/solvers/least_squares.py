@@ -68,7 +68,7 @@ def _solve(
     joint: bool,
 ) -> Solution:
     """Tune on the folds, whose sums come first, and solve the last sums. These are often the only fold's too."""
-    penalty, final = penalty_of(features), sums[-1]
+    penalty, final = penalty_of(features, bands), sums[-1]
     quadratics = [penalty.quadratic(one.gram, one.gradient) for one in sums]
     if given is None:
         validate = Validation(features, samples, bands)

@@ -4,7 +4,6 @@ The loss |e| is smoothed to sqrt(e^2 + h^2). Each step is a reweighted least-squ
 but with the smoothed loss's own curvature for weights. h shrinks until it no longer hides the optimum.
 """
 
-import os
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from fastsr.kernels.losses import ABSOLUTE, Pixels
 from fastsr.kernels.tiles import aligned, padded_columns
 from fastsr.models.features import FeatureMap
+from fastsr.passes.samples import of_bands
 from fastsr.passes.sums import Accumulate, Sums
 from fastsr.solvers.penalty import penalty_of
 from fastsr.solvers.problem import Point
@@ -20,8 +20,10 @@ from fastsr.threads import checkpoint
 MOST_STEPS = 150
 EXACT = 1e-6
 """A mean relative error below this is an exact fit, and gaps are measured against it."""
-SHRINK = float(os.environ.get("SHRINK", 0.3))
-WARM = float(os.environ.get("WARM", 0.1))
+SHRINK = 0.3
+"""One step shrinks h by no more than this factor."""
+WARM = 0.1
+"""Each gamma starts with h at this share of the mean error."""
 
 
 def relative_gap(sums: Sums, objective: np.ndarray, decrement: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -46,12 +48,16 @@ class Descent:
 class Newton:
     """Solves for one gamma after another, each from where the last ended."""
 
-    def __init__(self, features: FeatureMap, pixels: Pixels, groups: int = 1) -> None:
-        self.features, self.pixels, self.penalty = features, pixels, penalty_of(features)
-        count, bands = pixels.spectra.shape
-        self.point = self.penalty.zero(groups, bands)
-        self.smoothing = np.full((groups, bands), 0.3)
-        self.duals = aligned((count, 2, padded_columns(bands, np.float64)), np.float64)
+    def __init__(self, features: FeatureMap, pixels: Pixels, bands: slice, groups: int = 1) -> None:
+        self.features, self.pixels, self.penalty = (
+            features,
+            of_bands(pixels, bands),
+            penalty_of(features, bands),
+        )
+        count, width = self.pixels.spectra.shape
+        self.point = self.penalty.zero(groups, width)
+        self.smoothing = np.full((groups, width), 0.3)
+        self.duals = aligned((count, 2, padded_columns(width, np.float64)), np.float64)
 
     def sums(self, point: Point) -> Sums:
         checkpoint()

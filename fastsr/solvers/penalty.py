@@ -11,8 +11,10 @@ import numpy as np
 
 from fastsr.kernels.lasso import lasso_steps
 from fastsr.models.features import Basis, DenseMap
+from fastsr.models.lattice import Lattice
 from fastsr.passes.reading import read_only
 from fastsr.solvers.problem import Point
+from fastsr.solvers.smoothness import Smoothness
 
 RESOLUTION = 4e-16
 """An eigenvalue of a Gram matrix that is this small, relative to the largest, is rounding error."""
@@ -31,8 +33,13 @@ class Quadratic(Protocol):
 class Penalty(Protocol):
     def zero(self, groups: int, bands: int) -> Point: ...
 
-    def quadratic(self, gram: np.ndarray, gradient: np.ndarray, around: Point | None = None) -> Quadratic:
-        """For the closed forms or, ``around`` the last iterate, for a step of Algorithm 1."""
+    def quadratic(self, gram: np.ndarray, gradient: np.ndarray) -> Quadratic:
+        """For the closed forms."""
+
+    def reweighted(
+        self, gram: np.ndarray, gradient: np.ndarray, gamma: np.ndarray, point: Point, moving: np.ndarray
+    ) -> Point:
+        """Where ``moving``, the iterate of Algorithm 1 that follows a point."""
 
     def size(self, point: Point) -> np.ndarray:
         """What gamma multiplies in RELAD's objective."""
@@ -50,7 +57,7 @@ class Penalty(Protocol):
 
 
 @singledispatch
-def penalty_of(features: Any) -> Penalty:
+def penalty_of(features: Any, bands: slice = slice(None)) -> Penalty:
     raise NotImplementedError(type(features))
 
 
@@ -109,10 +116,19 @@ class RawNorm:
         terms, features = self.basis.of_terms.shape
         return Point(np.zeros((groups, bands, features)), np.zeros((groups, bands, terms)))
 
-    def quadratic(self, gram: np.ndarray, gradient: np.ndarray, around: Point | None = None) -> Ridge:
-        # Step 10 of Algorithm 1 weighs each coefficient by min(1 / |m|, 1e6).
-        freedom = 1.0 if around is None else np.sqrt(np.maximum(np.abs(around.raw), 1e-6))
-        return Ridge(self.basis, gram, gradient, freedom)
+    def quadratic(self, gram: np.ndarray, gradient: np.ndarray) -> Ridge:
+        return Ridge(self.basis, gram, gradient)
+
+    def reweighted(
+        self, gram: np.ndarray, gradient: np.ndarray, gamma: np.ndarray, point: Point, moving: np.ndarray
+    ) -> Point:
+        freedom = np.sqrt(
+            np.maximum(np.abs(point.raw[moving]), 1e-6)
+        )  # Step 10's weights are min(1 / |m|, 1e6).
+        ridge = Ridge(self.basis, gram[moving][None], gradient[moving][None], freedom[None])
+        result = Point(*map(np.copy, point))
+        result.coefficients[moving], result.raw[moving] = ridge.solve(gamma[moving][None])
+        return result
 
     def size(self, point: Point) -> np.ndarray:
         return np.abs(point.raw).sum(axis=-1)
@@ -127,16 +143,21 @@ class RawNorm:
         return result
 
     def span(self, gram: np.ndarray, gradient: np.ndarray, count: np.ndarray) -> tuple[float, float]:
-        """From a penalty of a ten-thousandth of the pixels' count, up to one that makes every coefficient zero."""
+        """From a penalty of next to nothing beside the loss, up to near one that makes every coefficient zero."""
         free = self.step(gram, gradient, np.zeros(count.shape), self.zero(*count.shape), count > 0)
         lowest = 1e-5 * count / np.maximum(self.size(free), 1e-30)
         highest = np.abs(gradient @ self.basis.of_terms.T).max(axis=-1)
-        return lowest[count > 0].min(initial=1.0), highest.max(initial=1.0)
+        return lowest[count > 0].min(initial=1.0), highest.max() / 30
 
     def probe(self, gram: np.ndarray, directions: np.ndarray) -> np.ndarray:
         return square_root(gram[self.basis.entries])[1] @ directions
 
 
 @penalty_of.register
-def _(features: DenseMap) -> Penalty:
+def _(features: DenseMap, bands: slice = slice(None)) -> Penalty:
     return RawNorm(features.basis)
+
+
+@penalty_of.register
+def _(features: Lattice, bands: slice = slice(None)) -> Penalty:
+    return Smoothness(features, features.trend[bands])

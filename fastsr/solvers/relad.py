@@ -13,7 +13,7 @@ import numpy as np
 from fastsr.kernels.losses import ABSOLUTE, RELATIVE_SQUARES, Pixels
 from fastsr.models.features import FeatureMap
 from fastsr.passes.jobs import Call, Together
-from fastsr.passes.samples import join, of_bands
+from fastsr.passes.samples import join
 from fastsr.passes.sums import Accumulate, Sums, add_sums
 from fastsr.solvers.leverage import thin
 from fastsr.solvers.newton import Newton, relative_gap
@@ -25,10 +25,10 @@ from fastsr.solvers.problem import (
     Problem,
     Solution,
     Validation,
-    best_gamma,
     sample_size,
     validation_samples,
 )
+from fastsr.threads import checkpoint
 
 TOLERANCE = 1e-3
 """How far above its optimum an objective may be, relatively."""
@@ -37,49 +37,54 @@ PATH_TOLERANCE = 1e-2
 PATH_SAMPLE = 2**16
 """Pixels that the paths of all folds may hold between them."""
 MOST_PASSES = 12
+GAMMAS = np.sort(np.concatenate([MAGNITUDES, MAGNITUDES[:-1] * 10**0.5]))
+AS_GOOD = 0.003
+"""Validation errors this close, relatively, are a tie."""
+NEARBY = 0.13
+"""The share of the bands over which ties are settled."""
 
 
 class Path(NamedTuple):
     tried: np.ndarray
-    """Indices into MAGNITUDES, from the strongest penalty down."""
+    """Indices into GAMMAS, from the strongest penalty down."""
     coefficients: list[np.ndarray]
 
 
-def _walk(features: FeatureMap, pixels: Pixels, groups: int, bands: slice) -> Path:
-    pixels = of_bands(pixels, bands)
-    squares = Accumulate(features, RELATIVE_SQUARES, groups=groups)(pixels)
-    lowest, highest = np.clip(
-        penalty_of(features).span(squares.gram, squares.gradient, squares.count), 1e-20, 1e20
-    )
-    path = Path(np.flatnonzero((lowest / 10 < MAGNITUDES) & (max(highest, lowest) >= MAGNITUDES))[::-1], [])
-    newton = Newton(features, pixels, groups)
-    for gamma in MAGNITUDES[path.tried]:
+def _walk(features: FeatureMap, pixels: Pixels, groups: int, bands: slice, stride: int) -> Path:
+    newton = Newton(features, pixels, bands, groups)
+    squares = Accumulate(features, RELATIVE_SQUARES, groups=groups)(newton.pixels)
+    span = newton.penalty.span(squares.gram, squares.gradient, squares.count)
+    first, last = np.searchsorted(GAMMAS[::stride], np.clip(span, GAMMAS[0], GAMMAS[-1]))
+    path = Path(stride * np.arange(max(first, last), first - 1, -1), [])
+    for gamma in GAMMAS[path.tried]:
         descent = newton.solve(np.full(squares.count.shape, gamma), PATH_TOLERANCE)
         path.coefficients.append(descent.point.coefficients)
         newton.soften(descent)
-        if DEBUG:
-            print(
-                gamma,
-                descent.steps.mean(),
-                descent.steps.max(),
-                (descent.point.raw != 0).sum(-1).mean(),
-                descent.objective.sum() / descent.count.sum(),
-            )
     return path
-
-
-import os
-
-DEBUG = os.environ.get("DEBUG")
 
 
 def _curve(features: FeatureMap, paths: list[Path], samples: list[Pixels], bands: slice) -> np.ndarray:
     validate = Validation(features, samples, bands)
-    curve = np.full((*paths[0].coefficients[0].shape[:2], len(MAGNITUDES)), np.nan)
-    for i in range(min(path.tried[-1] for path in paths), max(path.tried[0] for path in paths) + 1):
+    curve = np.full((*paths[0].coefficients[0].shape[:2], len(GAMMAS)), np.nan)
+    for i in np.unique(np.concatenate([path.tried for path in paths])):
+        checkpoint()
         # Beyond its ends a path no longer changes.
         curve[..., i] = validate(path.coefficients[np.abs(path.tried - i).argmin()] for path in paths)
     return curve
+
+
+def _choose(curve: np.ndarray) -> np.ndarray:
+    """Of the gammas that do as well as a band's best magnitude, the one that suits the bands around it best.
+
+    A band's own curve is flat and noisy near its minimum, and this choice does better on unseen scenes.
+    """
+    tried = ~np.isnan(curve).all(axis=(0, 1))
+    errors = np.nan_to_num(curve, nan=1e30, posinf=1e30) + 1e-30
+    excess = errors / errors[..., ::2].min(axis=-1, keepdims=True)
+    position = np.linspace(0, 1, curve.shape[1])
+    nearby = np.exp(-(((position[:, None] - position) / NEARBY) ** 2) / 2)
+    around = nearby @ np.minimum(excess[..., tried], 2)
+    return GAMMAS[tried][np.where(excess[..., tried] <= 1 + AS_GOOD, around, np.inf).argmin(axis=-1)]
 
 
 async def _samples(problem: Problem, data: tuple[Data, ...]) -> list[Pixels]:
@@ -96,7 +101,14 @@ async def _path(problem: Problem, data: tuple[Data, ...], size: int, first: int,
     else:
         pixels = await problem.shared(_path_sample, problem, data, size)
     return await Call(
-        _walk, problem.features, pixels, problem.groups, slice(first, last), title="Tuning gamma", keep=True
+        _walk,
+        problem.features,
+        pixels,
+        problem.groups,
+        slice(first, last),
+        2 if problem.local else 1,
+        title="Tuning gamma",
+        keep=True,
     )
 
 
@@ -129,10 +141,8 @@ class Start(NamedTuple):
 def _start(
     features: FeatureMap, samples: list[Pixels], bands: slice, gamma: np.ndarray, tolerance: float
 ) -> Start:
-    newton = Newton(features, of_bands(join(samples), bands), len(gamma))
+    newton = Newton(features, join(samples), bands, len(gamma))
     descent = newton.solve(gamma, tolerance)
-    if DEBUG:
-        print("start", descent.steps.mean(), descent.steps.max(), descent.gap.max())
     return Start(descent.point, newton.smoothing, descent.objective, descent.gap, descent.count)
 
 
@@ -145,13 +155,11 @@ def _correct(
     features: FeatureMap, samples: list[Pixels], bands: slice, gamma: np.ndarray, start: Start, full: Sums
 ) -> Correction:
     """Minimise the sample's smoothed objective, tilted to have the gradient of all the pixels at the start."""
-    newton = Newton(features, of_bands(join(samples), bands))
+    newton = Newton(features, join(samples), bands)
     newton.point = point = Point(*(field[:, bands] for field in start.point))
     newton.smoothing, gamma, gradient = start.smoothing[:, bands], gamma[:, bands], full.gradient[:, bands]
     descent = newton.solve_tilted(gamma, gradient, TOLERANCE / 10)
     goal, size = descent.point, newton.penalty.size
-    if DEBUG:
-        print("correct", descent.steps.mean(), descent.steps.max(), descent.gap.max())
     return Correction(
         goal, np.vecdot(gradient, point.coefficients - goal.coefficients) + gamma * (size(point) - size(goal))
     )
@@ -178,11 +186,9 @@ async def _certify(
         )
         step = await problem.by_bands(
             lambda bands: Call(_correct, features, samples, bands, gamma, trial, full)
-        )  # noqa: B023
+        )
         objective = full.loss + gamma * size(trial.point)
         blur, distance = relative_gap(full, objective, step.decrement)
-        if DEBUG:
-            print("pass", blur.max(), distance.max(), distance.mean(), (objective / full.count).mean())
         better = active & (objective <= best.objective * (1 + TOLERANCE / 100))
         kept = (
             np.where(better, new, old)
@@ -203,7 +209,8 @@ async def _certify(
 async def relad(problem: Problem) -> Solution:
     if problem.gamma is None:
         curve = await _tune(problem)
-        gamma = best_gamma(curve)
+        gamma = _choose(curve)
+        curve = curve[..., ::2]
     else:
         curve, gamma = None, np.full((problem.groups, problem.bands), problem.gamma)
     samples = await _samples(problem, problem.training)

@@ -32,7 +32,7 @@ class ArrayScene(Scene):
             # Merging the leading dimensions of a strided array would copy all of it.
             lead = (rows,) if array.ndim == 3 else np.unravel_index(np.r_[rows], array.shape[:-2])
             part = array[(*lead, columns)]
-            values = np.require(np.ma.getdata(part, subok=False), chunk_dtype(array.dtype), "CA")
+            values = np.require(np.ma.getdata(part, subok=False), chunk_dtype(array.dtype), ("C", "A"))
             arrays.append(values.reshape(-1, array.shape[-1]))
             if np.ma.is_masked(part):
                 valid = ~np.ma.getmaskarray(part).any(axis=-1).ravel()
@@ -50,7 +50,7 @@ def full_scale(dtype: np.dtype, scale: float | None, what: str) -> float:
     if dtype.kind == "u" and dtype.itemsize <= 2:
         return float(np.iinfo(dtype).max)
     raise FastsrError(
-        f"The {what} are {dtype.name}, which has no usual full scale. Give the value that means 1.0 as scale=."
+        f"The {what} are {dtype.name}, with no usual full scale. Give the value that means 1.0 as scale=."
     )
 
 
@@ -68,10 +68,10 @@ def _numbers(values: ArrayLike, what: str) -> np.ndarray:
 def store_of_arrays(
     responses: ArrayLike | None, spectra: ArrayLike, wavelengths: ArrayLike, scale: float | None = None
 ) -> Store:
-    """``spectra`` (..., bands) and any ``responses`` (..., channels). Two dimensions make a table, more an image.
+    """``spectra`` (..., bands) and any ``responses`` (..., channels). Two dimensions make a table.
 
-    ``scale`` is the value that means 1.0. Where one array holds integers and the other floats, it speaks of the
-    integers; otherwise of both. A pixel that a masked array masks in any band is left out.
+    ``scale`` is the value that means 1.0. Where one array holds integers and the other floats, it speaks
+    of the integers; otherwise of both. A pixel that a masked array masks in any band is left out.
     """
     cube = _numbers(spectra, "spectra")
     measured = None if responses is None else _numbers(responses, "responses")

@@ -16,7 +16,7 @@ from fastsr.threads import checkpoint
 
 
 class Receipt(NamedTuple):
-    """What ``Draft.write`` wrote. It can reach 1 MB: a task that writes many blocks keeps ``combine`` of them."""
+    """What ``Draft.write`` wrote. It can reach 1 MB, so ``combine`` many as they come."""
 
     checksums: dict[tuple[str, int], str]
     histogram: Histogram
@@ -82,7 +82,7 @@ class Draft:
         return Receipt(checksums, merge(histograms))
 
     def commit(self, receipts: Sequence[Receipt]) -> StoredScene:
-        """Put the scene in its place, once ``receipts`` cover all its rows. One of the same name is replaced."""
+        """Put the scene in its place, once ``receipts`` cover all its rows. A namesake is replaced."""
         checksums, counted = combine(receipts)
         scene, folder = self.scene, self.scene.folder
         layers = {

@@ -72,7 +72,7 @@ def _choose(variables: list[Variable]) -> Variable | None:
     if len(usual) > 1:
         raise FastsrError(
             f"{usual[0].where} holds several cubes: {', '.join(variable.name for variable in usual)}. "
-            f"Name one, as in {usual[0].where}/{usual[0].array.path}, or keep each scene in a group of its own."
+            f"Name one, as in {usual[0].where}/{usual[0].array.path}, or give each scene its own group."
         )
     return usual[0] if usual else None
 
@@ -127,7 +127,7 @@ def open_foreign(folder: Folder) -> Store:
     grids = [np.asarray(scene.spectra.wavelengths)[scene.order] for scene in scenes]
     if not (np.diff(grids[0]) > 0).all():
         raise FastsrError(f"The wavelengths in {folder} repeat or are not finite. Correct the coordinate.")
-    kinds = [(s.responses and s.responses.shape[2], quantity_of(s.spectra)) for s in scenes]
+    kinds = [(s.responses.shape[2] if s.responses else None, quantity_of(s.spectra)) for s in scenes]
     for scene, grid, kind in zip(scenes, grids, kinds, strict=True):
         pair = f"The scenes {scenes[0].name} and {scene.name} in {folder}"
         if not same_wavelengths(grid, grids[0]):

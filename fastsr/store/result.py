@@ -13,7 +13,7 @@ from fastsr.version import VERSION
 
 
 class ZarrCanvas(Canvas):
-    """Checksummed but not compressed: lz4 would save a quarter of the bytes, and take longer than the model."""
+    """Checksummed but not compressed: lz4 saves little on floats, and takes longer than the model."""
 
     suffixes = (".zarr",)
     is_folder = True

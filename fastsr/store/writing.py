@@ -62,7 +62,7 @@ class Writer:
         """Plan a scene. Nothing is written yet. Types are widened to uint8, uint16, float32 or float64."""
         if name in self.sources and not self.force:
             raise FastsrError(
-                f"The store {self.folder} has a scene called {name}. Rename the source, or replace it with --force."
+                f"The store {self.folder} has a scene {name}. Rename the source, or replace it with --force."
             )
         if 0 in shape:
             raise FastsrError(f"The scene {name} has no pixels. Leave it out.")

@@ -105,8 +105,8 @@ def _foreign_rasters(folder: Folder, hints: Hints) -> list[Raster]:
 def open_zarr_cubes(path: str, hints: Hints = NO_HINTS) -> list[Raster]:
     """Each cube in one of our stores, a result of ``apply``, or a user's zarr.
 
-    ``hints.variable`` picks a scene or a variable. Where a scene has both spectra and responses, the responses
-    are given if ``hints.bands`` counts their channels.
+    ``hints.variable`` picks a scene or a variable. Where a scene has both spectra and responses, the
+    responses are given if ``hints.bands`` counts their channels.
     """
     folder = Folder.at(path)
     if read_root(folder) is None:

@@ -19,15 +19,13 @@ from fastsr.solvers.problem import Data, Fold, Problem, Solution, join_solutions
 from fastsr.training.data import Scenes
 from fastsr.training.settings import Solver
 
-import os
-
 PER_SCENE = 30_000
 MOST_PIXELS = 2**20
 """Anchors and neighbours come from this bounded sample. Neighbourhoods drawn from all pixels shrink to specks."""
 SIGNALS_PER_ATOM = 32
-SPARSITY = int(os.environ.get("SPARSITY", 1))
+SPARSITY = 1
 ITERATIONS = 8
-SHARE = float(os.environ.get("SHARE", 1 / 8))
+SHARE = 1 / 8
 """On small data, no neighbourhood holds more than this share of the sample..."""
 PIXELS_PER_CHANNEL = 16
 """...unless that leaves fewer than this."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from fastsr.errors import FastsrError
 from fastsr.models.features import FeatureMap, Shape
+from fastsr.models.lattice import Lattice
 from fastsr.models.polynomial import Polynomial
 from fastsr.models.rbfn import RadialBasis
 from fastsr.models.root_polynomial import RootPolynomial
@@ -30,7 +31,7 @@ class Kind:
     label: str
     features: type[FeatureMap]
     options: tuple[str, ...] = ()
-    """Those of order, intercept, centres, anchors and neighbours that it has a use for."""
+    """Those of order, intercept, centres, nodes, anchors and neighbours that it has a use for."""
     anchors: int = 0
     neighbours: int = 0
     guide: tuple[str, str] | None = None
@@ -45,6 +46,7 @@ MODELS = {
     "rbfn": Kind("RBFN", RadialBasis, ("centres",)),
     "pr": Kind("PR", Polynomial, ("order", "intercept")),
     "aplusplus": Kind("A++", Polynomial, _LOCAL, anchors=8192, neighbours=1024, guide=("pr", "rels")),
+    "lattice": Kind("Lattice", Lattice, ("nodes",)),
 }
 
 
@@ -74,6 +76,7 @@ _LIMITS = {
     "order": (Integral, 1, MOST_ORDER),
     "components": (Integral, 1, 10**4),
     "centres": (Integral, 1, 10**6),
+    "nodes": (Integral, 4, 24),
     "anchors": (Integral, 1, MOST_ANCHORS),
     "neighbours": (Integral, 1, 2**20),
     "sample": (Integral, 1, math.inf),
@@ -98,6 +101,7 @@ class Settings:
     intercept: bool | None = None
     components: int | None = None
     centres: int | None = None
+    nodes: int | None = None
     anchors: int | None = None
     neighbours: int | None = None
     gamma: float | None = None
@@ -128,7 +132,9 @@ class Settings:
     @property
     def shape(self) -> Shape:
         """For completed settings."""
-        return Shape(self.order or 1, bool(self.intercept), self.guard, self.centres or 0, self.seed)
+        return Shape(
+            self.order or 1, bool(self.intercept), self.guard, self.centres or 0, self.nodes or 0, self.seed
+        )
 
     def completed(self, channels: int, bands: int) -> "Settings":
         """Checked, and with the defaults of the model and the method filled in."""
@@ -144,7 +150,7 @@ class Settings:
             )
         if channels > MOST_CHANNELS:
             raise FastsrError(f"The responses have {channels} channels, and the limit is {MOST_CHANNELS}.")
-        for option in ("order", "intercept", "centres", "anchors", "neighbours"):
+        for option in ("order", "intercept", "centres", "nodes", "anchors", "neighbours"):
             if (
                 getattr(self, option)
                 not in (None, False if option == "intercept" else 1 if option == "order" else None)
@@ -164,7 +170,7 @@ class Settings:
             )
         many = channels > 3
         intercept = many and model == "pr" if method.intercept is None else method.intercept
-        defaults = {"order": 2 if many else 6, "intercept": intercept, "centres": 45} | {
+        defaults = {"order": 2 if many else 6, "intercept": intercept, "centres": 45, "nodes": 12} | {
             n: getattr(kind, n) for n in _LOCAL
         }
         filled = {option: defaults[option] for option in kind.options if getattr(self, option) is None}

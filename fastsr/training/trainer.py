@@ -35,7 +35,7 @@ def _unit(peak: float) -> float:
 
 def _learn(kind: type[FeatureMap], shape: Shape, pilots: list[Pixels]) -> FeatureMap:
     require_pixels(pilots, "training")
-    return kind.learn(shape, join(pilots).responses)
+    return kind.learn(shape, join(pilots))
 
 
 async def _features(kind: type[FeatureMap], shape: Shape, training: tuple[Scenes, ...]) -> FeatureMap:

@@ -38,7 +38,7 @@ class Applied(Batch):
 
 
 def _integer_scale(model: Model) -> float:
-    """A power of two that leaves 16 bits room for two to four times the spectrum of the brightest response."""
+    """A power of two that leaves 16 bits room for two to four times the brightest response's spectrum."""
     brightest = np.asarray(model.range, np.float32)[1:]
     peak = np.abs(model.apply(brightest, scale=1.0, encoding="linear", workers=1)).max()
     return 2.0 ** math.floor(math.log2(2**15 / (peak or 1)))

@@ -40,7 +40,7 @@ def brightest(values: np.ndarray) -> float:
 
 
 def preview(raster: Raster) -> np.ndarray:
-    """(rows, columns, 3) 8-bit sRGB. Unless the cube is radiance it is lit by D65, so that a flat spectrum is grey."""
+    """(rows, columns, 3) 8-bit sRGB. All but radiance is lit by D65, so that a flat spectrum is grey."""
     nm = raster.wavelengths
     if nm is None:
         raise FastsrError(

@@ -51,7 +51,7 @@ def _decoded(value: float, scale: float) -> float:
 
 
 class _Reading(NamedTuple):
-    """How an input's values are taken, and the limits that its pixels are counted against, in its own units."""
+    """How an input's values are taken, and the limits that its pixels are counted against, unscaled."""
 
     scale: float
     encoding: str
@@ -81,7 +81,7 @@ class Reconstruction:
             return "linear"
         raise FastsrError(
             f"{raster.path} is a picture of {8 * raster.dtype.itemsize} bits, which may be sRGB-encoded or "
-            f"linear, and the model was trained for {'sRGB' if expected == 'srgb' else 'linear'} ones. Say which "
+            f"linear, and the model was trained for {expected} ones. Say which "
             "with --encoding srgb or --encoding linear. For ordinary photographs, train with --camera srgb."
         )
 
@@ -182,7 +182,7 @@ class Reconstruction:
         )
         if sheet.row_bytes > MAX_ROW_BYTES:
             raise FastsrError(
-                f"{raster.path} has rows of {raster.shape[1]:,} pixels, and a row of spectra may take at most "
+                f"{raster.path} has rows of {raster.shape[1]:,} pixels, and a row of spectra may take only "
                 f"{MAX_ROW_BYTES >> 20} MiB. If it is a list of pixels, save it with one in each row."
             )
         with raster.open() as read, job.canvas(paths, sheet) as canvas:

@@ -167,7 +167,7 @@ def show(
         and any(map(path.samefile, filter(Path.exists, (Path(raster.path), *raster.files))))
     ):
         raise FastsrError(f"{path} is the input. Choose another name with -o.")
-    points = [at] if isinstance(at, str) else list(at)
+    points: list[Point] = [at] if isinstance(at, str) else list(at)
     if raster.is_table and not points:
         points = list(range(min(raster.shape[0], TABLE_SAMPLES)))
         if raster.shape[0] > TABLE_SAMPLES:

@@ -53,7 +53,7 @@ def train(
     """Train on the scenes of a store: a folder or an fsspec URL.
 
     The keywords mirror the options of ``fastsr train``: ``model``, ``method``, ``solver``, ``order``,
-    ``intercept``, ``components``, ``centres``, ``anchors``, ``neighbours``, ``gamma``, ``floor``, ``guard``,
+    ``intercept``, ``components``, ``centres``, ``nodes``, ``anchors``, ``neighbours``, ``gamma``, ``floor``, ``guard``,
     ``consistent``, ``sample``, ``validation_sample``, ``noise``, ``bits``, ``stops`` and ``seed``.
     ``scheduler`` is an address or a ``distributed.Client``.
     """

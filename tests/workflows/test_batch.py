@@ -37,6 +37,10 @@ def apply(inputs="in", output="out", model="model.npz", format="npy", **options)
     return fastsr.apply(model, inputs, output, format=format, **options)
 
 
+def listing(folder):
+    return [path.name for path in Path(folder).iterdir()]
+
+
 def stems(paths):
     return "".join(sorted(Path(path).stem for path in paths))
 
@@ -62,7 +66,7 @@ def test_bad_inputs_are_named_and_the_rest_finish(run):
     result = run("apply", "model.npz", "in", "-o", "out", status=1)
     assert all(word in result.stderr for word in ("broken.png", "short.npy", "absurd.npy", "has 5 channels"))
     assert whole("*.zarr") == "abcd"
-    assert os.listdir("out/.fastsr") == ["ledger.jsonl"]
+    assert listing("out/.fastsr") == ["ledger.jsonl"]
 
 
 @pytest.mark.parametrize(("format", "part"), [("npy", "b.npy"), ("envi", "b.hdr"), ("envi", "b.img")])
@@ -93,7 +97,7 @@ def test_force_replaces_only_our_folders():
     Path("out/a.zarr/spectra/c.0.0.0").unlink()
     assert stems(apply(format="zarr").failed) == "ac"
     assert stems(apply(format="zarr", force=True).failed) == "c"
-    assert (whole("[abd].*"), os.listdir("out/c.zarr")) == ("abd", ["zarr.json"])
+    assert (whole("[abd].*"), listing("out/c.zarr")) == ("abd", ["zarr.json"])
 
 
 def test_an_input_is_never_overwritten():
@@ -140,7 +144,7 @@ def test_a_killed_batch_goes_on_where_it_was(moment, format):
     finished = whole()
     result = apply(format=format)
     assert (len(finished), stems(result.kept), len(result.written), whole()) == (2, finished, 2, "abcd")
-    assert os.listdir("out/.fastsr") == ["ledger.jsonl"]
+    assert listing("out/.fastsr") == ["ledger.jsonl"]
 
 
 @pytest.mark.parametrize("format", ["npy", "envi", "tiff", "mat"])
@@ -148,7 +152,7 @@ def test_a_full_disk_stops_the_batch(monkeypatch, format):
     put, room = FlatCanvas.put, iter(range(2))
 
     def put_until_full(self, offset, values):
-        if isinstance(values, np.ndarray) and next(room, None) is None:
+        if next(room, None) is None:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         put(self, offset, values)
 
@@ -157,7 +161,7 @@ def test_a_full_disk_stops_the_batch(monkeypatch, format):
         apply(format=format, workers=1)
     finished = whole()
     assert len(finished) == 2
-    assert all(name.endswith(".jsonl") for name in os.listdir("out/.fastsr"))
+    assert all(name.endswith(".jsonl") for name in listing("out/.fastsr"))
     assert (stems(apply(format=format).kept), whole()) == (finished, "abcd")
 
 
@@ -171,7 +175,7 @@ def test_a_write_that_the_system_cuts_short_leaves_nothing(format):
         result = apply(format=format)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert (stems(result.failed), os.listdir("out")) == ("abcd", [".fastsr"])
+    assert (stems(result.failed), listing("out")) == ("abcd", [".fastsr"])
 
 
 def test_on_a_cluster():

@@ -82,4 +82,4 @@ class Canvas(ABC):
 
     @abstractmethod
     def write(self, top: int, values: np.ndarray) -> None:
-        """Write the piece that starts at row ``top``: (rows, columns, bands), C-ordered, of the sheet's type."""
+        """Write the piece that starts at row ``top``: C-ordered (rows, columns, bands) of ``dtype``."""

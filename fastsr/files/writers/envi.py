@@ -29,7 +29,7 @@ class EnviCanvas(FlatCanvas):
     def start(self) -> None:
         sheet = self.sheet
         assert sheet.wavelengths is not None
-        fields = {
+        fields: dict[str, object] = {
             "description": f"{{{sheet.source}}}",
             **dict(zip(("lines", "samples", "bands"), sheet.shape, strict=True)),
             "header offset": 0,

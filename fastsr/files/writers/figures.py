@@ -15,7 +15,7 @@ LEGEND_ENTRIES = len(COLOURS) * len(DASHES)
 
 
 def band_sheet(planes: np.ndarray, titles: list[str], white: float) -> Figure:
-    """(rows, columns, bands) as grey panels on one scale, which is bent as a display's is to show the shadows."""
+    """(rows, columns, bands) as grey panels on one scale, which is bent to show the shadows."""
     aspect = float(np.clip(planes.shape[0] / planes.shape[1], 0.25, 4))
     across = min(len(titles), max(3, math.ceil(math.sqrt(1.5 * len(titles) * aspect))))
     down = -(-len(titles) // across)

@@ -4,11 +4,13 @@ import errno
 import os
 import threading
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from fastsr.files.writers.canvas import Canvas
+from fastsr.files.writers.direct import DirectStream
 
 RESERVE_BYTES = 1 << 20
 """Larger files get their space at once: they are then written faster, or fail before any work is done."""
@@ -16,27 +18,48 @@ MAX_FRAMES = 64
 
 
 class FlatCanvas(Canvas):
-    def open_values(self, offset: int = 0) -> None:
-        """Make the first file, whose values start at ``offset``."""
+    def open_values(self, offset: int = 0, frame: Sequence[tuple[int, bytes]] = ()) -> None:
+        """Make the first file, whose values start at ``offset``. ``frame`` is the rest of it, by offsets."""
         self.file = self.resources.enter_context(open(self.paths[0], "wb", buffering=0))  # noqa: PTH123, SIM115
         self.offset, self.position, self.lock = offset, 0, threading.Lock()
+        self.stream, self.frame = None, frame
         if self.sheet.nbytes > RESERVE_BYTES and hasattr(os, "posix_fallocate"):
             try:
                 os.posix_fallocate(self.file.fileno(), 0, offset + self.sheet.nbytes)
+                self.stream = DirectStream.open(self.paths[0], self.sheet.nbytes)
             except OSError as error:
                 if error.errno not in (errno.EINVAL, errno.EOPNOTSUPP):
                     raise
+        if self.stream is None:
+            self._write_frame()
+        else:
+            self.resources.callback(self._end_stream)
 
-    def put(self, offset: int, content: np.ndarray | bytes) -> None:
-        rest = memoryview(
-            content.reshape(-1).view(np.uint8).data if isinstance(content, np.ndarray) else content
-        )
+    def _write(self, offset: int, content: memoryview) -> None:
+        if offset != self.position:
+            self.file.seek(offset)
+        self.position = offset + len(content)
+        while content:
+            content = content[self.file.write(content) :]
+
+    def _write_frame(self) -> None:
+        for offset, content in self.frame:
+            self._write(offset, memoryview(content))
+
+    def _end_stream(self) -> None:
+        stream, self.stream = self.stream, None
+        if stream is not None:
+            self._write(*stream.close())
+            self._write_frame()
+
+    def put(self, offset: int, values: np.ndarray) -> None:
+        content = values.reshape(-1).view(np.uint8).data
         with self.lock:  # The operating system takes writes to one file in turn anyway.
-            if offset != self.position:
-                self.file.seek(offset)
-            self.position = offset + len(rest)
-            while rest:
-                rest = rest[self.file.write(rest) :]
+            if self.stream is not None and self.stream.takes(offset, len(content)):
+                self.stream.put(offset, content)
+            else:
+                self._end_stream()
+                self._write(offset, content)
 
     def write(self, top: int, values: np.ndarray) -> None:
         self.put(self.offset + top * self.sheet.row_bytes, values)
@@ -50,7 +73,7 @@ class _Frame(NamedTuple):
 
 
 class FramedCanvas(FlatCanvas):
-    """A library lays the file out. That costs more than a thumbnail's pixels, so like files share the result."""
+    """A library lays the file out. That costs more than a thumbnail's pixels, so like files share it."""
 
     _frames: ClassVar[dict[tuple, _Frame]] = {}
 
@@ -80,6 +103,4 @@ class FramedCanvas(FlatCanvas):
                 self._frames.clear()
             frame = self._frames[key] = self._new_frame()
         self.places = frame.places
-        self.open_values(frame.places[0])
-        for offset, content in frame.parts:
-            self.put(offset, content)
+        self.open_values(frame.places[0], frame.parts)

@@ -30,7 +30,8 @@ class MatlabCanvas(FramedCanvas):
     piece = 1 << 14
 
     def lay_out(self) -> list[tuple[int, int]]:
-        sheet, shape, chunks = self.sheet, self.sheet.array_shape[::-1], []  # type: ignore[var-annotated]
+        sheet, shape = self.sheet, self.sheet.array_shape[::-1]
+        chunks: list[h5py.h5d.StoreInfo] = []
         layout = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
         layout.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
         # Through a Python file, a full disk raises OSError. HDF5's own driver fails obscurely, while closing.

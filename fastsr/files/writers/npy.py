@@ -20,5 +20,4 @@ class NpyCanvas(FlatCanvas):
 
     def start(self) -> None:
         header = _header(tuple(map(int, self.sheet.array_shape)), self.sheet.dtype.str)
-        self.open_values(len(header))
-        self.put(0, header)
+        self.open_values(len(header), [(0, header)])

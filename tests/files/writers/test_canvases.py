@@ -1,6 +1,7 @@
 """Each format, read back by other people's software."""
 
 import csv
+import threading
 
 import h5py
 import numpy as np
@@ -9,6 +10,7 @@ import rasterio
 import spectral
 import xarray as xr
 
+from fastsr.files.writers import direct
 from fastsr.files.writers.canvas import Sheet
 from fastsr.workflows.formats import canvas_for
 
@@ -19,11 +21,12 @@ LEVELS = (CUBE[:5, :4] * 60000).astype(np.uint16)
 MAP = {"map info": "{UTM, 1, 1, 441000.5, 4855000, 0.25, 0.25, 15, North, WGS-84, units=Meters}"}
 
 
-def write(folder, format, values=CUBE, **about):
+def write(folder, format, values=CUBE, order=None, **about):
     kind = canvas_for(format)
     paths = [f"{folder}/cube{suffix}" for suffix in kind.suffixes]
     with kind(paths, Sheet(shape=values.shape, dtype=values.dtype, wavelengths=NM, **about)) as canvas:
-        for top in range(0, len(values), canvas.height)[:: 1 if kind.in_order else -1]:
+        tops = list(range(0, len(values), canvas.height))
+        for top in order(tops) if order else tops[:: 1 if kind.in_order else -1]:
             canvas.write(top, values[top : top + canvas.height].copy())
     return paths[-1]
 
@@ -74,6 +77,18 @@ def test_matlab_in_h5py(tmp_path, values):
     from scipy.io.matlab import matfile_version
 
     assert matfile_version(path) == (2, 0)
+
+
+@pytest.mark.parametrize("format", ["npy", "envi", "tiff", "mat"])
+@pytest.mark.parametrize("order", [list, lambda tops: [*tops[:-2], tops[-1], tops[-2]]])
+def test_direct_writes_give_the_same_file(tmp_path, monkeypatch, format, order):
+    write(tmp_path, format)
+    expected = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    monkeypatch.setattr(direct, "LEAST_BYTES", 0)
+    monkeypatch.setattr(direct, "BLOCK_BYTES", 1 << 18)
+    monkeypatch.setattr(direct, "_local", threading.local())
+    write(tmp_path, format, order=order)
+    assert all(path.read_bytes() == content for path, content in expected.items())
 
 
 def test_npy(tmp_path):

@@ -1,0 +1,124 @@
+"""The lattice: brightness times a table of spectra, interpolated over two chromaticities and log brightness.
+
+Coordinates are clamped to the training range, so beyond it the map scales with the exposure and needs no guard.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from fastsr.errors import FastsrError
+from fastsr.kernels.lattice import CORNERS, LIFT, NEIGHBOURS, Cells
+from fastsr.kernels.losses import Pixels
+from fastsr.kernels.tiles import TILE, aligned
+from fastsr.models.features import FeatureMap, Shape, check_size
+
+LEVELS = 5
+"""Nodes along the brightness."""
+COLOUR_RANGE = (0.001, 0.999)
+BRIGHTNESS_RANGE = (0.01, 0.99)
+"""The quantiles of the training pixels at which the outermost nodes lie."""
+_PLANE = np.array([[1, -1, 0], [1, 1, -2]]) / np.sqrt([[2], [6]])
+
+
+def _octaves(values: np.ndarray) -> np.ndarray:
+    """log2, made linear between powers of two, as a float's bits are."""
+    mantissa, exponent = np.frexp(values)
+    return exponent + 2 * mantissa - 2
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Lattice(FeatureMap):
+    single: ClassVar[bool] = True
+    nodes: tuple[int, int, int]
+    balance: np.ndarray
+    """(3,): brightness is the sum of the responses times these, and a chromaticity is one term's share of it."""
+    placement: np.ndarray
+    """(3, 5): each coordinate, in nodes, from the roots of the three chromaticities, log2 brightness, and 1."""
+    trend: np.ndarray
+    """(bands, nodes): a smooth, positive table. The penalty is on the table's ratio to it."""
+
+    def __post_init__(self) -> None:
+        if (self.balance.shape, self.placement.shape, len(self.nodes)) != ((3,), (3, 5), 3) or min(
+            self.nodes
+        ) < 2:
+            raise ValueError("the lattice has the wrong shape")
+
+    @classmethod
+    def check(cls, shape: Shape, channels: int, bands: int) -> None:
+        if channels != 3:
+            raise FastsrError(
+                f"--model lattice is for three channels, and these responses have {channels}. Use --model pr."
+            )
+        check_size(f"A lattice of {shape.nodes} nodes a side", 0, shape.nodes**2 * LEVELS * NEIGHBOURS, bands)
+
+    @classmethod
+    def learn(cls, shape: Shape, pixels: Pixels) -> "Lattice":
+        responses = np.maximum(pixels.responses, 0)
+        lit = responses.any(axis=1)
+        if not lit.any():
+            raise FastsrError("No training response is positive. Check --camera, or the measured responses.")
+        means = responses.mean(axis=0)
+        balance = means.max() / 3 / np.maximum(means, 1e-3 * means.max())
+        brightness = responses[lit] @ balance
+        roots = np.sqrt(responses[lit] * balance / brightness[:, None] + LIFT)
+        placement = np.zeros((3, 5))
+        placement[:2, :3] = np.linalg.eigh(np.cov(_PLANE @ roots.T, bias=True))[1].T @ _PLANE
+        placement[2, 3] = 1
+        coordinates = placement[:, :4] @ np.vstack([roots.T, _octaves(brightness)])
+        nodes = (shape.nodes, shape.nodes, LEVELS)
+        for axis, quantiles in enumerate((COLOUR_RANGE, COLOUR_RANGE, BRIGHTNESS_RANGE)):
+            low, high = np.quantile(coordinates[axis], quantiles)
+            placement[axis, 4] = -low
+            placement[axis] *= (nodes[axis] - 1) / max(high - low, 1e-3)
+            coordinates[axis] = ((coordinates[axis] - low) / max(high - low, 1e-3)).clip(0, 1) * (
+                nodes[axis] - 1
+            )
+        ratios = np.where(pixels.spectra > pixels.floor[:, None], pixels.spectra, 0)[lit] * (
+            pixels.gain / brightness[:, None]
+        )
+        return cls(
+            nodes=nodes, balance=balance, placement=placement, trend=_trend(coordinates[:2], ratios, nodes)
+        )
+
+    @property
+    def count(self) -> int:
+        return int(np.prod(self.nodes))
+
+    @property
+    def products(self) -> int:
+        return self.count * NEIGHBOURS
+
+    @property
+    def degrees(self) -> np.ndarray:
+        return np.ones(self.count, int)
+
+    @cached_property
+    def strides(self) -> np.ndarray:
+        return np.array([self.nodes[1] * self.nodes[2], self.nodes[2], 1])
+
+    def design(self, dtype: Any) -> Cells:
+        kind, placement = np.finfo(dtype), self.placement.copy()
+        placement[2, 4] -= placement[2, 3] * (kind.maxexp - 1)
+        placement[2, 3] /= 2.0**kind.nmant
+        scratch = aligned((12, TILE), dtype)
+        arrays = (np.array(array, dtype) for array in (self.balance, placement, self.nodes))
+        return Cells(
+            *arrays, (CORNERS @ self.strides).astype(np.uint64), scratch[:3], scratch[3:4], scratch[4:]
+        )  # type: ignore[call-arg]
+
+    def folded(self, coefficients: np.ndarray) -> tuple[Self, np.ndarray]:
+        return self, np.maximum(coefficients, 0)  # So that no spectrum is ever negative.
+
+
+def _trend(colour: np.ndarray, ratios: np.ndarray, nodes: tuple[int, int, int]) -> np.ndarray:
+    """Each band's positive ratios to the brightness, fitted as the exponential of a plane over the colours."""
+    centre, weights = colour.mean(axis=1, keepdims=True), (ratios > 0).astype(float)
+    terms = np.vstack([np.ones(len(ratios)), (colour - centre) / nodes[0]])
+    gram = (weights.T @ (terms[:, None] * terms).reshape(9, -1).T).reshape(-1, 3, 3)
+    logs = terms @ np.log(np.where(ratios > 0, ratios, 1))
+    planes = np.linalg.solve(gram + 1e-3 * np.diag([1e-3, 1, 1]), logs.T[..., None])[..., 0]
+    slopes = planes[:, 1:] @ ((np.indices(nodes).reshape(3, -1)[:2] - centre) / nodes[0])
+    return np.exp(planes[:, :1] + slopes.clip(-4, 4))
