@@ -88,7 +88,7 @@ def conclude(
     """Turn the sums of ``compare``, padded to whole vectors, into each pixel's MRAE, RMSE and angle, in place.
 
     A pixel with no band above the floor gets an MRAE of -1 and an angle of 0. An estimate that is not a number
-    is infinitely wrong. The MRAE is added to the pixel's bin of ``by_brightness``.
+    is infinitely wrong. The sum of its relative errors is added to the pixel's bin of ``by_brightness``.
     """
     for pixel in range(0, len(bins), lanes(errors)):
         count, norm = load(surveyed, (0, pixel)), load(surveyed, (1, pixel))
@@ -99,4 +99,4 @@ def conclude(
         store(errors, (1, pixel), np.sqrt(min(square * (1 / bands), np.inf)))
         store(errors, (2, pixel), where(count > 0.0, where(square < np.inf, between, math.pi / 2), 0.0))
     for pixel in range(len(bins)):
-        by_brightness[bins[pixel]] += max(errors[0, pixel], 0.0)
+        by_brightness[bins[pixel]] += max(errors[0, pixel], 0.0) * surveyed[0, pixel]

@@ -59,7 +59,7 @@ class Known(NamedTuple):
     by_band: np.ndarray
     """Values above the floor."""
     by_brightness: np.ndarray
-    """Pixels with any such value."""
+    """(2, BINS): the pixels with any such value, and the values."""
     mapped: np.ndarray
     mapped_spectra: np.ndarray
     examples: np.ndarray
@@ -72,6 +72,7 @@ class Missed(NamedTuple):
     seconds: float
     by_band: np.ndarray
     by_brightness: np.ndarray
+    """Both are of the relative errors of the values above the floor."""
     angle: float
     moments: np.ndarray
     """(1 + lights, 2): the sum and the sum of squares of RMSE, then of each colour difference."""
@@ -83,6 +84,11 @@ class Missed(NamedTuple):
 
 
 Tallies = tuple[Known, list[Missed]]
+
+
+def mean_relative_error(known: Known, missed: Missed) -> float:
+    """Over all the values above the floor, so that a pixel with few of them counts for less."""
+    return float(missed.by_brightness.sum() / (known.by_band.sum() or np.nan))
 
 
 def _worst(errors: np.ndarray, scene: Scene) -> np.ndarray:
@@ -114,7 +120,7 @@ class Truth:
         self.known = Known(
             count,
             by_band[:bands].astype(np.int64),
-            np.bincount(self.bins[kept > 0], minlength=BINS),
+            np.array([np.bincount(self.bins, weights, BINS) for weights in (kept > 0, kept)]),
             positions[self.mapped],
             (self.spectra[self.mapped] * self.gain).astype(np.float32),
             positions[self.examples],
@@ -162,7 +168,7 @@ class Truth:
         spreads = [rmse.astype(np.float64), *differences]
         return Missed(
             seconds,
-            by_band,
+            np.where(np.isnan(by_band), np.inf, by_band),
             by_brightness,
             float(angle.sum()),
             np.array([(values.sum(), values @ values) for values in spreads]),
@@ -247,5 +253,5 @@ class Bracketing(Work):
         for scoring in self.scorings:
             random = np.random.default_rng((self.seed, name_key(scoring.rules.scene)))
             known, missed = scoring.tally(pixels, np.arange(0), random)
-            table.append([one.by_brightness.sum() / (known.by_brightness.sum() or np.nan) for one in missed])
+            table.append([mean_relative_error(known, one) for one in missed])
         return np.array(table)

@@ -57,7 +57,9 @@ class SceneScore:
     dark_pixels: int
     """Pixels that have no other, and so neither an MRAE nor an angle."""
     mrae: float
+    """The mean relative error of all the values above the floor."""
     mrae_p99: float
+    """Of the pixels' own MRAEs."""
     rmse: float
     angle: float
     """In degrees."""

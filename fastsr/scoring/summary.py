@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fastsr.passes.reading import name_key
-from fastsr.passes.scores import PERCENTILE, Known, Missed, Rules
+from fastsr.passes.scores import PERCENTILE, Known, Missed, Rules, mean_relative_error
 from fastsr.scoring.results import Picture, SceneScore, Spread
 from fastsr.store.scene import Scene
 
@@ -51,12 +51,11 @@ def _percentile(worst: np.ndarray, count: int) -> float:
 
 
 def _quarters(counts: np.ndarray, sums: np.ndarray) -> np.ndarray:
-    """The mean in each quarter of the pixels. A bin that a quartile cuts is shared out in proportion."""
-    counts, sums = counts[counts > 0], sums[counts > 0]
-    ends, quarter = np.cumsum(counts), counts.sum() / 4
-    edges = quarter * np.arange(5)[:, None]
-    shares = np.minimum(ends, edges[1:]) - np.maximum(ends - counts, edges[:-1])
-    return np.where(shares > 0, shares * sums / counts, 0).sum(axis=1) / quarter
+    """The MRAE in each quarter of the pixels. A bin that a quartile cuts is shared out in proportion."""
+    (pixels, values), sums = counts[:, counts[0] > 0], sums[counts[0] > 0]
+    ends, edges = np.cumsum(pixels), np.linspace(0, pixels.sum(), 5)[:, None]
+    shares = (np.minimum(ends, edges[1:]) - np.maximum(ends - pixels, edges[:-1])).clip(0) / pixels
+    return (shares * sums).sum(axis=1, where=shares > 0) / (shares @ values)
 
 
 def _spread(count: int, total: float, squares: float, greatest: float, unit: float) -> Spread:
@@ -68,7 +67,7 @@ def _spread(count: int, total: float, squares: float, greatest: float, unit: flo
 
 @np.errstate(divide="ignore", invalid="ignore")
 def summarise(rules: Rules, floor: float, known: Known, missed: Missed) -> SceneScore:
-    scored = known.by_brightness.sum()
+    scored = known.by_brightness[0].sum()
     units = {"rms": rules.unit} | {light.name: 1.0 for light in rules.lights}
     spread = {
         name: _spread(known.pixels, total, squares, greatest, unit)
@@ -82,7 +81,7 @@ def summarise(rules: Rules, floor: float, known: Known, missed: Missed) -> Scene
         floor=floor * rules.exposure,
         left_out=int((known.pixels - known.by_band).sum()),
         dark_pixels=int(known.pixels - scored),
-        mrae=float(missed.by_brightness.sum() / scored),
+        mrae=mean_relative_error(known, missed),
         mrae_p99=_percentile(missed.worst, int(scored)),
         rmse=spread["rms"].mean,
         angle=math.degrees(missed.angle / scored),
