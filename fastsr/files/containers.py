@@ -106,7 +106,7 @@ def _icvl(raster: Raster, stored: Stored) -> Raster:
 
 
 def _harvard(raster: Raster, labels: Stored) -> Raster:
-    from fastsr.files.tables import open_table
+    from fastsr.files.tables.table import open_table
 
     path = Path(raster.path)
     beside = [folder / "calib.txt" for folder in path.absolute().parents[:2]]

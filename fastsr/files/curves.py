@@ -42,7 +42,7 @@ Found = tuple[np.ndarray | None, np.ndarray, tuple[str, ...] | None]
 
 
 def _from_table(path: Path) -> Found:
-    from fastsr.files.tables import open_table
+    from fastsr.files.tables.table import open_table
 
     table = open_table(path)
     return table.wavelengths, table.read().values[:, 0].T, table.sample_names

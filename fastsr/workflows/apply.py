@@ -12,10 +12,10 @@ from fastsr.files.cube import Hints
 from fastsr.files.finding import Sources
 from fastsr.models.model import Model, load
 from fastsr.progress import log
-from fastsr.workflows.apply_jobs import plan_jobs
-from fastsr.workflows.batch import Batch, output_folder, run_batch
-from fastsr.workflows.formats import check_choice
-from fastsr.workflows.reconstruction import Reconstruction, Tally, total
+from fastsr.workflows.batch.formats import check_choice
+from fastsr.workflows.batch.planning import plan_jobs
+from fastsr.workflows.batch.reconstruction import Reconstruction, Tally, total
+from fastsr.workflows.batch.runner import Batch, output_folder, run_batch
 
 FORMATS = ("zarr", "envi", "tiff", "mat", "npy", "csv")
 FAR_SHARE = 0.25

@@ -20,9 +20,9 @@ from fastsr.store.draft import Draft, Receipt, combine
 from fastsr.store.folder import Folder
 from fastsr.store.writing import Writer, open_writer
 from fastsr.threads import checkpoint, thread_pool
-from fastsr.workflows.pairing import encoding_of, linear, pair
+from fastsr.workflows.ingestion.bands import at_wavelengths, store_wavelengths, with_scale, with_wavelengths
+from fastsr.workflows.ingestion.pairing import encoding_of, linear, pair
 from fastsr.workflows.sources import open_rasters
-from fastsr.workflows.spectra import at_wavelengths, store_wavelengths, with_scale, with_wavelengths
 
 READ_VALUES = 2**23
 """The most that is read at once, which matters where a source has far more bands than the store."""

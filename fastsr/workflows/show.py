@@ -14,7 +14,7 @@ from fastsr.files.cube import Hints, Raster
 from fastsr.files.writers.canvas import Sheet
 from fastsr.optics.wavelengths import Wavelengths, describe_wavelengths, parse_wavelengths
 from fastsr.progress import log
-from fastsr.workflows.formats import canvas_for
+from fastsr.workflows.batch.formats import canvas_for
 from fastsr.workflows.preview import PREVIEW_SIDE, brightest, preview, shrunk
 from fastsr.workflows.sources import open_raster
 

@@ -21,8 +21,8 @@ from fastsr.store.scene import Scene
 from fastsr.threads import checkpoint
 from fastsr.training.split import select
 from fastsr.version import VERSION
-from fastsr.workflows.batch import Batch, Job, output_folder, run_batch
-from fastsr.workflows.formats import canvas_for, check_choice
+from fastsr.workflows.batch.formats import canvas_for, check_choice
+from fastsr.workflows.batch.runner import Batch, Job, output_folder, run_batch
 
 DEPTHS = {"png": (16, 8), "tiff": (32, 16, 8), "npy": (32, 16, 8), "csv": (32,)}
 """The bits that each format can have, its default first."""

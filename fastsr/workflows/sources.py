@@ -50,6 +50,14 @@ def open_raster(path: str | os.PathLike[str], hints: Hints = NO_HINTS) -> Raster
     return rasters[0]
 
 
+def input_name(path: str) -> str:
+    """The name of the raster at an input of ``find_inputs`` other than zarr, without opening it."""
+    file = Path(path)
+    if file.is_dir():
+        return file.name
+    return suffixes.envi_name(file) if file.suffix.lower() == ".hdr" else file.stem
+
+
 def _open_file(path: Path, hints: Hints = NO_HINTS) -> Raster:
     suffix = path.suffix.lower()
     if suffix in (".tif", ".tiff"):
@@ -68,6 +76,6 @@ def _open_file(path: Path, hints: Hints = NO_HINTS) -> Raster:
         raise FastsrError(f"{path} is a spreadsheet. Save the sheet as CSV.")
     if suffix in suffixes.ENVI_DATA and suffix not in suffixes.TABLES:
         raise FastsrError(f"{path} has no ENVI header beside it. Put {path.stem}.hdr there.")
-    from fastsr.files.tables import open_table
+    from fastsr.files.tables.table import open_table
 
     return open_table(path, hints)

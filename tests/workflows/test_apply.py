@@ -59,7 +59,7 @@ def test_every_format_is_read_back_with_its_wavelengths(tmp_path, model, format,
 
 @pytest.mark.parametrize("format", ["zarr", "mat", "tiff"])
 def test_one_image_shared_among_threads(tmp_path, model, monkeypatch, format):
-    monkeypatch.setattr("fastsr.workflows.reconstruction.BLOCK_VALUES", 1)
+    monkeypatch.setattr("fastsr.workflows.batch.reconstruction.BLOCK_VALUES", 1)
     picture = np.tile(PICTURE, (3, 2, 1))
     result = fastsr.apply(
         model, save(tmp_path / "a.npy", picture), tmp_path / "out", format=format, workers=3

@@ -129,7 +129,7 @@ def test_inputs_of_one_name_get_outputs_of_their_own():
 
 KILL = """
 import os, sys, fastsr
-from fastsr.workflows.reconstruction import Reconstruction
+from fastsr.workflows.batch.reconstruction import Reconstruction
 owner, name, calls = {"rename": (os, "replace", 5), "write": (Reconstruction, "_write_block", 2)}[sys.argv[1]]
 original, lives = getattr(owner, name), iter(range(calls))
 setattr(owner, name, lambda *a: os.kill(os.getpid(), 9) if next(lives, None) is None else original(*a))

@@ -12,7 +12,7 @@ import xarray as xr
 
 from fastsr.files.writers import direct
 from fastsr.files.writers.canvas import Sheet
-from fastsr.workflows.formats import canvas_for
+from fastsr.workflows.batch.formats import canvas_for
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 NM = np.linspace(400, 700, 31)

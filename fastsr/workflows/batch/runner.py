@@ -17,8 +17,8 @@ from fastsr.files.writers.canvas import Canvas
 from fastsr.passes.scheduler import Threads, map_tasks, open_scheduler
 from fastsr.progress import log
 from fastsr.store.locking import locked
-from fastsr.workflows import ledger
-from fastsr.workflows.ledger import HOME, Entry
+from fastsr.workflows.batch import ledger
+from fastsr.workflows.batch.ledger import HOME, Entry
 
 TASK_BYTES = 1 << 21
 TASK_JOBS = 128

@@ -19,7 +19,7 @@ from fastsr.progress import progress
 from fastsr.store.grid import chunk_dtype
 from fastsr.threads import checkpoint, thread_pool
 from fastsr.version import VERSION
-from fastsr.workflows.batch import Job
+from fastsr.workflows.batch.runner import Job
 from fastsr.workflows.sources import open_raster
 
 BLOCK_VALUES = 1 << 19

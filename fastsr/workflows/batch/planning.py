@@ -14,9 +14,9 @@ from fastsr.files.cube import Hints
 from fastsr.files.finding import Sources, find_inputs, is_zarr
 from fastsr.progress import log
 from fastsr.store.folder import Folder
-from fastsr.workflows.batch import Batch, Job
-from fastsr.workflows.formats import canvas_for
-from fastsr.workflows.ledger import read_ledger, stamp
+from fastsr.workflows.batch.formats import canvas_for
+from fastsr.workflows.batch.ledger import read_ledger, stamp
+from fastsr.workflows.batch.runner import Batch, Job
 from fastsr.workflows.sources import open_rasters
 
 ONE_FILE = suffixes.PICTURES | suffixes.RAW | suffixes.CONTAINERS | suffixes.TABLES

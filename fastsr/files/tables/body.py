@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.files.text import Cells
+from fastsr.files.tables.cells import Cells
 from fastsr.files.units import look_like_wavelengths, wavelengths_in_names
 
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|std|stdev)\W*", re.IGNORECASE)

@@ -9,8 +9,8 @@ import numpy as np
 
 from fastsr.errors import FastsrError
 from fastsr.files.cube import NO_HINTS, Hints, Raster, read_array
-from fastsr.files.table_body import Body, counts_up, find_body
-from fastsr.files.text import Cells, read_cells
+from fastsr.files.tables.body import Body, counts_up, find_body
+from fastsr.files.tables.cells import Cells, read_cells
 from fastsr.files.units import (
     look_like_wavelengths,
     means_wavelength,
