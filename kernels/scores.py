@@ -54,6 +54,7 @@ def compare(
     spectra: np.ndarray,
     estimates: np.ndarray,
     start: int,
+    first: int,
     floor: float,
     gain: float,
     estimate_gain: float,
@@ -63,7 +64,7 @@ def compare(
     """For the pixels from ``start`` on, fill ``out`` (3, pixels) with three sums over the bands.
 
     They are of the relative error above the floor, the squared miss, and the miss times the truth. The relative
-    errors are added to ``by_band`` too.
+    errors are added to ``by_band`` too. The estimates begin at their column ``first``.
     """
     bands = spectra.shape[1]
     for row in range(len(estimates)):
@@ -72,7 +73,7 @@ def compare(
         for band in range(0, bands, lanes(by_band)):
             stored = load_first(spectra, (pixel, band), bands - band, by_band)
             truth = stored * gain
-            miss = load_first(estimates, (row, band), bands - band, by_band) * estimate_gain - truth
+            miss = load_first(estimates, (row, first + band), bands - band, by_band) * estimate_gain - truth
             error = where(stored > floor, abs(miss) / truth, 0.0)
             add_to(by_band, (band,), error)
             relative += error
@@ -88,7 +89,7 @@ def conclude(
     """Turn the sums of ``compare``, padded to whole vectors, into each pixel's MRAE, RMSE and angle, in place.
 
     A pixel with no band above the floor gets an MRAE of -1 and an angle of 0. An estimate that is not a number
-    is infinitely wrong. The sum of its relative errors is added to the pixel's bin of ``by_brightness``.
+    is infinitely wrong. A pixel's relative errors are added to its bin of ``by_brightness``.
     """
     for pixel in range(0, len(bins), lanes(errors)):
         count, norm = load(surveyed, (0, pixel)), load(surveyed, (1, pixel))

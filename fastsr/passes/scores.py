@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from time import thread_time
 from typing import NamedTuple
 
@@ -28,8 +28,14 @@ BINS, _BIN_SHIFT, _FIRST_BIN = 4096, 17, (127 - 48) << 6
 
 Estimate = Callable[[slice], np.ndarray]
 """The (pixels, bands) float32 estimates of some of a chunk's valid pixels."""
-Reconstruct = Callable[[np.ndarray, np.ndarray], object]
-"""Fills its second argument with the spectra for the responses in its first."""
+
+
+class Stack(NamedTuple):
+    """Models that reconstruct together."""
+
+    reconstruct: Callable[[np.ndarray, np.ndarray], object]
+    """From the responses in its first argument, fills its second with each model's spectra, side by side."""
+    size: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +76,7 @@ class Missed(NamedTuple):
     """What is summed of one estimate's errors."""
 
     seconds: float
+    """To make it, and any others in its stack."""
     by_band: np.ndarray
     by_brightness: np.ndarray
     """Both are of the relative errors of the values above the floor."""
@@ -129,8 +136,8 @@ class Truth:
         step = max(1, BLOCK_VALUES // bands)
         self.blocks = [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
-    def _for_bands(self) -> np.ndarray:
-        return aligned((padded_columns(self.spectra.shape[1], self.dtype),), self.dtype)
+    def _for_bands(self, *leading: int) -> np.ndarray:
+        return aligned((*leading, padded_columns(self.spectra.shape[1], self.dtype)), self.dtype)
 
     @cached_property
     def _weights(self) -> np.ndarray:
@@ -144,24 +151,42 @@ class Truth:
     def _true_colours(self) -> list[np.ndarray]:
         return [self._colours(self.spectra[rows].astype(np.float32)) * self.gain for rows in self.blocks]
 
-    def score(self, estimate: Estimate) -> Missed:
-        rules, (count, bands) = self.rules, self.spectra.shape
-        errors = scratch("errors", (3, self.surveyed.shape[1]), np.float32)
-        differences = scratch("differences", (len(rules.lights), count), np.float64)
-        seconds, by_band, examples = 0.0, np.zeros(bands), [np.empty((0, bands), np.float32)]
+    def score(self, estimate: Estimate, count: int = 1) -> list[Missed]:
+        """The errors of ``count`` estimates that come side by side."""
+        rules, (pixels, bands) = self.rules, self.spectra.shape
+        errors = scratch("errors", (count, 3, self.surveyed.shape[1]), np.float32)
+        differences = scratch("differences", (count, len(rules.lights), pixels), np.float64)
+        sums, gains = self._for_bands(len(self.blocks), count), (self.gain / rules.unit, 1 / rules.unit)
+        seconds, examples = 0.0, np.empty((len(self.examples), count, bands), np.float32)
         for block, rows in enumerate(self.blocks):
             start = thread_time()
             estimates = read_only(estimate(rows))
             seconds += thread_time() - start
-            sums, gains = self._for_bands(), (self.gain / rules.unit, 1 / rules.unit)
-            compare(self.spectra, estimates, rows.start, self.floor, *gains, sums, errors)
-            by_band += sums[:bands]
-            if rules.lights:
-                pairs = zip(self._true_colours[block], self._colours(estimates), strict=True)
-                differences[:, rows] = [colour_difference(*pair) for pair in pairs]
+            apart = estimates.reshape(-1, count, bands)
+            for one in range(count):
+                place = rows.start, one * bands
+                compare(self.spectra, estimates, *place, self.floor, *gains, sums[block, one], errors[one])
+                if rules.lights:
+                    pairs = zip(self._true_colours[block], self._colours(apart[:, one]), strict=True)
+                    differences[one, :, rows] = [colour_difference(*pair) for pair in pairs]
             if len(self.examples):
-                inside = self.examples[(self.examples >= rows.start) & (self.examples < rows.stop)]
-                examples.append(estimates[inside - rows.start])
+                inside = (self.examples >= rows.start) & (self.examples < rows.stop)
+                examples[inside] = apart[self.examples[inside] - rows.start]
+        by_band = sums[..., :bands].sum(axis=0, dtype=np.float64)
+        return [
+            self._concluded(seconds, by_band[one], errors[one], differences[one], examples[:, one])
+            for one in range(count)
+        ]
+
+    def _concluded(
+        self,
+        seconds: float,
+        by_band: np.ndarray,
+        errors: np.ndarray,
+        differences: np.ndarray,
+        examples: np.ndarray,
+    ) -> Missed:
+        rules, (count, bands) = self.rules, self.spectra.shape
         by_brightness = np.zeros(BINS)
         conclude(self.surveyed, self.bins, bands, errors, by_brightness)
         mrae, rmse, angle = errors[:, :count]
@@ -175,7 +200,7 @@ class Truth:
             np.array([values.max(initial=0) for values in spreads]),
             _worst(mrae, rules.scene),
             mrae[self.mapped],
-            np.concatenate(examples),
+            examples,
         )
 
 
@@ -212,21 +237,20 @@ class Scoring(Work):
 
     rules: Rules
     capture: Capture
-    models: Sequence[Reconstruct]
+    stacks: Sequence[Stack]
 
     def tally(self, pixels: Pixels, positions: np.ndarray, random: np.random.Generator) -> Tallies:
         truth = Truth(pixels, positions, self.rules)
         responses = self.capture(pixels.responses, self.rules.exposure, random)
 
-        def estimates_of(model: Reconstruct) -> Estimate:
-            def estimate(rows: slice) -> np.ndarray:
-                out = scratch("estimates", truth.spectra[rows].shape, np.float32)
-                model(responses[rows], out)
-                return out
+        def estimate(stack: Stack, rows: slice) -> np.ndarray:
+            count, bands = truth.spectra[rows].shape
+            out = scratch("estimates", (count, stack.size * bands), np.float32)
+            stack.reconstruct(responses[rows], out)
+            return out
 
-            return estimate
-
-        return truth.known, [truth.score(estimates_of(model)) for model in self.models]
+        scored = (truth.score(partial(estimate, stack), stack.size) for stack in self.stacks)
+        return truth.known, [missed for several in scored for missed in several]
 
     def on_chunk(self, batch: Batch) -> Tallies:
         return self.tally(batch.pixels, batch.positions, batch.random("scoring"))

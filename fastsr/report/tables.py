@@ -155,7 +155,7 @@ def time_tables(evaluation: Evaluation) -> Iterator[Table]:
         lambda result: Cell(duration(result.training_seconds)),
         note,
     )
-    title = "Reconstruction time for the median scene, on one core"
+    title = "Reconstruction time for a scene, on one core"
     yield _grid(evaluation, title, "seconds", lambda result: Cell(duration(result.seconds)))
 
 

@@ -75,7 +75,7 @@ def tally_file(raster: Raster, scale: float | None, part: Part, reading: Reading
             estimates = _estimates(raster, read, batch.positions, scale or raster.scale or 1.0)
             light += np.abs(estimates[::61]).sum(), np.abs(truth.spectra[::61] * truth.gain).sum()
             tallies = [
-                combine_tallies([*tallies, (truth.known, [truth.score(estimates.__getitem__)])], part.scene)
+                combine_tallies([*tallies, (truth.known, truth.score(estimates.__getitem__))], part.scene)
             ]
     if scale is None and light.all() and not 1 / OTHER_UNITS < (ratio := light[0] / light[1]) < OTHER_UNITS:
         raise FastsrError(

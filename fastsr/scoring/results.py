@@ -71,7 +71,7 @@ class SceneScore:
     by_exposure: tuple[float, ...] | None = None
     """MRAE of a sample at EXPOSURES."""
     seconds: float | None = None
-    """One core's time to reconstruct the scene."""
+    """One core's time to reconstruct the scene, where the model did that on its own."""
     seen: str | None = None
     """``trained`` or ``tuned`` if the model was on these pixels, ``same name`` if on others of this name."""
     trial: int | None = None
@@ -120,7 +120,7 @@ class Result:
 
     @property
     def seconds(self) -> float | None:
-        """One core's time to reconstruct the median scene."""
+        """One core's time to reconstruct a scene: the median of those timed."""
         times = [scene.seconds for scene in self.scenes if scene.seconds is not None]
         return float(np.median(times)) if times else None
 

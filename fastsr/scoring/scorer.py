@@ -1,9 +1,8 @@
 """Scores models and predictions on the scenes of a store, with one read of each scene for all the models."""
 
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +18,11 @@ from fastsr.passes.census import with_levels
 from fastsr.passes.graphs import Pass
 from fastsr.passes.jobs import Call, Together
 from fastsr.passes.reading import Part, Reading
-from fastsr.passes.scores import Bracketing, Capture, Rules, Scoring
+from fastsr.passes.scores import Bracketing, Capture, Rules, Scoring, Stack
 from fastsr.progress import log
 from fastsr.scoring.predictions import Predictions, tally_file
 from fastsr.scoring.results import EXPOSURE_SAMPLE, EXPOSURES, Result, SceneScore, Tuning
+from fastsr.scoring.stacks import group_alike, stack
 from fastsr.scoring.summary import pictured, summarise
 from fastsr.store.scene import Scene, Store
 from fastsr.training.split import Parts
@@ -129,11 +129,13 @@ class Scorer:
             ruled.append((part._replace(scene=rules.scene), rules))
         return ruled
 
-    async def _scene(self, models: list[Model], part: Part, rules: Rules) -> list[SceneScore]:
-        """For models that are given the same responses."""
+    async def _scene(
+        self, stacks: list[tuple[list[Model], Stack]], part: Part, rules: Rules
+    ) -> dict[Model, SceneScore]:
+        models = [model for group, _ in stacks for model in group]
+        timed = {group[0] for group, _ in stacks if len(group) == 1}
         reading = Reading(models[0].camera, floor=self.floor, seed=self.seed)
-        maps = [partial(model.apply, scale=1.0, encoding="linear", workers=1) for model in models]
-        scoring = Scoring(rules, self._capture(models[0]), maps)
+        scoring = Scoring(rules, self._capture(models[0]), [joint for _, joint in stacks])
         passes = [Pass([part], reading, scoring, title="Scoring")]
         if self.bracket:
             others = [replace(scoring, rules=Rules(part.scene, self.exposure * k)) for k in EXPOSURES]
@@ -141,30 +143,33 @@ class Scorer:
                 Pass([part], replace(reading, sample=EXPOSURE_SAMPLE), Bracketing(others, self.seed))
             )
         (known, misses), *bracketed = await Together[Any](passes)
-        return [
-            replace(
+        return {
+            model: replace(
                 summarise(rules, reading.floor_of(part.scene), known, missed),
                 by_exposure=tuple(bracketed[0][:, number].tolist()) if bracketed else None,
-                seconds=missed.seconds,
+                seconds=missed.seconds if model in timed else None,
                 seen=_seen(model, part.scene),
             )
             for number, (model, missed) in enumerate(zip(models, misses, strict=True))
-        ]
+        }
+
+    async def _same_responses(
+        self, models: list[Model], ruled: list[tuple[Part, Rules]]
+    ) -> dict[Model, list[SceneScore]]:
+        """Each model reconstructs the first scene on its own, to be timed, and the others in a stack."""
+        alone = [([model], stack([model])) for model in models]
+        stacked = [(group, stack(group)) for group in group_alike(models)]
+        scenes = await Together(self._scene(stacked if i else alone, *one) for i, one in enumerate(ruled))
+        return {model: [scene[model] for scene in scenes] for model in models}
 
     async def models(self, models: Sequence[Model], parts: Parts) -> list[list[SceneScore]]:
         """Each model's score on each scene."""
-        alike = defaultdict(list)
+        by_responses = defaultdict(list)
         for model in dict.fromkeys(models):
-            alike[model.camera and model.camera.curves.tobytes(), self._capture(model)].append(model)
+            by_responses[model.camera and model.camera.curves.tobytes(), self._capture(model)].append(model)
         ruled = await self._rules(parts)
-        tables = await Together(
-            Together(self._scene(group, *one) for one in ruled) for group in alike.values()
-        )
-        scores = {
-            model: list(column)
-            for group, table in zip(alike.values(), tables, strict=True)
-            for model, column in zip(group, zip(*table, strict=True), strict=True)
-        }
+        found = await Together(self._same_responses(group, ruled) for group in by_responses.values())
+        scores = ChainMap(*found)
         return [scores[model] for model in models]
 
     async def predictions(self, predictions: Predictions, parts: Parts) -> Result:

@@ -24,7 +24,7 @@ from fastsr.store.scene import Store
 from fastsr.training.settings import Settings
 from fastsr.training.split import Globs, select
 from fastsr.version import VERSION
-from fastsr.workflows.batch import output_folder
+from fastsr.workflows.batch.runner import output_folder
 from fastsr.workflows.evaluate import Paths, find_predictions, several, write_report
 from fastsr.workflows.train import Name, choose_camera
 

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+from fastsr.kernels.scores import compare, conclude, survey
+from fastsr.kernels.tiles import aligned, padded_columns
+from fastsr.passes.reading import read_only
+
+FLOOR = 5.0
+
+
+def score(truth, estimates, first=0):
+    """Each pixel's MRAE, RMSE and angle, then the sums by band and by the bins 0, 1, 0, 1..."""
+    (pixels, bands), dtype = truth.shape, np.result_type(truth, np.float32)
+    counts, by_band = aligned((2, padded_columns(bands, dtype)), dtype)
+    surveyed, errors = np.split(aligned((5, padded_columns(pixels, np.float32)), np.float32), [2])
+    survey(read_only(truth), FLOOR, 0.01, counts, surveyed)
+    for start in (0, pixels // 2):
+        block = read_only(estimates[start : pixels if start else pixels // 2].astype(np.float32))
+        compare(read_only(truth), block, start, first, FLOOR, 0.01, 0.01, by_band, errors)
+    conclude(surveyed, np.arange(pixels, dtype=np.int32) % 2, bands, errors, bins := np.zeros(2))
+    return errors[:, :pixels], counts[:bands], by_band[:bands], bins
+
+
+@pytest.mark.parametrize("dtype", ["uint16", "float64"])
+@pytest.mark.parametrize("bands", [2, 16, 31, 70])
+@pytest.mark.parametrize("miss", [1e-2, 1, 200])
+def test_against_numpy(dtype, bands, miss):
+    random = np.random.default_rng(0)
+    truth = random.integers(0, 100, (37, bands)).astype(dtype)
+    truth[:, 0] += 6
+    estimates = (truth + miss * random.normal(size=truth.shape)).astype(np.float32).astype(float)
+    beside = np.hstack([np.full((37, 3), np.nan), estimates, np.full((37, 5), np.nan)])
+    (mrae, rmse, angle), counts, by_band, bins = score(truth, beside, first=3)
+    relative = np.ma.array(np.abs(estimates - truth), mask=truth <= FLOOR) / truth
+    cosine = np.vecdot(truth, estimates) / np.linalg.norm(truth, axis=1) / np.linalg.norm(estimates, axis=1)
+    close = {"rtol": 1e-5 + 2e-5 / miss, "atol": 1e-6}
+    np.testing.assert_array_equal(counts, relative.count(axis=0))
+    np.testing.assert_allclose(mrae, relative.mean(axis=1), **close)
+    np.testing.assert_allclose(by_band, relative.sum(axis=0), **close)
+    np.testing.assert_allclose(bins, [relative[::2].sum(), relative[1::2].sum()], **close)
+    np.testing.assert_allclose(rmse, np.sqrt(np.mean((estimates - truth) ** 2, axis=1)) / 100, **close)
+    np.testing.assert_allclose(angle, np.arccos(cosine), rtol=1e-3, atol=2e-4 * miss**0.5)
+
+
+def test_dark_pixels_have_no_mrae_and_nan_is_infinitely_wrong():
+    truth = np.array([[5, 0, 1], [9, 9, 9], [9, 9, 9], [9, 9, 9]], np.uint16)
+    estimates = np.array([[7, 7, 7], [9, np.nan, 9], [0, 0, 0], [9, 9, 9]])
+    (mrae, rmse, angle), _, _, bins = score(truth, estimates)
+    np.testing.assert_allclose(mrae, [-1, np.inf, 1, 0], atol=1e-6)
+    np.testing.assert_allclose(angle, [0, np.pi / 2, np.pi / 2, 0], atol=1e-6)
+    np.testing.assert_allclose(bins, [3, np.inf])
+    assert rmse[1] == np.inf
