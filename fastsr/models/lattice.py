@@ -17,8 +17,7 @@ from fastsr.models.features import FeatureMap, Shape, check_size
 
 LEVELS = 5
 """Nodes along the brightness."""
-COLOUR_RANGE = (0.001, 0.999)
-BRIGHTNESS_RANGE = (0.01, 0.99)
+RANGE = (0.001, 0.999)
 """The quantiles of the training pixels at which the outermost nodes lie."""
 _PLANE = np.array([[1, -1, 0], [1, 1, -2]]) / np.sqrt([[2], [6]])
 
@@ -69,19 +68,14 @@ class Lattice(FeatureMap):
         placement[2, 3] = 1
         coordinates = placement[:, :4] @ np.vstack([roots.T, _octaves(brightness)])
         nodes = (shape.nodes, shape.nodes, LEVELS)
-        for axis, quantiles in enumerate((COLOUR_RANGE, COLOUR_RANGE, BRIGHTNESS_RANGE)):
-            low, high = np.quantile(coordinates[axis], quantiles)
-            placement[axis, 4] = -low
-            placement[axis] *= (nodes[axis] - 1) / max(high - low, 1e-3)
-            coordinates[axis] = ((coordinates[axis] - low) / max(high - low, 1e-3)).clip(0, 1) * (
-                nodes[axis] - 1
-            )
-        ratios = np.where(pixels.spectra > pixels.floor[:, None], pixels.spectra, 0)[lit] * (
-            pixels.gain / brightness[:, None]
-        )
-        return cls(
-            nodes=nodes, balance=balance, placement=placement, trend=_trend(coordinates[:2], ratios, nodes)
-        )
+        low, high = np.quantile(coordinates, RANGE, axis=1)
+        last = np.array(nodes) - 1
+        placement[:, 4] = -low
+        placement *= (last / np.maximum(high - low, 1e-3))[:, None]
+        colour = np.clip(roots @ placement[:2, :3].T + placement[:2, 4], 0, last[:2])
+        kept = np.where(pixels.spectra > pixels.floor[:, None], pixels.spectra, 0)[lit]
+        trend = _trend(colour, kept * (pixels.gain / brightness[:, None]), nodes)
+        return cls(nodes=nodes, balance=balance, placement=placement, trend=trend)
 
     @property
     def count(self) -> int:
@@ -114,11 +108,16 @@ class Lattice(FeatureMap):
 
 
 def _trend(colour: np.ndarray, ratios: np.ndarray, nodes: tuple[int, int, int]) -> np.ndarray:
-    """Each band's positive ratios to the brightness, fitted as the exponential of a plane over the colours."""
-    centre, weights = colour.mean(axis=1, keepdims=True), (ratios > 0).astype(float)
-    terms = np.vstack([np.ones(len(ratios)), (colour - centre) / nodes[0]])
-    gram = (weights.T @ (terms[:, None] * terms).reshape(9, -1).T).reshape(-1, 3, 3)
-    logs = terms @ np.log(np.where(ratios > 0, ratios, 1))
-    planes = np.linalg.solve(gram + 1e-3 * np.diag([1e-3, 1, 1]), logs.T[..., None])[..., 0]
-    slopes = planes[:, 1:] @ ((np.indices(nodes).reshape(3, -1)[:2] - centre) / nodes[0])
-    return np.exp(planes[:, :1] + slopes.clip(-4, 4))
+    """Each band's positive ratios to the brightness, fitted as the exponential of a quadratic in the colour."""
+
+    def quadratic(points: np.ndarray) -> np.ndarray:
+        u, v = (points - colour.mean(axis=0)).T / nodes[0]
+        return np.array([np.ones(len(u)), u, v, u * u, u * v, v * v])
+
+    terms, known = quadratic(colour), ratios > 0
+    gram = ((terms[:, None] * terms).reshape(36, -1) @ known).T.reshape(-1, 6, 6)
+    logs = terms @ np.log(np.where(known, ratios, 1))
+    ridge = np.diag([1e-6, 1e-3, 1e-3, *[1e-2 + 1e-5 * len(ratios)] * 3])
+    fits = np.linalg.solve(gram + ridge, logs.T[..., None])[..., 0]
+    change = fits[:, 1:] @ quadratic(np.indices(nodes).reshape(3, -1)[:2].T)[1:]
+    return np.exp(fits[:, :1] + change.clip(-4, 4))

@@ -16,11 +16,11 @@ DIFFERENCES = {
     (2, 0, 0): 2.0,
     (0, 2, 0): 2.0,
     (1, 1, 0): 4.0,
-    (1, 0, 0): 0.1,
-    (0, 1, 0): 0.1,
-    (1, 0, 1): 0.5,
-    (0, 1, 1): 0.5,
-    (0, 0, 1): 0.05,
+    (1, 0, 1): 2.0,
+    (0, 1, 1): 2.0,
+    (0, 0, 1): 0.5,
+    (1, 0, 0): 0.02,
+    (0, 1, 0): 0.02,
     (0, 0, 0): 1e-7,
 }
 """The weight of each difference, by its order along the two colours and the brightness, for 12 nodes a side.
