@@ -23,7 +23,7 @@ def main(words: list[str]) -> None:
     print("| job | figure | target | met | measured |\n|---|---|---|---|---|")
     for found in pkgutil.iter_modules(benchmarks.__path__):
         module = importlib.import_module(f"bench.benchmarks.{found.name}")
-        for name, track in vars(module).items():
+        for name, track in list(vars(module).items()):
             if name.startswith("track_") and (not words or any(w in f"{found.name}.{name}" for w in words)):
                 for figure in track.figures():
                     limits = (("at least", figure.at_least), ("at most", figure.at_most))

@@ -1,7 +1,8 @@
-"""Blocked NumPy: what a careful user would write. Each core takes blocks that fit its cache, with its own BLAS.
+"""Blocked NumPy: what a careful user would write. Each core takes blocks that fit its cache.
 
-That is faster here than one thread with a threaded BLAS, since the elementwise work runs in parallel too. Each
-baseline computes the same features as the model that it is given, so it gives the same answer.
+That is faster than one thread with a threaded BLAS, since the elementwise work runs in parallel too. Each
+baseline computes the same features as the model that it is given, so it gives the same answer. The block
+sizes are the fastest found.
 """
 
 from collections.abc import Callable
@@ -9,19 +10,21 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from fastsr.models.polynomial import Polynomial, monomials
 from fastsr.models.rbfn import RadialBasis
 from fastsr.models.root_polynomial import RootPolynomial, root_monomials
+from fastsr.passes.scheduler import blas_libraries
 from fastsr.threads import count_workers
 
 
 def in_blocks(function: Callable[[slice], Any], count: int, block: int) -> Any:
     """The sum of the function over blocks of ``count`` pixels, on all cores."""
     cores, starts = count_workers(None), range(0, count, block)
+    if len(starts) == 1:
+        return function(slice(count))
     shares = np.array_split(starts, cores)
-    with threadpool_limits(1), ThreadPoolExecutor(cores) as pool:
+    with blas_libraries().limit(limits=1), ThreadPoolExecutor(cores) as pool:
         return sum(pool.map(lambda share: sum(function(slice(i, i + block)) for i in share), shares))
 
 
@@ -63,7 +66,7 @@ def expand(features: Any, responses: np.ndarray) -> np.ndarray:
         white = features.guard.ellipsoid.astype(dtype) @ x
         gain = np.maximum(
             np.sqrt((white * white).sum(axis=0)),
-            (features.guard.facets.astype(dtype) @ x).max(axis=0, initial=1),
+            (features.guard.facets.astype(dtype) @ white).max(axis=0, initial=1),
         )
         x = x / gain
     if isinstance(features, Polynomial):
@@ -79,7 +82,7 @@ def _inverse(values: np.ndarray, floor: float) -> np.ndarray:
 
 
 def rels_gram(
-    features: Any, curves: np.ndarray, spectra: np.ndarray, scale: float, floor: float, block: int = 1024
+    features: Any, curves: np.ndarray, spectra: np.ndarray, scale: float, floor: float, block: int = 2048
 ) -> np.ndarray:
     """(bands, features + 1, features): each band's H'H, by syrk, and then H'1."""
 
@@ -110,7 +113,7 @@ def rels_moments(
     return in_blocks(on_block, len(spectra), 1024)
 
 
-def reconstruct(regression: Any, responses: np.ndarray, block: int = 4096) -> np.ndarray:
+def reconstruct(regression: Any, responses: np.ndarray, block: int = 8192) -> np.ndarray:
     """In float32 where that is accurate enough, as fastsr does."""
     features, coefficients = regression.features.folded(regression.coefficients)
     matrix = np.ascontiguousarray(coefficients.T, regression.precision)
@@ -123,4 +126,19 @@ def reconstruct(regression: Any, responses: np.ndarray, block: int = 4096) -> np
         return 0
 
     in_blocks(on_block, len(pixels), block)
+    return out.reshape(*responses.shape[:-1], -1)
+
+
+def anchored(local: Any, responses: np.ndarray, search: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """A+ or A++, where ``search`` gives the anchor nearest to each key."""
+    pixels = responses.reshape(-1, responses.shape[-1])
+    keys, out = reconstruct(local.guide, pixels), np.empty((len(pixels), local.maps.shape[2]), np.float32)
+
+    def on_block(rows: slice) -> int:
+        lengths = np.sqrt(np.vecdot(keys[rows], keys[rows]))[:, None]
+        maps = local.maps.take(search(keys[rows] / np.maximum(lengths, 1e-35)), axis=0)
+        np.einsum("ic,icb->ib", pixels[rows], maps, out=out[rows])
+        return 0
+
+    in_blocks(on_block, len(pixels), 4096)
     return out.reshape(*responses.shape[:-1], -1)

@@ -18,11 +18,18 @@ from fastsr.store.writing import open_writer
 from . import measure
 
 SCALE = 4095
-PATCH = 128
+PATCH = 8 if measure.QUICK else 128
+ROWS, COLUMNS = (48, 41) if measure.QUICK else (1392, 1300)
 
 
 def wavelengths(bands: int = 31) -> np.ndarray:
     return np.linspace(400, 700, bands)
+
+
+def curves(channels: int, bands: int = 31) -> np.ndarray:
+    """(bands, channels): a camera of evenly spread bell curves."""
+    offsets = np.linspace(0, channels, bands)[:, None] - np.arange(channels) - 0.5
+    return np.exp(-(offsets**2)) / np.exp(-(offsets**2)).sum(axis=0).max()
 
 
 def _cave() -> list[Path]:
@@ -63,7 +70,7 @@ def _sources() -> np.ndarray:
     return np.asarray(np.load(kept, mmap_mode="r"))
 
 
-def scene(index: int, rows: int = 1392, columns: int = 1300, bands: int = 31) -> np.ndarray:
+def scene(index: int, rows: int = ROWS, columns: int = COLUMNS, bands: int = 31) -> np.ndarray:
     """(rows, columns, bands) uint16 with full scale 4095. The same arguments give the same scene."""
     rng, sources = np.random.default_rng([0, index]), _sources()
     along = np.linspace(-1, 1, bands)
@@ -91,7 +98,7 @@ def scene(index: int, rows: int = 1392, columns: int = 1300, bands: int = 31) ->
     return cube
 
 
-def icvl_like(scenes: int, rows: int = 1392, columns: int = 1300, bands: int = 31) -> Path:
+def icvl_like(scenes: int, rows: int = ROWS, columns: int = COLUMNS, bands: int = 31) -> Path:
     """A store of the first ``scenes`` scenes, kept between runs. Stores share their files by hard links."""
     family = f"{'real' if _cave() else 'synthetic'}-{rows}x{columns}x{bands}"
     path = measure.FOLDER / f"{family}-{scenes}.zarr"
