@@ -1,6 +1,6 @@
 """Arranges unit vectors for the search kernels."""
 
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -75,17 +75,20 @@ class Nearest:
         return labels
 
 
-@dataclass
 class Neighbours:
     """Finds the many nearest of very many points."""
 
-    order: np.ndarray
-    points: np.ndarray
+    def __init__(self, points: np.ndarray, order: np.ndarray | None = None) -> None:
+        """``order`` is the indices of points that are sorted along their first axis already."""
+        if order is None:
+            order = np.argsort(points[:, 0], kind="stable")
+            points = points.take(order, axis=0)
+        self.order, self.points = order, _in_vectors(points, FAR)
 
-    @classmethod
-    def among(cls, points: np.ndarray) -> "Neighbours":
-        order = np.argsort(points[:, 0], kind="stable")
-        return cls(order, _in_vectors(points.take(order, axis=0), FAR))
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another worker may have vectors of another width."""
+        points = self.points.mT.reshape(-1, self.points.shape[1])[: len(self.order)]
+        return Neighbours, (points, self.order)
 
     def __call__(self, anchors: np.ndarray, count: int) -> np.ndarray:
         """(anchors, count) indices, rising."""

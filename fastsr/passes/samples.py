@@ -7,7 +7,7 @@ import numpy as np
 
 from fastsr.kernels.leverage import root_leverage
 from fastsr.kernels.losses import Pixels
-from fastsr.kernels.tiles import TILE, aligned
+from fastsr.kernels.tiles import TILE, aligned, padded
 from fastsr.passes.graphs import Work
 from fastsr.passes.reading import Batch
 from fastsr.passes.sums import Expandable, for_kernels
@@ -60,15 +60,16 @@ class Leverage:
 
     features: Expandable
     probe: np.ndarray
-    """(padded features, two vectors), in the precision to compute in."""
+    """(features, directions), in the precision to compute in."""
     typical: np.ndarray
     """(bands,): the mean spectrum."""
 
     def __call__(self, pixels: Pixels) -> np.ndarray:
         dtype: Any = self.probe.dtype
-        typical = np.pad(self.typical / pixels.gain, (0, self.probe.shape[1]))[None].astype(dtype)
-        tile, scores = aligned((TILE, self.probe.shape[1]), dtype), np.empty(len(pixels.weight))
-        root_leverage(self.features.design(dtype), for_kernels(pixels), self.probe, typical, tile, scores)
+        probe = padded(self.probe, dtype)  # Only now: workers may have vectors of different widths.
+        typical = padded(self.typical[None] / pixels.gain, dtype)
+        tile, scores = aligned((TILE, probe.shape[1]), dtype), np.empty(len(pixels.weight))
+        root_leverage(self.features.design(dtype), for_kernels(pixels), probe, typical, tile, scores)
         return np.fmin(scores, 1e30, out=scores)
 
 

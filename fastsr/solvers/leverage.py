@@ -3,7 +3,6 @@
 import numpy as np
 
 from fastsr.kernels.losses import RELATIVE_SQUARES, Pixels
-from fastsr.kernels.tiles import padded, padded_columns
 from fastsr.models.features import FeatureMap
 from fastsr.passes.samples import Draw, Leverage, join, plan_draw, take
 from fastsr.passes.sums import Accumulate
@@ -11,6 +10,7 @@ from fastsr.solvers.penalty import penalty_of
 
 GRAM_PIXELS = 2**14
 """Enough for a Gram matrix that only steers a sample."""
+DIRECTIONS = 16
 
 
 def learn_leverage(features: FeatureMap, samples: list[Pixels]) -> Leverage:
@@ -20,8 +20,8 @@ def learn_leverage(features: FeatureMap, samples: list[Pixels]) -> Leverage:
     typical = np.average(np.abs(pixels.spectra), axis=0, weights=pixels.weight) * pixels.gain
     gram = typical**2 @ Accumulate(features, RELATIVE_SQUARES)(pixels).gram[0] / pixels.weight.sum()
     dtype = np.float32 if features.single else np.float64
-    directions = np.random.default_rng(0).standard_normal((features.count, padded_columns(16, dtype)))
-    return Leverage(features, padded(penalty_of(features).probe(gram, directions), dtype), typical)
+    directions = np.random.default_rng(0).standard_normal((features.count, DIRECTIONS))
+    return Leverage(features, penalty_of(features).probe(gram, directions).astype(dtype), typical)
 
 
 def draw_for(features: FeatureMap, training: list[Pixels], pilot: Pixels, size: int) -> Draw:

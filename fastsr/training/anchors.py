@@ -1,6 +1,6 @@
 """Trains A+ and A++: anchors by K-SVD, then any method on each anchor's neighbours, a few anchors at a time."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,8 +31,12 @@ PIXELS_PER_CHANNEL = 16
 """...unless that leaves fewer than this."""
 PIXELS_PER_TASK = 2**16
 
+Tuning = tuple[tuple[Data, ...], ...]
+"""Any fold's validation data, then its training data if they are not the final fit's."""
 
-class Anchors(NamedTuple):
+
+@dataclass(eq=False)
+class Anchors:
     guide: Regression
     anchors: np.ndarray
 
@@ -88,7 +92,7 @@ def _pool(samples: list[Pixels], anchors: Anchors) -> Pool:
     keys = unit_length(
         np.nan_to_num(keys_of(anchors.guide, pixels.responses), copy=False, posinf=0, neginf=0)
     )
-    return Pool(pixels._replace(weight=np.ones(len(keys))), Neighbours.among(keys))
+    return Pool(pixels._replace(weight=np.ones(len(keys))), Neighbours(keys))
 
 
 def _around(pool: Pool, anchors: np.ndarray, wanted: int) -> Neighbourhoods:
@@ -104,21 +108,21 @@ def _solve(
     gamma: float | None,
     anchors: np.ndarray,
     wanted: int,
-    pools: list[Pool],
-) -> Solution:
-    """``pools`` are the final training sample, then any fold's validation sample, then its training one if other."""
-    training, folds = _around(pools[0], anchors, wanted), []
-    if len(pools) > 1:
-        tuning = _around(pools[2], anchors, wanted) if len(pools) > 2 else training
-        folds.append(Fold((tuning,), _around(pools[1], anchors, max(wanted // 2, 1))))
+    pool: Pool,
+    tunings: list[list[Pool]],
+) -> list[Solution]:
+    """One for each tuning: any fold's validation sample, then its training one if that is not ``pool``."""
+    training, shared = _around(pool, anchors, wanted), Shared()
     bands = training.pixels.spectra.shape[1]
-    return run_here(
-        solve(
-            Problem(
-                features, bands, (training,), tuple(folds), Shared(), gamma, groups=len(anchors), local=True
-            )
-        )
-    )
+
+    def problem(pools: list[Pool]) -> Problem:
+        fitted = _around(pools[1], anchors, wanted) if len(pools) > 1 else training
+        folds = tuple(Fold((fitted,), _around(one, anchors, max(wanted // 2, 1))) for one in pools[:1])
+        return Problem(features, bands, (training,), folds, shared, gamma, groups=len(anchors), local=True)
+
+    solutions = [run_here(solve(problem(pools))) for pools in tunings]
+    shared.clear()
+    return solutions
 
 
 async def _samples(data: tuple[Data, ...]) -> list[Pixels]:
@@ -134,6 +138,43 @@ async def _anchors(data: tuple[Data, ...], count: int, estimate: Regression | No
     return await Call(_learn, await _samples(data), count, estimate, seed, title="K-SVD")
 
 
+async def _pooled(data: tuple[Data, ...], found: Anchors) -> Pool:
+    return await Call(_pool, await _samples(data), found, keep=True)
+
+
+@dataclass(eq=False)
+class LocalMaps:
+    """Trials that differ only in what they tune on. Their tasks share the neighbours and gamma's path."""
+
+    problem: Problem
+    solve: Solver
+    found: Anchors
+    neighbours: int
+    tunings: list[Tuning] = field(default_factory=list)
+
+    async def tuned_on(self, tuning: Tuning) -> Solution:
+        self.tunings.append(tuning)
+        await self._pools((self.problem.training, *tuning))  # The other trials join in meanwhile.
+        return (await self.problem.shared(self._solutions, tuple(self.tunings)))[tuning]
+
+    def _pools(self, sets: Tuning) -> Together[Pool]:
+        return Together(self.problem.shared(_pooled, data, self.found) for data in sets)
+
+    async def _solutions(self, tunings: tuple[Tuning, ...]) -> dict[Tuning, Solution]:
+        problem, anchors, step = self.problem, self.found.anchors, max(1, PIXELS_PER_TASK // self.neighbours)
+        (pool,), *pools = await Together(map(self._pools, ((problem.training,), *tunings)))
+        method = self.solve, problem.features, problem.gamma
+        solved = await Together(
+            Call(_solve, *method, anchors[i : i + step], self.neighbours, pool, pools, title="Local maps")
+            for i in range(0, len(anchors), step)
+        )
+        return {one: join_solutions([task[i] for task in solved], axis=0) for i, one in enumerate(tunings)}
+
+
+async def _local_maps(problem: Problem, solve: Solver, found: Anchors, neighbours: int) -> LocalMaps:
+    return LocalMaps(problem, solve, found, neighbours)
+
+
 async def train_anchored(
     problem: Problem, solve: Solver, count: int, neighbours: int, estimate: Any
 ) -> tuple[Anchored, Solution]:
@@ -144,20 +185,6 @@ async def train_anchored(
     samples = await Together([*map(_samples, sets), *filter(None, [estimate])])
     guide = samples.pop() if estimate else None
     found = await problem.shared(_anchors, problem.training, count, guide, problem.seed)
-    pools = await Together(Call(_pool, one, found, keep=True) for one in samples)
-    step = max(1, PIXELS_PER_TASK // neighbours)
-    tasks = (
-        Call(
-            _solve,
-            solve,
-            problem.features,
-            problem.gamma,
-            found.anchors[i : i + step],
-            neighbours,
-            pools,
-            title="Local maps",
-        )
-        for i in range(0, len(found.anchors), step)
-    )
-    solution = join_solutions(await Together(tasks), axis=0)
+    maps = await problem.shared(_local_maps, replace(problem, folds=()), solve, found, neighbours)
+    solution = await maps.tuned_on(tuple(sets[1:]))
     return Anchored(found.guide, found.anchors, solution.point.raw.mT.astype(np.float32)), solution
