@@ -1,10 +1,22 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
+import synthetic
 from click.testing import CliRunner
+from imagecodecs import png_decode
 
+import fastsr
 from fastsr.cli import main
+from fastsr.passes.scheduler import blas_libraries
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_blas_thread():
+    """The references' matrices are small, and BLAS's spinning threads only slow them."""
+    with blas_libraries().limit(limits=1):
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -25,3 +37,53 @@ def run():
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def make_store(tmp_path_factory):
+    """Ingest cubes, by name, into a new store. Its chunks are small, so that every scene has several."""
+
+    def make_store(cubes, store=None, chunk=4096, **options):
+        folder = tmp_path_factory.mktemp("scenes")
+        for name, cube in cubes.items():
+            np.save(folder / f"{name}.npy", cube)
+        store, sources = store or folder / "store.zarr", sorted(folder.iterdir())
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("fastsr.store.grid.CHUNK_PIXELS", chunk)
+            fastsr.ingest(
+                sources, store, wavelengths=synthetic.wavelengths(cube.shape[-1]), workers=2, **options
+            )
+        return store
+
+    return make_store
+
+
+@pytest.fixture(scope="session")
+def small_cubes():
+    return {name: synthetic.scene(40, 8, seed) for seed, name in enumerate(["a1", "a2", "b1", "b2", "c"])}
+
+
+@pytest.fixture(scope="session")
+def small_store(make_store, small_cubes):
+    return make_store(small_cubes, chunk=512)
+
+
+@pytest.fixture(scope="session")
+def large_cubes():
+    """More pixels than RELAD holds in memory, so that its passes over the store run."""
+    return {f"scene{seed}": synthetic.scene(210, 5, seed) for seed in range(5)}
+
+
+@pytest.fixture(scope="session")
+def large_store(make_store, large_cubes):
+    return make_store(large_cubes, chunk=8192)
+
+
+@pytest.fixture(scope="session")
+def cave_pixels(data):
+    """4,000 pixels of each CAVE scene, (scenes, pixels, bands), scaled."""
+    random, scenes = np.random.default_rng(0), []
+    for folder in sorted((data / "cave").iterdir()):
+        rows = random.choice(512**2, 4000, replace=False)
+        scenes.append([png_decode(band.read_bytes()).ravel()[rows] for band in sorted(folder.rglob("*.png"))])
+    return np.ascontiguousarray(np.array(scenes).mT) / 65535

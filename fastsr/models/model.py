@@ -2,13 +2,12 @@
 
 import os
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from fastsr.errors import FastsrError
 from fastsr.kernels.respond import make_consistent
@@ -47,7 +46,7 @@ class Model:
     encoding: str
     """What pictures it expects: ``linear`` or ``srgb``."""
     scale: float | None
-    """The full scale of the measured integer pictures that it was trained on."""
+    """The full scale of the measured pictures that it was trained on."""
     range: np.ndarray
     """(2, channels): the least and the greatest scaled, linear training responses."""
     units: tuple[float, float]
@@ -57,7 +56,13 @@ class Model:
     """The options of ``train``, with the defaults filled in."""
     training: dict[str, Any]
     """The scenes and floors used, and what the method reports of each band."""
-    version: str = field(default=VERSION)
+    float_scale: float = 1.0
+    """The full scale of responses in floats: 1, unless it was trained on measured floats with another."""
+    version: str = VERSION
+
+    def __post_init__(self) -> None:
+        if self.wavelengths.shape != self.coefficients.shape[-1:]:
+            raise ValueError("the wavelengths do not fit the coefficients")
 
     @property
     def channels(self) -> int:
@@ -70,7 +75,7 @@ class Model:
             {
                 "map": self.predictor,
                 "nm": self.wavelengths,
-                "in": (self.encoding, self.scale, self.units),
+                "in": (self.encoding, self.scale, self.float_scale, self.units),
                 "out": self._consistency,
             }
         )
@@ -86,42 +91,44 @@ class Model:
     ) -> Any:
         """Spectra (..., bands) in float32, from responses (..., channels). A dask array stays lazy.
 
-        Integers are divided by ``scale``, else by the scale of the training pictures, else by 255 or 65535.
-        They are taken to be in the model's ``encoding`` unless that says otherwise, and floats to be linear.
+        Integers are divided by ``scale``, else by the scale of the training pictures, else by 255 or 65535;
+        floats by ``scale``, else by ``float_scale``. Unless ``encoding`` is given, integers are taken to be in
+        the model's, and floats to be linear.
         A pixel that is masked, or has a response that is not finite, gives NaN in every band.
         """
-        lazy = "dask.array" in sys.modules and isinstance(responses, sys.modules["dask.array"].Array)
-        responses = responses if lazy or isinstance(responses, np.ma.MaskedArray) else np.asarray(responses)
-        _check_last(responses, self.channels, "responses", "channels")
+        responses = _numbers(responses, self.channels, "responses", "channels")
         integers, bands = responses.dtype.kind != "f", len(self.wavelengths)
-        scale = full_scale(responses.dtype, self.scale if scale is None and integers else scale, "responses")
+        if scale is None:
+            scale = self.scale if integers else self.float_scale
+        scale = full_scale(responses.dtype, scale, "responses")
         encoding = encoding or (self.encoding if integers else "linear")
         if encoding not in ("linear", "srgb"):
             raise FastsrError(f"The encoding must be linear or srgb, not {encoding!r}.")
         shape = (*responses.shape[:-1], bands)
-        if lazy:
+        if _is_lazy(responses):
             if out is not None:
                 raise FastsrError(
                     "A dask array gives a lazy result, so it takes no out=. Use dask.array.store."
                 )
             step = partial(self.apply, scale=scale, encoding=encoding, workers=1)
-            chunks, meta = (*responses.chunks[:-1], (bands,)), np.empty((0,) * len(shape), np.float32)
-            return responses.rechunk({-1: -1}).map_blocks(step, chunks=chunks, dtype=np.float32, meta=meta)
+            return _lazily(step, responses, bands, np.float32)
         if out is None:
             out = np.empty(shape, np.float32)
         elif (
-            out.shape != shape
+            not isinstance(out, np.ndarray)
+            or out.shape != shape
             or out.dtype != np.float32
             or not out.flags.c_contiguous
             or not out.flags.writeable
         ):
             raise FastsrError(f"out= must be a writable, C-ordered float32 array of shape {shape}.")
+        elif np.may_share_memory(out, responses):
+            responses = responses.copy()
         for_each_block(partial(self._apply_block, scale, encoding), responses, out, workers)
         return out
 
     def _apply_block(self, scale: float, encoding: str, responses: np.ndarray, out: np.ndarray) -> None:
-        dtype, masked = self.predictor.precision, np.ma.getmask(responses)
-        values = np.ma.getdata(responses, subok=False)
+        dtype, values = self.predictor.precision, np.ma.getdata(responses, subok=False)
         if encoding == "srgb":
             values, scale = srgb.decode(values, scale), 1.0
         divisor = scale * self.units[0]
@@ -141,8 +148,7 @@ class Model:
             make_consistent(read_only(values), self._consistency["curves"], self._consistency["inverse"], out)
         if self.units[1] != 1:
             out *= np.float32(self.units[1])
-        if masked is not np.ma.nomask:
-            out[masked.any(axis=-1).ravel()] = np.nan
+        _blank_masked(responses, out)
 
     @cached_property
     def _consistency(self) -> dict[str, np.ndarray] | None:
@@ -151,17 +157,23 @@ class Model:
         curves = self.camera.curves
         return {"curves": padded(curves.T, np.float64), "inverse": padded(np.linalg.pinv(curves), np.float64)}
 
-    def respond(self, spectra: ArrayLike, *, scale: float | None = None, workers: int | None = None) -> Any:
-        """Linear responses (..., channels) in float64, from spectra (..., bands), through the model's camera."""
+    def respond(self, spectra: Any, *, scale: float | None = None, workers: int | None = None) -> Any:
+        """Linear responses (..., channels) in float64, from spectra (..., bands), through the model's camera.
+
+        Integers, masks and dask arrays are treated as by ``apply``.
+        """
         if (camera := self.camera) is None:
             raise FastsrError("This model was trained on measured responses, so it knows no camera curves.")
-        spectra = np.asarray(spectra)
-        _check_last(spectra, len(self.wavelengths), "spectra", "bands")
-        gain = self.units[0] / self.units[1] / full_scale(spectra.dtype, scale, "spectra")
+        spectra = _numbers(spectra, len(self.wavelengths), "spectra", "bands")
+        scale = full_scale(spectra.dtype, scale, "spectra")
+        if _is_lazy(spectra):
+            return _lazily(partial(self.respond, scale=scale, workers=1), spectra, self.channels, np.float64)
+        gain = self.units[0] / self.units[1] / scale
 
         def respond(block: np.ndarray, out: np.ndarray) -> None:
-            block = np.require(block, chunk_dtype(block.dtype), "CA").reshape(-1, block.shape[-1])
-            respond_to(block, camera, gain, out)
+            values = np.require(np.ma.getdata(block, subok=False), chunk_dtype(block.dtype), "CA")
+            respond_to(values.reshape(-1, block.shape[-1]), camera, gain, out)
+            _blank_masked(block, out)
 
         out = np.empty((*spectra.shape[:-1], self.channels))
         for_each_block(respond, spectra, out, workers)
@@ -191,7 +203,9 @@ class Model:
             "camera": self.camera and self.camera.name,
             "encoding": self.encoding,
             "scale": self.scale,
-            "range": self.range,
+            "float_scale": self.float_scale,
+            "least_responses": self.range[0],
+            "greatest_responses": self.range[1],
             "gamma": np.median(self.gamma.reshape(-1, len(self.wavelengths)), axis=0),
             **training,
             "settings": self.settings,
@@ -211,13 +225,29 @@ class Model:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
 
-def _check_last(array: Any, size: int, what: str, unit: str) -> None:
+def _is_lazy(array: Any) -> bool:
+    return "dask.array" in sys.modules and isinstance(array, sys.modules["dask.array"].Array)
+
+
+def _lazily(step: Any, array: Any, depth: int, dtype: type) -> Any:
+    chunks, meta = (*array.chunks[:-1], (depth,)), np.empty((0,) * array.ndim, dtype)
+    return array.rechunk({-1: -1}).map_blocks(step, chunks=chunks, dtype=dtype, meta=meta)
+
+
+def _blank_masked(block: np.ndarray, out: np.ndarray) -> None:
+    if np.ma.is_masked(block):
+        out[np.ma.getmaskarray(block).any(axis=-1).ravel()] = np.nan
+
+
+def _numbers(values: Any, size: int, what: str, unit: str) -> Any:
+    array = values if _is_lazy(values) or np.ma.isMaskedArray(values) else np.asarray(values)
     if array.dtype.kind not in "uif":
         raise FastsrError(f"The {what} must be real numbers, not {array.dtype}.")
     if array.shape[-1:] != (size,):
         raise FastsrError(
             f"The model takes {size} {unit}, along the last axis, and the {what} have the shape {array.shape}."
         )
+    return array
 
 
 STORED: list[type] = [
@@ -231,7 +261,7 @@ STORED: list[type] = [
     RadialBasis,
     Lattice,
 ]
-"""The classes that a model file may name. Their names and fields are part of its format."""
+"""The classes that a model file may name, its root first. Their names and fields are part of its format."""
 
 
 def load(path: str | os.PathLike[str]) -> Model:

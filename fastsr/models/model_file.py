@@ -38,9 +38,8 @@ def _rebuild(value: Any, arrays: Any, classes: dict[str, type]) -> Any:
         return tuple(value) if isinstance(value, list) else value
     if "array" in value:
         return arrays[value["array"]]
-    items = {
-        key: _rebuild(item, arrays, classes) for key, item in value.get("dict", value.get("fields")).items()
-    }
+    members = value["fields" if "class" in value else "dict"]
+    items = {key: _rebuild(item, arrays, classes) for key, item in members.items()}
     return classes[value["class"]](**items) if "class" in value else items
 
 
@@ -78,7 +77,10 @@ def read_model(path: Path, classes: list[type]) -> Any:
         with np.load(path, allow_pickle=False) as arrays:
             header = json.loads(arrays[HEADER].item())
             if header["format"] <= FORMAT:
-                return _rebuild(header["model"], arrays, {known.__name__: known for known in classes})
+                model = _rebuild(header["model"], arrays, {known.__name__: known for known in classes})
+                if not isinstance(model, classes[0]):
+                    raise ValueError("it holds no model")
+                return model
     except (
         ValueError,
         KeyError,

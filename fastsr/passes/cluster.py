@@ -1,21 +1,30 @@
 """The scheduler that runs graphs on dask.distributed."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from socket import gethostname
 from typing import Any
+from weakref import WeakSet
 
 from dask.task_spec import Task, TaskRef
-from distributed import Client, KilledWorker, as_completed, default_client
+from distributed import CancelledError, Client, Future, KilledWorker, as_completed, default_client
+from distributed.comm import CommClosedError
 
 from fastsr.errors import FastsrError
 from fastsr.passes.scheduler import Graph, blas_libraries
 from fastsr.progress import log, progress
+from fastsr.version import VERSION
 
 CONNECT_SECONDS = 5
 
 
-def _on_one_blas_thread(function: Any, *arguments: Any, **keywords: Any) -> Any:
+def _on_worker(version: str, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    if version != VERSION:
+        raise FastsrError(
+            f"A worker on {gethostname()} has fastsr {VERSION}, and the client has {version}. "
+            "Install the same version everywhere."
+        )
     blas_libraries().limit(limits=1)
     return function(*arguments, **keywords)
 
@@ -24,9 +33,31 @@ def _finished(result: Any) -> None:
     """A task that says that another is done, without keeping its result alive."""
 
 
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except KilledWorker as error:
+        raise FastsrError(
+            "Several workers died on the same task. Give each more memory, check that they have fastsr "
+            "installed, or read their logs."
+        ) from error
+    except (CancelledError, CommClosedError) as error:
+        raise FastsrError(
+            f"The scheduler was lost, or cancelled the work ({error}). Read its log."
+        ) from error
+    except (ImportError, RuntimeError) as error:
+        if not isinstance(missing := error.__cause__ or error, ImportError):
+            raise
+        raise FastsrError(
+            f"The cluster lacks a package ({missing}). Install fastsr for the scheduler and every worker."
+        ) from error
+
+
 @dataclass
 class Cluster:
     client: Client
+    futures: WeakSet[Future] = field(default_factory=WeakSet)
 
     @property
     def workers(self) -> int:
@@ -40,23 +71,25 @@ class Cluster:
         title: str,
         keep: Collection[Any] = (),
     ) -> list[Any]:
-        tasks = {key: Task(key, _on_one_blas_thread, t.func, *t.args, **t.kwargs) for key, t in graph.items()}
+        tasks = {key: Task(key, _on_worker, VERSION, t.func, *t.args, **t.kwargs) for key, t in graph.items()}
         marks = [(f"finished-{key[0]}", *key[1:]) for key in steps]
         tasks |= {mark: Task(mark, _finished, TaskRef(key)) for mark, key in zip(marks, steps, strict=True)}
-        futures = self.client.get(tasks, [*keys, *marks], sync=False)
-        try:
-            with progress(title, len(marks)) as advance:
-                for _ in as_completed(futures[len(keys) :], with_results=True):
-                    advance()
-            fetched = iter(self.client.gather([f for key, f in zip(keys, futures) if key not in keep]))  # noqa: B905
-        except BaseException as error:
-            self.client.cancel(futures)
-            if isinstance(error, KilledWorker):
-                raise FastsrError(
-                    "Several workers died on the same task. Give each more memory, or read their logs."
-                ) from error
-            raise
-        return [futures[i] if key in keep else next(fetched) for i, key in enumerate(keys)]
+        with _explained(), progress(title, len(marks)) as advance:
+            futures = self.client.get(tasks, [*keys, *marks], sync=False)
+            self.futures.update(futures)
+            for mark in as_completed(futures[len(keys) :], loop=self.client.loop):
+                if mark.status in ("error", "cancelled"):
+                    mark.result()
+                mark.release()  # Or the scheduler would repeat the step if the mark's worker died.
+                advance()
+            results = dict(zip(keys, futures, strict=False))
+            results |= self.client.gather({key: results[key] for key in keys if key not in keep})
+        return [results[key] for key in keys]
+
+    def release(self) -> None:
+        """Drop the samples that the workers hold, and any tasks that a failure left waiting."""
+        for future in list(self.futures):
+            future.release()
 
 
 def current_client() -> Client | None:
@@ -66,20 +99,23 @@ def current_client() -> Client | None:
         return None
 
 
+def _client_at(address: str) -> Client:
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise FastsrError(
+            f"No dask scheduler answers at {address} ({error}). Start one with `dask scheduler`, "
+            "or leave out --scheduler to use this machine."
+        ) from error
+
+
 @contextmanager
 def connect(scheduler: str | Client) -> Iterator[Cluster]:
     """Use the caller's client and leave it open, or connect to an address for the time being."""
-    if isinstance(scheduler, Client):
-        yield Cluster(scheduler)
-        return
-    try:
-        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
-        raise FastsrError(
-            f"No dask scheduler answers at {scheduler} ({error}). Start one with `dask scheduler`, "
-            "or leave out --scheduler to use this machine."
-        ) from error
-    with client:
+    with ExitStack() as stack:
+        client = scheduler if isinstance(scheduler, Client) else stack.enter_context(_client_at(scheduler))
         if not client.nthreads():
-            log.warning("The scheduler at %s has no workers yet. Waiting for one.", scheduler)
-        yield Cluster(client)
+            log.warning("The scheduler at %s has no workers yet. Waiting for one.", client.scheduler.address)
+        cluster = Cluster(client)
+        stack.callback(cluster.release)
+        yield cluster

@@ -99,6 +99,7 @@ class Trainer:
         units = training[0].reading.units
         coefficients = solution.point.raw.mT * (units[1] / units[0] ** features.degrees)[:, None]
         scenes = list(dict.fromkeys(part.scene for data in training for part in data.parts))
+        scale = None if self.camera else _picture_scale(scenes)
         return Model(
             predictor=predictor,
             wavelengths=self.store.wavelengths,
@@ -106,7 +107,8 @@ class Trainer:
             gamma=solution.gamma.astype(np.float32) if settings.anchors else solution.gamma[0],
             camera=self.camera,
             encoding=self.camera.encoding if self.camera else self.store.response_encoding or "linear",
-            scale=None if self.camera else _picture_scale(scenes),
+            scale=scale,
+            float_scale=scale if scale and all(scene.float_responses for scene in scenes) else 1.0,
             range=census.range * units[0],
             units=units,
             quantity=self.store.quantity,
