@@ -45,9 +45,8 @@ def quantise(values: np.ndarray, scale: float, top: int, no_data: int, out: np.n
 def reverse_axes(values: np.ndarray, out: np.ndarray) -> None:
     """Turn (rows, columns, bands) into (bands, columns, at least as many rows), padded with zeros."""
     rows, columns, bands = values.shape
-    for first in range(
-        0, columns, 8
-    ):  # So few columns stay in the first cache while each band is picked out.
+    # So few columns stay in the first cache while each band is picked out.
+    for first in range(0, columns, 8):
         for band in range(bands):
             for column in range(first, min(first + 8, columns)):
                 source, target = values[:, column, band], out[band, column]

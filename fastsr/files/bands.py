@@ -1,6 +1,7 @@
 """A folder with a grey picture for each band, as CAVE is published."""
 
 import re
+import struct
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -16,8 +17,10 @@ from fastsr.files.stored import SLAB_BYTES
 from fastsr.files.units import nanometres
 from fastsr.threads import checkpoint
 
+OpenBand = Callable[[Path], Raster]
 
-def open_bands(folder: Path, files: dict[float, Path], open_band: Callable[[Path], Raster]) -> Raster:
+
+def open_bands(folder: Path, files: dict[float, Path], open_band: OpenBand) -> Raster:
     """``files`` are the bands by their numbers, rising. Numbers that can be wavelengths are taken so."""
     numbers, paths = np.array(list(files)), tuple(files.values())
     in_nm = all("nm" in path.stem.lower() for path in paths)
@@ -34,19 +37,14 @@ def open_bands(folder: Path, files: dict[float, Path], open_band: Callable[[Path
             f"{folder} lacks band {missing[0]:g}: its {len(paths)} bands run from {paths[0].name} to "
             f"{paths[-1].name}. Restore it; or if these are separate pictures, name the files themselves."
         )
-    bands = [open_band(path) for path in paths]
-    first = bands[0]
-    for band in bands:
-        if (band.shape[:2], band.dtype) != (first.shape[:2], first.dtype):
-            sizes = [f"{b.path} is {b.shape[0]} x {b.shape[1]}, {b.dtype}" for b in (band, first)]
-            raise FastsrError(f"{sizes[0]}, but {sizes[1]}. The bands of a folder must be alike.")
+    first = open_band(paths[0])
     raster = Raster(
         name=folder.resolve().name if folder.name in ("", "..") else folder.name,
         path=str(folder),
-        shape=(*first.shape[:2], len(bands)),
+        shape=(*first.shape[:2], len(paths)),
         dtype=first.dtype,
         layout="folder of bands",
-        reader=partial(_read, bands),
+        reader=partial(_read, first, paths, open_band),
         scale=first.scale,
         wavelengths=wavelengths,
         files=paths,
@@ -55,8 +53,11 @@ def open_bands(folder: Path, files: dict[float, Path], open_band: Callable[[Path
         return raster
     if len(paths) == 30 and numbers[0] == 1:
         return replace(raster, remarks=("It is named like a CAVE scene, but lacks band 31.",))
-    cave = {"wavelengths": np.arange(400.0, 701, 10), "quantity": "reflectance"}
-    return replace(raster, layout="CAVE, folder of bands", **cave) if len(paths) == 31 else raster  # type: ignore[arg-type]
+    if len(paths) != 31:
+        return raster
+    return replace(
+        raster, layout="CAVE, folder of bands", wavelengths=np.arange(400.0, 701, 10), quantity="reflectance"
+    )
 
 
 def _grey(band: Raster, values: np.ndarray) -> np.ndarray:
@@ -65,27 +66,43 @@ def _grey(band: Raster, values: np.ndarray) -> np.ndarray:
     return values[..., 0]
 
 
-def _decode(band: Raster, plane: np.ndarray) -> None:
-    if band.layout == "PNG" and band.shape[2] == 1:  # Straight into place, which saves two copies.
-        with reading(band.path, "a picture"):
-            imagecodecs.png_decode(Path(band.path).read_bytes(), out=plane)
-    else:
-        plane[...] = _grey(band, band.read().values)
+def _like(first: Raster, band: Raster) -> Raster:
+    if (band.shape[:2], band.dtype) != (first.shape[:2], first.dtype):
+        sizes = [f"{b.path} is {b.shape[0]} x {b.shape[1]}, {b.dtype}" for b in (band, first)]
+        raise FastsrError(f"{sizes[0]}, but {sizes[1]}. The bands of a folder must be alike.")
+    return band
+
+
+def _decode(first: Raster, path: Path, open_band: OpenBand, plane: np.ndarray) -> None:
+    if first.layout == "PNG" and first.shape[2] == 1:
+        with reading(path, "a picture"):
+            content = path.read_bytes()
+            if content[16:26] == _grey_header(plane):  # Straight into place, which saves two copies.
+                imagecodecs.png_decode(content, out=plane)
+                return
+    band = _like(first, open_band(path))
+    plane[...] = _grey(band, band.read().values)
+
+
+def _grey_header(plane: np.ndarray) -> bytes:
+    """How a PNG gives the width, height, depth and colour type of such a plane."""
+    return struct.pack(">IIBB", *plane.shape[::-1], 8 * plane.itemsize, 0)
 
 
 @contextmanager
-def _read(bands: list[Raster]) -> Iterator[Read]:
+def _read(first: Raster, paths: tuple[Path, ...], open_band: OpenBand) -> Iterator[Read]:
     with ExitStack() as stack:
-        if sum(band.nbytes for band in bands) <= SLAB_BYTES:
+        if first.nbytes * len(paths) <= SLAB_BYTES:
             # Each file is closed before the next is opened: there may be more bands than file handles.
             # A spare row keeps planes of 512 x 512 from all landing on the same cache lines.
-            rows, columns, _ = bands[0].shape
-            planes = np.empty((len(bands), rows + 1, columns), bands[0].dtype)
-            for band, plane in zip(bands, planes[:, :rows], strict=True):
+            rows, columns, _ = first.shape
+            planes = np.empty((len(paths), rows + 1, columns), first.dtype)
+            for path, plane in zip(paths, planes[:, :rows], strict=True):
                 checkpoint()
-                _decode(band, plane)
+                _decode(first, path, open_band, plane)
             yield lambda start, stop: Rows(planes[:, start:stop].transpose(1, 2, 0))
         else:
+            bands = [_like(first, open_band(path)) for path in paths]
             reads = [(band, stack.enter_context(band.open())) for band in bands]
             yield lambda start, stop: Rows(
                 _interleaved([_grey(b, read(start, stop).values) for b, read in reads])

@@ -1,7 +1,7 @@
 """The one type that every reader returns: a cube, a picture or a table, read lazily by rows."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,6 +25,13 @@ class Rows(NamedTuple):
     """(rows, columns, bands), not yet divided by the full scale."""
     mask: np.ndarray | None = None
     """(rows, columns) bool, true where the file calls the pixel valid. NaN is left in ``values``."""
+
+
+def joined(parts: Sequence[Rows]) -> Rows:
+    if len(parts) == 1:
+        return parts[0]
+    values, masks = zip(*parts, strict=True)
+    return Rows(np.concatenate(values), None if masks[0] is None else np.concatenate(masks))
 
 
 Read = Callable[[int, int], Rows]
@@ -76,7 +83,10 @@ class Raster:
     quantity: str | None = None
     """``reflectance`` or ``radiance``, where the layout is known to hold it."""
     encoding: str | None = "linear"
-    """``linear``; ``srgb`` for an 8-bit picture, as is likely but not sure; None for a 16-bit picture."""
+    """``linear``; ``srgb`` where eight bits or a profile suggest it; ``other`` for another profile.
+
+    None where a picture of integers gives no such sign.
+    """
     has_mask: bool = False
     map_info: dict[str, str] = field(default_factory=dict)
     """ENVI's ``map info``, ``coordinate system string`` and the like: key to value, braces included."""
@@ -106,6 +116,11 @@ class Raster:
     @property
     def nbytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
+
+    @property
+    def may_be_encoded(self) -> bool:
+        """Whether it is unsafe to take the values for linear without being told."""
+        return self.dtype == np.uint8 if self.encoding is None else self.encoding != "linear"
 
     @property
     def size_in_words(self) -> str:
@@ -145,6 +160,12 @@ def native_dtype(dtype: np.dtype, path: object) -> np.dtype:
 def usual_scale(dtype: np.dtype) -> float | None:
     """The full scale where no layout says otherwise: 1 for floats, 255 or 65535, and unknown for the rest."""
     return 1.0 if dtype.kind == "f" else {"u1": 255.0, "u2": 65535.0}.get(dtype.str[1:])
+
+
+def check_positive(option: str, value: float | None) -> None:
+    """Refuse a scale or an exposure that was given, unless it is finite and above zero."""
+    if value is not None and not 0 < value < math.inf:
+        raise FastsrError(f"{option} must be a positive number, not {value}.")
 
 
 def check_fits(path: object, nbytes: int) -> None:

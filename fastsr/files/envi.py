@@ -61,11 +61,13 @@ def open_envi(path: Path) -> Raster:
     rows, columns, bands = (header.count(key) for key in ("lines", "samples", "bands"))
     code, order = header.count("data type"), header.count("byte order", 0)
     interleave = header.fields.get("interleave", "bsq" if bands == 1 else data.suffix[1:]).lower()
+    padding = np.append(header.numbers("major frame offsets"), header.numbers("minor frame offsets"))
     for sound, cure in (
         (code in _TYPES, f"`data type` must be one of the real types {', '.join(map(str, _TYPES))}"),
         (order in (0, 1), "`byte order` must be 0 or 1"),
         (interleave in _BAND_AXIS, "`interleave` must be bsq, bil or bip"),
         (not header.count("file compression", 0), "unzip the data, and delete the line `file compression`"),
+        (not padding.any(), "frame offsets are not read. Convert the cube with `gdal_translate -of ENVI`"),
     ):
         if not sound:
             raise FastsrError(f"{path}: {cure}.")

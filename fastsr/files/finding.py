@@ -12,6 +12,8 @@ from fastsr.files import suffixes
 from fastsr.files.pictures import open_picture
 from fastsr.progress import log
 
+_NUMBER = re.compile(r"(\d+(?:\.\d+)?)")
+
 Sources = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
@@ -81,16 +83,17 @@ def band_files(folder: Path, spectra: bool) -> dict[float, Path]:
     Bands are grey pictures whose names differ only in one number. Where ``spectra`` are wanted they may be
     saved in colour.
     """
-    series: dict[tuple[str, ...], list[tuple[list[str], Path]]] = defaultdict(list)
+    series: dict[tuple[str, ...], list[tuple[list[str], str]]] = defaultdict(list)
     for entry in os.scandir(folder):
-        if not entry.name.startswith(".") and (path := Path(entry)).suffix.lower() in suffixes.PICTURES:
-            parts = re.split(r"(\d+(?:\.\d+)?)", path.stem.lower())
-            series[(*parts[::2], path.suffix.lower())].append((parts[1::2], path))
+        stem, dot, suffix = entry.name.lower().rpartition(".")
+        if not entry.name.startswith(".") and dot + suffix in suffixes.PICTURES:
+            parts = _NUMBER.split(stem)
+            series[(*parts[::2], suffix)].append((parts[1::2], entry.name))
     for members in sorted(series.values(), key=len, reverse=True):
         if len(members) < 2:
             break
         try:
-            channels = open_picture(min(path for _, path in members)).shape[2]
+            channels = open_picture(folder / min(name for _, name in members)).shape[2]
         except FastsrError:
             channels = 3
         if channels != 1 and not (spectra and channels == 3 and not _holds_cubes(folder)):
@@ -98,7 +101,8 @@ def band_files(folder: Path, spectra: bool) -> dict[float, Path]:
         places = [set(map(float, place)) for place in zip(*(numbers for numbers, _ in members), strict=True)]
         telling = [i for i, place in enumerate(places) if len(place) == len(members)]
         if telling:
-            return dict(sorted((float(numbers[telling[-1]]), path) for numbers, path in members))
+            named = sorted((float(numbers[telling[-1]]), name) for numbers, name in members)
+            return {number: folder / name for number, name in named}
     return {}
 
 

@@ -32,6 +32,7 @@ WHOLE_BYTES = 2**26
 """A larger picture is decoded in slabs."""
 _TYPES = {"uint8": "u1", "uint16": "u2", "uint": "u4", "int16": "i2", "double": "f8"}
 _NAMES = {"openexr": "OpenEXR", "jpeg2000": "JPEG 2000", "webp": "WebP"}
+_SRGB_CHUNK, _LINEAR_CHUNK = b"\0\0\0\1sRGB", b"\0\0\0\4gAMA" + (100_000).to_bytes(4)
 
 # Otherwise a JPEG that was cut short is finished in grey, and alpha is multiplied into the colours.
 oiio.attribute("imageinput:strict", 1)
@@ -65,7 +66,7 @@ def open_picture(path: Path, hints: Hints = NO_HINTS) -> Raster:
         reader=partial(_read, path, dtype),
         scale=usual_scale(dtype),
         wavelengths=wavelengths,
-        encoding=likely_encoding(dtype, spec.get_string_attribute("ICCProfile:profile_description")),
+        encoding=likely_encoding(dtype, _profile(path, spec, kind)),
     )
     if channels != list(range(len(names))):
         raster = with_alpha(raster, channels, spec.alpha_channel if spec.alpha_channel >= 0 else None)
@@ -73,9 +74,26 @@ def open_picture(path: Path, hints: Hints = NO_HINTS) -> Raster:
 
 
 def likely_encoding(dtype: np.dtype, profile: str = "") -> str | None:
-    """Eight bits suggest sRGB, unless a colour profile names a wider space. Sixteen suggest nothing."""
-    wide = any(space in profile.lower() for space in ("p3", "adobe", "prophoto", "2020", "linear"))
-    return "linear" if dtype.kind == "f" else "srgb" if dtype == np.uint8 and not wide else None
+    """Eight bits suggest sRGB, unless a colour profile names a wider space. Sixteen need a profile to."""
+    profile, eight_bits = profile.lower(), dtype == np.uint8
+    if dtype.kind == "f":
+        return "linear"
+    if "linear" in profile or not (profile or eight_bits):
+        return None
+    wide = any(space in profile for space in ("p3", "adobe", "prophoto", "2020"))
+    return "srgb" if not wide and (eight_bits or "srgb" in profile) else "other"
+
+
+def _profile(path: Path, spec: Any, kind: str) -> str:
+    """The name of the colour space that a picture declares, if it does."""
+    if spec.getattribute("ICCProfile") is not None:
+        return spec.get_string_attribute("ICCProfile:profile_description") or "unnamed"
+    if kind != "png":
+        return ""
+    # OpenImageIO calls a PNG sRGB unless it says otherwise, so only its chunks tell whether it says so.
+    with path.open("rb", buffering=0) as file:
+        chunks = file.read(4096).partition(b"IDAT")[0]
+    return "sRGB" if _SRGB_CHUNK in chunks else "linear" if _LINEAR_CHUNK in chunks else ""
 
 
 def with_alpha(raster: Raster, channels: list[int], alpha: int | None) -> Raster:
@@ -144,7 +162,7 @@ def _read(path: Path, dtype: np.dtype) -> Iterator[Read]:
         row_bytes = spec.width * channels * dtype.itemsize
         kind = spec.format if str(spec.format) in _TYPES else oiio.FLOAT
 
-        def decode(start: int, stop: int) -> np.ndarray:
+        def decode(start: int, stop: int) -> Rows:
             top, bottom = spec.y + start, spec.y + stop
             with lock:
                 if spec.tile_width:
@@ -155,13 +173,12 @@ def _read(path: Path, dtype: np.dtype) -> Iterator[Read]:
                     values = file.read_scanlines(0, 0, top, bottom, 0, 0, channels, kind)
                 if values is None or file.has_error:
                     raise _unreadable(path, file.geterror())
-            return values.reshape(stop - start, spec.width, channels)
+            return Rows(values.reshape(stop - start, spec.width, channels))
 
         if height * row_bytes <= WHOLE_BYTES:
-            with read_array(decode(0, height)) as read:
+            with read_array(decode(0, height).values) as read:
                 yield read
         else:
             # To go back, PNG and JPEG start again from the top: tall slabs keep the threads in order.
             step = max(spec.tile_height, 1)
-            rows = in_slabs(decode, height, max(WHOLE_BYTES // 2 // row_bytes // step, 1) * step, row_bytes)
-            yield lambda start, stop: Rows(rows(start, stop))
+            yield in_slabs(decode, height, max(WHOLE_BYTES // 2 // row_bytes // step, 1) * step, row_bytes)

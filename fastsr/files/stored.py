@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.files.cube import Read, Rows, check_fits, reading
+from fastsr.files.cube import Read, Rows, check_fits, joined, reading
 from fastsr.threads import checkpoint
 
 SLAB_BYTES = 2**28
@@ -112,15 +112,17 @@ def read_stored(
     # A chunk of whole spectra is best transposed while it is in the cache.
     spectral = stored.compressed and stored.chunks[axes[-1]] >= stored.shape[axes[-1]]
 
-    def rows(start: int, stop: int) -> np.ndarray:
+    def rows(start: int, stop: int) -> Rows:
         box = [slice(0, size) for size in stored.shape]
         box[row_axis] = slice(start, stop)
         with reading(stored.path, "an array"):
             values = _assemble(stored, fetch, tuple(box), dtype, order if spectral else None).transpose(order)
-        return values.reshape(stop - start, -1, values.shape[-1]) if stop > start else values
+        return Rows(values.reshape(stop - start, -1, values.shape[-1]) if stop > start else values)
 
     def read(start: int, stop: int) -> Rows:
-        return Rows(cached(height - stop, height - start)[::-1] if upside_down else cached(start, stop))
+        return (
+            Rows(cached(height - stop, height - start).values[::-1]) if upside_down else cached(start, stop)
+        )
 
     cached = rows if grain == 1 else in_slabs(rows, height, grain, row_bytes)
     opened = stored.opener()
@@ -132,23 +134,23 @@ def read_stored(
         opened.__exit__(None, None, None)
 
 
-def in_slabs(
-    rows: Callable[[int, int], np.ndarray], height: int, grain: int, row_bytes: int
-) -> Callable[[int, int], np.ndarray]:
+def in_slabs(rows: Read, height: int, grain: int, row_bytes: int) -> Read:
     """Serve any rows from slabs of ``grain`` rows, so that reading in order decodes each slab once."""
     tall = min(grain * max(PIECE_BYTES // 4 // (grain * row_bytes), 1), max(SLAB_BYTES // row_bytes, 1))
     locks = [threading.Lock() for _ in range(16)]
 
     @lru_cache(min(max(SLAB_BYTES // (tall * row_bytes), 1), 4))
-    def slab(index: int) -> np.ndarray:
+    def slab(index: int) -> Rows:
         return rows(index * tall, min(index * tall + tall, height))
 
-    def read(start: int, stop: int) -> np.ndarray:
+    def read(start: int, stop: int) -> Rows:
         parts = []
         for index in range(start // tall, -(-stop // tall)):
             with locks[index % len(locks)]:
-                parts.append(slab(index)[max(start - index * tall, 0) : stop - index * tall])
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+                values, mask = slab(index)
+            wanted = slice(max(start - index * tall, 0), stop - index * tall)
+            parts.append(Rows(values[wanted], None if mask is None else mask[wanted]))
+        return joined(parts)
 
     return read
 

@@ -21,6 +21,8 @@ from fastsr.files.pictures import likely_encoding, open_picture, upright, with_a
 from fastsr.files.stored import Box, Fetch, Stored, binary, within_chunk
 from fastsr.files.units import nanometres, unit_in, wavelengths_in_names
 
+GDAL_METADATA, GDAL_NODATA = 42112, 42113
+_ORIENTATION, _PROFILE = 274, 34675
 _GDAL_ITEM = re.compile(r'<Item name="([^"]*)" sample="(\d+)"[^>]*>([^<]*)')
 
 
@@ -31,9 +33,12 @@ def open_tiff(path: Path, hints: Hints = NO_HINTS) -> Raster:
         if page.photometric == tifffile.PHOTOMETRIC.PALETTE:
             return open_picture(path, hints)
         planes, _, rows, columns, samples = page.shaped
-        if page.photometric.name in ("CFA", "SEPARATED", "CIELAB", "ICCLAB") or page.imagedepth > 1:
+        space = page.photometric.name
+        if space == "YCBCR" and page.compression == tifffile.COMPRESSION.JPEG and samples == 3:
+            space = "RGB"  # JPEG's decoder converts it, and no other does.
+        if space not in ("RGB", "MINISBLACK", "LINEAR_RAW") or page.imagedepth > 1:
             raise FastsrError(
-                f"{path} holds {page.photometric.name} values. Save it as RGB, or as grey bands."
+                f"{path} holds {space} values. Save it as RGB, or as grey bands with black at 0."
             )
         if len(pages) > 1 and planes * samples > 1:
             raise FastsrError(
@@ -42,21 +47,25 @@ def open_tiff(path: Path, hints: Hints = NO_HINTS) -> Raster:
         planar = samples == 1
         shape = (len(pages) * planes, rows, columns) if planar else (rows, columns, samples)
         stored, axis = _stored(path, file, pages, shape), 0 if planar else 2
-        if (
-            len(pages) > 1 and file.is_shaped
-        ):  # tifffile makes pages of an array's first axis, whatever it is.
+        # tifffile makes pages of an array's first axis, whatever it is.
+        if len(pages) > 1 and file.is_shaped:
             axis = band_axis(shape, hints.bands)
         raster = array_raster(stored, "TIFF", None, axis)
-        tags = {code: page.tags.valueof(code) for code in (274, 42112, 42113)}
+        tags = {
+            code: page.tags.valueof(code) for code in (_ORIENTATION, _PROFILE, GDAL_METADATA, GDAL_NODATA)
+        }
         labels = (file.imagej_metadata or {}).get("Labels") or [one.description for one in pages]
-        raster = _described(raster, tags[42112] or "", labels, tags[42113])
+        if page.dtype.kind == "u" and page.bitspersample not in (8, 16, 32, 64):
+            raster = replace(raster, scale=2.0**page.bitspersample - 1)
+        raster = _described(raster, tags[GDAL_METADATA] or "", labels, tags[GDAL_NODATA])
 
     bands = raster.shape[2]
     if bands <= 4:
-        raster = replace(raster, encoding=likely_encoding(raster.dtype))
+        encoding = open_picture(path).encoding if tags[_PROFILE] else likely_encoding(raster.dtype)
+        raster = replace(raster, encoding=encoding)
     if sum(page.extrasamples[-1:]) > 0 and bands in (2, 4) and hints.bands != bands and _is_alpha(raster):
         raster = with_alpha(raster, list(range(bands - 1)), bands - 1)
-    return upright(raster, int(tags[274] or 1))
+    return upright(raster, int(tags[_ORIENTATION] or 1))
 
 
 def _pages(file: tifffile.TiffFile) -> list[Any]:

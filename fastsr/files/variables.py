@@ -52,9 +52,8 @@ def _npz_arrays(path: Path, file: IO[bytes]) -> dict[str, Stored]:
             if dtype.kind not in "uifb" or not shape:
                 continue
             if member.compress_type == zipfile.ZIP_STORED:
-                file.seek(
-                    member.header_offset + 26
-                )  # The local header's name and extra field precede the data.
+                # The local header's name and extra field precede the data.
+                file.seek(member.header_offset + 26)
                 offset = member.header_offset + 30 + sum(struct.unpack("<HH", file.read(4))) + skipped
                 arrays[name] = binary(path, offset, dtype, shape[:: -1 if fortran else 1], fortran)
             else:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastsr.errors import FastsrError
+from fastsr.files.cube import check_positive, usual_scale
 from fastsr.store.grid import Grid, chunk_dtype
 from fastsr.store.scene import Chunk, Scene, Store
 
@@ -41,14 +42,9 @@ class ArrayScene(Scene):
 
 
 def full_scale(dtype: np.dtype, scale: float | None, what: str) -> float:
-    if scale is not None:
-        if not 0 < scale < math.inf:
-            raise FastsrError(f"The scale must be a positive number, not {scale}.")
-        return float(scale)
-    if dtype.kind == "f":
-        return 1.0
-    if dtype.kind == "u" and dtype.itemsize <= 2:
-        return float(np.iinfo(dtype).max)
+    check_positive("The scale", scale)
+    if known := scale or usual_scale(dtype):
+        return float(known)
     raise FastsrError(
         f"The {what} are {dtype.name}, with no usual full scale. Give the value that means 1.0 as scale=."
     )
@@ -103,6 +99,7 @@ def store_of_arrays(
         is_table=is_table,
         scale=scale_of(cube, "spectra"),
         response_scale=1.0 if measured is None else scale_of(measured, "responses"),
+        float_responses=measured is not None and measured.dtype.kind == "f",
         grid=Grid.of(shape, len(nm)),
         spectra=cube,
         responses=measured,

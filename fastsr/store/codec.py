@@ -1,14 +1,12 @@
 """The bytes of a chunk: zarr's ``bytes``, ``blosc`` and ``crc32c`` codecs, without zarr's event loop."""
 
 import google_crc32c
+import imagecodecs
 import numpy as np
-from numcodecs import blosc
 
 from fastsr.files.scratch import scratch
 
-# On the main thread Blosc would otherwise start threads of its own, beyond --workers.
-blosc.use_threads = False
-
+BLOSC_HEADER = 16
 RESIDUE = 0x48674BC7
 """The CRC-32C of any bytes followed by their own. Checking this copies nothing, and frees the GIL."""
 
@@ -26,13 +24,19 @@ def codecs(dtype: np.dtype, level: int) -> list[dict]:
     return [{"name": "bytes", "configuration": {"endian": "little"}}, *compression, {"name": "crc32c"}]
 
 
-def encode(values: np.ndarray, level: int) -> tuple[bytes | memoryview, bytes]:
-    """The two parts of the file that holds C-ordered ``values``: the body, and its checksum."""
+def encode(values: np.ndarray, level: int) -> tuple[memoryview, bytes]:
+    """The two parts of the file that holds C-ordered ``values``: the body, and its checksum.
+
+    A compressed body lasts until this thread encodes another.
+    """
+    body = values.reshape(-1).view(np.uint8)
     if level:
-        body = blosc.compress(values, b"lz4", level, blosc.SHUFFLE, 0)
-        return body, google_crc32c.value(body).to_bytes(4, "little")
-    octets = values.reshape(-1).view(np.uint8)
-    return octets.data, google_crc32c.value(octets).to_bytes(4, "little")
+        room = scratch("compressed", (body.size + BLOSC_HEADER,), np.uint8)
+        packed = imagecodecs.blosc_encode(
+            body, level, compressor="lz4", shuffle=1, typesize=values.itemsize, numthreads=1, out=room
+        )
+        body = room[: len(packed)]
+    return body.data, google_crc32c.value(body).to_bytes(4, "little")
 
 
 def is_intact(stored: bytes) -> bool:
@@ -43,5 +47,5 @@ def decode(stored: bytes, dtype: str, slot: str) -> np.ndarray:
     """The flat values of an intact compressed chunk, in this thread's buffer called ``slot``."""
     size = int.from_bytes(stored[4:8], "little")  # Blosc's header holds the decompressed size here.
     buffer = scratch(slot, (size,), np.uint8)
-    blosc.decompress(memoryview(stored)[:-4], buffer)
+    imagecodecs.blosc_decode(memoryview(stored)[:-4], numthreads=1, out=buffer)
     return buffer.view(dtype)

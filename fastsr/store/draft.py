@@ -1,13 +1,14 @@
 """A scene on its way into a store. It is written aside, by any number of tasks, and appears whole."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from fastsr.files.scratch import scratch
 from fastsr.store import codec, metadata
+from fastsr.store.folder import digest
 from fastsr.store.levels import Histogram, histogram, levels, merge
 from fastsr.store.metadata import DOCUMENT, LEVEL
 from fastsr.store.scene import Chunk
@@ -25,6 +26,18 @@ class Receipt(NamedTuple):
 def combine(receipts: Sequence[Receipt]) -> Receipt:
     checksums = {key: checksum for receipt in receipts for key, checksum in receipt.checksums.items()}
     return Receipt(checksums, merge([receipt.histogram for receipt in receipts]))
+
+
+def _whole_chunk(part: np.ndarray, layer: str, scene: StoredScene) -> np.ndarray:
+    """(pixels, ...) in the layer's type and at the full size, which zarr stores at the edges too."""
+    pixels, dtype = scene.grid.height * scene.grid.width, scene.layers[layer].dtype
+    used = part.shape[0] * part.shape[1]
+    if used == pixels and part.dtype == dtype and part.flags.c_contiguous:
+        return part.reshape(pixels, *part.shape[2:])
+    chunk = scratch(f"draft {layer}", (pixels, *part.shape[2:]), dtype)
+    chunk[:used].reshape(part.shape)[...] = part
+    chunk[used:] = 0
+    return chunk
 
 
 @dataclass(frozen=True)
@@ -70,10 +83,9 @@ class Draft:
             arrays = {}
             for name, block in blocks.items():
                 part = block[rows.start - top : rows.stop - top, columns]
-                arrays[name] = np.ascontiguousarray(part, scene.layers[name].dtype).reshape(
-                    -1, *part.shape[2:]
-                )
-                body, checksum = codec.encode(metadata.padded(arrays[name], grid), LEVEL)
+                chunk = _whole_chunk(part, name, scene)
+                arrays[name] = chunk[: grid.span(index)[1]]
+                body, checksum = codec.encode(chunk, LEVEL)
                 scene.folder.put(f"{self.aside}/{scene.key(name, index)}", body, checksum)
                 checksums[name, index] = checksum.hex()
             histograms.append(histogram(Chunk(0, **arrays)))
@@ -89,8 +101,7 @@ class Draft:
             name: layer._replace(checksums="".join(checksums[name, i] for i in range(scene.chunks)))
             for name, layer in scene.layers.items()
         }
-        identity = repr((tuple(scene.grid), layers, scene.scale, scene.response_scale))
-        fingerprint = hashlib.sha256(identity.encode()).hexdigest()[:16]
+        fingerprint = digest((tuple(scene.grid), layers, scene.scale, scene.response_scale))
         scene = replace(scene, layers=layers, levels=levels(counted, scene), fingerprint=fingerprint)
         folder.put(f"{self.aside}/wavelength/c.0", *codec.encode(self.wavelengths, 0))
         for name, document in scene.documents().items():
@@ -98,12 +109,12 @@ class Draft:
         group = metadata.dump(metadata.group({"fastsr": scene.record()}))
         if folder.is_local:
             folder.put(f"{self.aside}/{DOCUMENT}", group)
-        if folder.exists(scene.name):
+        if replacing := folder.exists(scene.name):
             folder.move(scene.name, f"{self.aside}-replaced")
         folder.move(self.aside, scene.name)
-        if (
-            not folder.is_local
-        ):  # A bucket moves one object at a time, so the mark of a whole scene comes last.
+        # A bucket moves one object at a time, so the mark of a whole scene comes last.
+        if not folder.is_local:
             folder.put(f"{scene.name}/{DOCUMENT}", group)
-        folder.remove(f"{self.aside}-replaced")
+        if replacing:
+            folder.remove(f"{self.aside}-replaced")
         return scene

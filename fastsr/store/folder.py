@@ -1,5 +1,6 @@
 """The folder of a store: on this machine, or behind an fsspec URL."""
 
+import hashlib
 import os
 import shutil
 import socket
@@ -9,6 +10,11 @@ from typing import Any
 
 from fastsr.atomic import written_aside
 from fastsr.errors import FastsrError
+
+
+def digest(facts: object) -> str:
+    """A short name for plain values, which changes when they do."""
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)

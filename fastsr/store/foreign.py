@@ -96,6 +96,7 @@ def _scene(name: str, spectra: Variable, variables: list[Variable], stamps: dict
         is_table=spectra.is_table,
         scale=_full_scale(spectra),
         response_scale=1.0 if responses is None else _full_scale(responses),
+        float_responses=responses is not None and responses.dtype.kind == "f",
         fingerprint="-".join([*(stamps[variable.array.path] for variable in used), spectra.member]),
         grid=grid,
         spectra=spectra,

@@ -68,11 +68,3 @@ def pixel_array(
 def chunk_key(grid: Grid, index: int, is_table: bool, has_depth: bool) -> str:
     down, along = divmod(index, grid.across)
     return f"c.{down}" + ("" if is_table else f".{along}") + (".0" if has_depth else "")
-
-
-def padded(values: np.ndarray, grid: Grid) -> np.ndarray:
-    """A chunk's (pixels, ...) at the full size, which zarr stores at the edges too."""
-    missing = grid.height * grid.width - len(values)
-    return (
-        np.concatenate([values, np.zeros((missing, *values.shape[1:]), values.dtype)]) if missing else values
-    )

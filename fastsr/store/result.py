@@ -49,5 +49,6 @@ class ZarrCanvas(Canvas):
 
     def write(self, top: int, values: np.ndarray) -> None:
         key = metadata.chunk_key(self.grid, top // self.height, self.sheet.is_table, True)
-        pixels = metadata.padded(values.reshape(-1, values.shape[-1]), self.grid)
-        self.folder.put(f"spectra/{key}", *codec.encode(pixels, 0))
+        if missing := self.height - len(values):  # zarr stores the last chunk at the full size too.
+            values = np.pad(values, ((0, missing), (0, 0), (0, 0)))
+        self.folder.put(f"spectra/{key}", *codec.encode(values, 0))

@@ -44,6 +44,8 @@ class Scene(ABC):
     scale: float = 1.0
     """The stored value of a spectrum that means 1.0."""
     response_scale: float = 1.0
+    float_responses: bool = False
+    """The measured responses came as floats, so new ones in floats have ``response_scale`` too."""
     levels: Levels | None = None
     """Recorded at ingest. Where it is missing, a pass measures it."""
     fingerprint: str = ""

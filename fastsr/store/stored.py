@@ -84,6 +84,7 @@ class StoredScene(Scene):
             shape=(grid.rows, grid.columns),
             grid=grid,
             layers={name: Layer(**layer) for name, layer in record["layers"].items()},
+            float_responses=record["layers"].get("responses", {}).get("dtype", "").startswith("float"),
             levels=Levels(**record["levels"]),
             **{name: record[name] for name in _PLAIN},
         )

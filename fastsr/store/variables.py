@@ -1,7 +1,6 @@
 """Finds the cubes in a zarr that others wrote, v2 or v3, and decodes them as xarray would."""
 
 import base64
-import hashlib
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -12,13 +11,13 @@ import zarr
 
 from fastsr.errors import FastsrError
 from fastsr.files.cube import Rows, native_dtype, reading, usual_scale
-from fastsr.store.folder import Folder
+from fastsr.files.units import nanometres, unit_in
+from fastsr.store.folder import Folder, digest
 
 WAVELENGTH_NAMES = ("wavelength", "wavelengths", "wl", "wvl", "wave", "lambda", "nm")
 BAND_NAMES = (*WAVELENGTH_NAMES, "band", "bands", "channel", "channels", "rgb", "c")
 ROW_NAMES = ("y", "row", "rows", "line", "lines", "lat", "latitude", "height")
 COLUMN_NAMES = ("x", "column", "columns", "col", "lon", "longitude", "width")
-NANOMETRES = {"nm": 1, "nano": 1, "um": 1e3, "µm": 1e3, "μm": 1e3, "micro": 1e3, "meter": 1e9, "metre": 1e9}
 SLAB_BYTES = 1 << 26
 """The most that is read at once to avoid decompressing a chunk several times."""
 
@@ -110,15 +109,9 @@ def _nanometres(name: str, coordinate: Any) -> np.ndarray | None:
         return None
     attributes = coordinate.attrs
     values = coordinate[:].astype(float) * attributes.get("scale_factor", 1) + attributes.get("add_offset", 0)
-    unit = str(attributes.get("units", attributes.get("unit", ""))).lower()
-    factor = (
-        1e9 if unit == "m" else next((f for word, f in NANOMETRES.items() if unit.startswith(word)), None)
-    )
-    if not unit and name.lower() in WAVELENGTH_NAMES and 0.1 < values.min() < 1 and values.max() < 30:
-        factor = 1e3
-    elif not unit and name.lower() in BAND_NAMES and values.min() >= 200:
-        factor = 1
-    return None if factor is None else (values * factor).round(4)
+    unit = str(attributes.get("units", attributes.get("unit", "")))
+    plausible = unit_in(unit) if unit else name.lower() in WAVELENGTH_NAMES or values.min() >= 200
+    return nanometres(values, unit_in(unit)) if plausible else None
 
 
 def _band_axis(array: Any, siblings: dict[str, Any]) -> tuple[int | None, np.ndarray | None]:
@@ -213,6 +206,4 @@ def find_variables(folder: Folder) -> list[Variable]:
 def stamp(variable: Variable) -> str:
     """A digest of the names, sizes and times of an array's files, which changes when its pixels do."""
     folder = Folder(f"{variable.where}/{variable.array.path}".rstrip("/"))
-    return hashlib.sha256(repr((variable.where, variable.array.path, folder.listing())).encode()).hexdigest()[
-        :16
-    ]
+    return digest((variable.where, variable.array.path, folder.listing()))

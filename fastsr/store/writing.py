@@ -24,6 +24,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from fastsr.errors import FastsrError
+from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
 from fastsr.store import metadata
 from fastsr.store.draft import Draft
 from fastsr.store.folder import Folder
@@ -111,9 +112,9 @@ def _write_root(folder: Folder, header: Document, scenes: Collection[StoredScene
 
 def _conflict(old: Document, new: Document) -> str | None:
     """Why new scenes cannot join the old ones, and the cure."""
-    before, after = old["wavelengths"], new["wavelengths"]
-    if len(before) != len(after) or not np.allclose(before, after, rtol=0, atol=0.01):
-        have, bring = (f"{len(nm)} bands from {nm[0]:g} to {nm[-1]:g} nm" for nm in (before, after))
+    before, after = np.array(old["wavelengths"]), np.array(new["wavelengths"])
+    if not same_wavelengths(before, after):
+        have, bring = map(describe_wavelengths, (before, after))
         return f"has {have}, and the new scenes have other wavelengths ({bring}). Use --resample"
     if old["quantity"] != new["quantity"]:
         have, bring = (header["quantity"] or "an unknown quantity" for header in (old, new))

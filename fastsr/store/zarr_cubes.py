@@ -1,15 +1,15 @@
 """The cubes in any zarr as rasters, for the commands that read files."""
 
-import threading
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache, partial
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fastsr.files.cube import NO_HINTS, Hints, Raster, Read, Rows
+from fastsr.files.stored import in_slabs
 from fastsr.store.folder import Folder
 from fastsr.store.reading import open_store, read_root, require_zarr
 from fastsr.store.scene import Store
@@ -20,33 +20,21 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def _in_slabs(height: int, read_slab: Callable[[int], Rows]) -> Iterator[Read]:
-    """Serve any rows from slabs of ``height``, keeping the last few so that each is decoded once."""
-    slab, lock = lru_cache(2)(read_slab), threading.Lock()
+def _read_stored(scene: StoredScene, layer: str) -> Iterator[Read]:
+    grid, (dtype, depth, _) = scene.grid, scene.layers[layer]
 
-    def read(start: int, stop: int) -> Rows:
-        parts = []
-        for number in range(start // height, -(-stop // height)):
-            with lock:
-                values, mask = slab(number)
-            rows = slice(max(start - number * height, 0), stop - number * height)
-            parts.append(Rows(values[rows], None if mask is None else mask[rows]))
-        if len(parts) == 1:
-            return parts[0]
-        masks = [part.mask for part in parts if part.mask is not None]
-        return Rows(np.concatenate([part.values for part in parts]), np.concatenate(masks) if masks else None)
-
-    yield read
-
-
-def _stored_slab(scene: StoredScene, layer: str, number: int) -> Rows:
-    def gather(name: str) -> np.ndarray:
-        indices = range(number * scene.grid.across, (number + 1) * scene.grid.across)
+    def gather(name: str, start: int, stop: int) -> np.ndarray:
+        indices = range(start // grid.height * grid.across, -(-stop // grid.height) * grid.across)
         pixels = [scene.read_layer(name, index).copy() for index in indices]
-        joined = pixels[0] if len(pixels) == 1 else np.concatenate(pixels)
-        return joined.reshape(-1, scene.shape[1], *joined.shape[1:])
+        whole = pixels[0] if len(pixels) == 1 else np.concatenate(pixels)
+        return whole.reshape(-1, grid.columns, *whole.shape[1:])[start % grid.height :][: stop - start]
 
-    return Rows(gather(layer), gather("mask") if "mask" in scene.layers else None)
+    def rows(start: int, stop: int) -> Rows:
+        return Rows(
+            gather(layer, start, stop), gather("mask", start, stop) if "mask" in scene.layers else None
+        )
+
+    yield in_slabs(rows, grid.rows, grid.height, grid.columns * depth * np.dtype(dtype).itemsize)
 
 
 def _stored_raster(store: Store, scene: StoredScene, layer: str) -> Raster:
@@ -57,7 +45,7 @@ def _stored_raster(store: Store, scene: StoredScene, layer: str) -> Raster:
         shape=(*scene.shape, scene.layers[layer].depth),
         dtype=np.dtype(scene.layers[layer].dtype),
         layout=f"fastsr store, {layer}",
-        reader=partial(_in_slabs, scene.grid.height, partial(_stored_slab, scene, layer)),
+        reader=partial(_read_stored, scene, layer),
         scale=scene.scale if spectral else scene.response_scale,
         wavelengths=store.wavelengths if spectral else None,
         quantity=store.quantity if spectral else None,
@@ -66,8 +54,11 @@ def _stored_raster(store: Store, scene: StoredScene, layer: str) -> Raster:
     )
 
 
-def _foreign_slab(variable: "Variable", number: int) -> Rows:
-    return variable.read(slice(number * variable.slab, (number + 1) * variable.slab))
+@contextmanager
+def _read_foreign(variable: "Variable") -> Iterator[Read]:
+    rows, columns, bands = variable.shape
+    row_bytes = columns * bands * variable.dtype.itemsize
+    yield in_slabs(lambda start, stop: variable.read(slice(start, stop)), rows, variable.slab, row_bytes)
 
 
 def _foreign_rasters(folder: Folder, hints: Hints) -> list[Raster]:
@@ -91,7 +82,7 @@ def _foreign_rasters(folder: Folder, hints: Hints) -> list[Raster]:
             shape=variable.shape,
             dtype=variable.dtype,
             layout=f"zarr v{variable.array.metadata.zarr_format}, {variable.name}",
-            reader=partial(_in_slabs, variable.slab, partial(_foreign_slab, variable)),
+            reader=partial(_read_foreign, variable),
             scale=variable.scale,
             wavelengths=variable.wavelengths,
             quantity=quantity_of(variable),

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.files.cube import Hints
+from fastsr.files.cube import Hints, check_positive
 from fastsr.files.finding import Sources
 from fastsr.models.model import Model, load
 from fastsr.progress import log
 from fastsr.workflows.batch.formats import check_choice
 from fastsr.workflows.batch.planning import plan_jobs
-from fastsr.workflows.batch.reconstruction import Reconstruction, Tally, total
+from fastsr.workflows.batch.reconstruction import Counts, Reconstruction, Tally, add_counts, total
 from fastsr.workflows.batch.runner import Batch, output_folder, run_batch
 
 FORMATS = ("zarr", "envi", "tiff", "mat", "npy", "csv")
@@ -24,24 +24,24 @@ DARK_SHARE = 0.1
 
 
 @dataclass
-class Applied(Batch):
+class Applied(Counts, Batch):
     """The counts are of the pixels that this run wrote."""
 
     wavelengths: list[float] = field(default_factory=list)
-    pixels: int = 0
-    masked: int = 0
-    saturated: int = 0
-    not_finite: int = 0
-    beyond_range: int = 0
-    clipped_values: int = 0
-    """Values that 16 bits could not hold."""
 
 
-def _integer_scale(model: Model) -> float:
-    """A power of two that leaves 16 bits room for two to four times the brightest response's spectrum."""
+def _sixteen_bits(model: Model, format: str | None) -> tuple[np.dtype, float | None]:
+    """The type of the output, and the integer that means 1.0."""
     brightest = np.asarray(model.range, np.float32)[1:]
-    peak = np.abs(model.apply(brightest, scale=1.0, encoding="linear", workers=1)).max()
-    return 2.0 ** math.floor(math.log2(2**15 / (peak or 1)))
+    peak = np.abs(model.apply(brightest, scale=1.0, encoding="linear", workers=1)).max() or 1.0
+    if format != "npy":  # A power of two that leaves room for two to four times that spectrum.
+        return np.dtype("uint16"), 2.0 ** math.floor(math.log2(2**15 / peak))
+    if not 2**-7 < peak < 2**14:  # NumPy's format has no place for a scale.
+        raise FastsrError(
+            f"This model's spectra reach about {peak:.2g}, which is out of float16's range. "
+            "Leave out --bits, or choose a --format that records a scale."
+        )
+    return np.dtype("float16"), None
 
 
 def _remark(tally: Tally, model: Model) -> None:
@@ -88,8 +88,7 @@ def apply(
     check_choice("--format", format, FORMATS)
     check_choice("--bits", bits, (16, 32))
     check_choice("--encoding", encoding, ("linear", "srgb"))
-    if scale is not None and not 0 < scale < math.inf:
-        raise FastsrError(f"--scale must be a positive number, not {scale}.")
+    check_positive("--scale", scale)
     model = model if isinstance(model, Model) else load(model)
     result = Applied(str(output_folder(output)), wavelengths=model.wavelengths.tolist())
     hints = Hints(bands=model.channels, variable=variable)
@@ -98,17 +97,13 @@ def apply(
         raise FastsrError(
             "CSV is text, and has no 16-bit form. Leave out --bits, or choose another --format."
         )
-    # NumPy's format has no place for a scale.
-    dtype = np.dtype("float32" if bits == 32 else "float16" if format == "npy" else "uint16")
+    dtype, output_scale = (np.dtype("float32"), None) if bits == 32 else _sixteen_bits(model, format)
     scale = scale and float(scale)
-    make = Reconstruction(
-        model, hints, encoding, scale, dtype, _integer_scale(model) if dtype.kind == "u" else None
-    )
+    make = Reconstruction(model, hints, encoding, scale, dtype, output_scale)
     recipe = f"{model.fingerprint} {bits} {encoding} {scale} {variable}"
     tally = total(
         run_batch(jobs, make, result, recipe=recipe, force=force, workers=workers, scheduler=scheduler)
     )
-    for name in ("pixels", "masked", "saturated", "not_finite", "beyond_range", "clipped_values"):
-        setattr(result, name, getattr(tally, name))
+    add_counts([tally], result)
     _remark(tally, model)
     return result

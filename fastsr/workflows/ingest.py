@@ -1,31 +1,26 @@
 """``fastsr ingest``: cubes, folders of bands and tables into a store."""
 
-import hashlib
+import errno
 import os
 from collections import Counter
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from fastsr.errors import FastsrError
 from fastsr.files.cube import Hints, Raster
 from fastsr.files.finding import Sources, find_inputs
 from fastsr.optics.wavelengths import Wavelengths, parse_wavelengths
-from fastsr.passes.scheduler import map_tasks, open_scheduler
+from fastsr.passes.scheduler import open_scheduler
 from fastsr.progress import log
-from fastsr.store.draft import Draft, Receipt, combine
-from fastsr.store.folder import Folder
-from fastsr.store.writing import Writer, open_writer
-from fastsr.threads import checkpoint, thread_pool
+from fastsr.store.writing import open_writer
+from fastsr.workflows.batch.formats import check_choice
 from fastsr.workflows.ingestion.bands import at_wavelengths, store_wavelengths, with_scale, with_wavelengths
+from fastsr.workflows.ingestion.copying import plan_copy, run_copies, stamp
 from fastsr.workflows.ingestion.pairing import encoding_of, linear, pair
 from fastsr.workflows.sources import open_rasters
-
-READ_VALUES = 2**23
-"""The most that is read at once, which matters where a source has far more bands than the store."""
 
 
 @dataclass(frozen=True)
@@ -37,16 +32,6 @@ class Ingested:
     added: list[str]
     kept: list[str]
     """Scenes that the store already had, from the same files and options."""
-
-
-@dataclass(frozen=True)
-class _Job:
-    draft: Draft
-    spectra: Raster
-    responses: Raster | None
-    rows: int
-    """How many to read at once."""
-    threads: int
 
 
 def ingest(
@@ -70,14 +55,14 @@ def ingest(
     Every header is checked before anything is written. Scenes that an earlier run finished are kept. A source
     that turns out to be damaged raises FastsrError once the others are in the store.
     """
-    if quantity not in (None, "reflectance", "radiance") or encoding not in (None, "linear", "srgb"):
-        raise FastsrError("--quantity is reflectance or radiance, and --encoding is linear or srgb.")
+    check_choice("--quantity", quantity, ("reflectance", "radiance"))
+    check_choice("--encoding", encoding, ("linear", "srgb"))
     if not responses and (encoding or response_scale):
         raise FastsrError("--encoding and --response-scale describe measured responses. Add --responses.")
     given = None if wavelengths is None else parse_wavelengths(wavelengths)
     grid = None if resample is None else parse_wavelengths(resample, "--resample")
     hints = Hints(None if given is None else len(given), variable, spectra=True)
-    paths = find_inputs(sources, spectra=True, skip=Path(store))
+    paths = _find(sources, store, spectra=True)
     cubes = [cube for path in paths for cube in open_rasters(path, hints)]
     _report(cubes)
     cubes = [with_scale(with_wavelengths(cube, given), scale, "--scale", quantity) for cube in cubes]
@@ -90,8 +75,8 @@ def ingest(
     channels = None
     if responses:
         # Pictures may lie in one folder with their cubes.
-        found = find_inputs(responses, skip=Path(store))
-        found = [path for path in found if path not in set(paths)] or found
+        found, taken = _find(responses, store, spectra=False), set(paths)
+        found = [path for path in found if path not in taken] or found
         paired = pair(cubes, [raster for path in found for raster in open_rasters(path)])
         _report(paired)
         (encoding,) = {encoding_of(cube, one, encoding) for cube, one in zip(cubes, paired, strict=True)}
@@ -100,25 +85,41 @@ def ingest(
 
     names = [cube.name for cube in cubes]
     header: dict[str, Any] = {"quantity": quantity, "channels": channels, "response_encoding": encoding}
+    stamps = [stamp(cube, one) for cube, one in zip(cubes, measured, strict=True)]
     with (
+        _explaining_a_full_disk(store),
         open_writer(store, bands, names, force=force, **header) as writer,
         open_scheduler(workers, scheduler) as run,
     ):
-        stamps = [_stamp(cube, one) for cube, one in zip(cubes, measured, strict=True)]
         missing = [i for i, name in enumerate(names) if force or writer.sources.get(name) != stamps[i]]
-        threads = 1 if scheduler else max(run.workers // max(len(missing), 1), 1)
-        jobs = []
-        for i in sorted(missing, key=lambda i: -cubes[i].nbytes):
-            spectra = at_wavelengths(cubes[i], bands, grid)
-            draft = _draft(writer, spectra, measured[i], stamps[i])
-            rows = max(READ_VALUES // (cubes[i].shape[1] * cubes[i].shape[2]), 1)
-            jobs.append(_Job(draft, spectra, measured[i], rows, threads))
-        failures = [failure for failure in map_tasks(run, _run, jobs, "Ingesting") if failure] if jobs else []
-        if failures:
+        copies = [
+            plan_copy(writer, cubes[i], at_wavelengths(cubes[i], bands, grid), measured[i], stamps[i])
+            for i in missing
+        ]
+        if failures := run_copies(copies, run):
             done = len(names) - len(failures)
             raise FastsrError("\n".join(failures + [f"The other {done} are in {store}."] * bool(done)))
     added = [names[i] for i in missing]
     return Ingested(str(store), bands.tolist(), quantity, channels, added, sorted(set(names) - set(added)))
+
+
+@contextmanager
+def _explaining_a_full_disk(store: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise FastsrError(
+            f"{store} cannot be written to: {error.strerror}. The finished scenes are kept. "
+            "Make room and run the same command again, without --force, to do the rest."
+        ) from error
+
+
+def _find(sources: Sources, store: str | os.PathLike[str], spectra: bool) -> list[str]:
+    """Paths that mean the same on a worker, whatever its working folder."""
+    found = find_inputs(sources, spectra=spectra, skip=Path(store))
+    return [path if "://" in path else str(Path(path).absolute()) for path in found]
 
 
 def _report(rasters: list[Raster]) -> None:
@@ -151,69 +152,3 @@ def _known_quantity(cubes: list[Raster]) -> str | None:
             "does not mix. Ingest them into separate stores."
         )
     return next(iter(known), None)
-
-
-def _stamp(*rasters: Raster | None) -> str:
-    """Changes when the files do, or the way that they are read."""
-    facts: list[object] = []
-    for raster in filter(None, rasters):
-        facts += [raster.layout, raster.shape, raster.scale, np.asarray(raster.wavelengths).tolist()]
-        for file in raster.files or [Path(raster.path)]:
-            is_file = file.is_file()
-            facts.append(
-                (file.stat().st_size, file.stat().st_mtime_ns)
-                if is_file
-                else Folder.at(raster.path).listing()
-            )
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
-
-
-def _stored_dtype(raster: Raster) -> np.dtype:
-    return np.dtype("f8" if raster.is_table else "f4") if raster.dtype.kind == "f" else raster.dtype
-
-
-def _draft(writer: Writer, spectra: Raster, responses: Raster | None, stamp: str) -> Draft:
-    return writer.draft(
-        spectra.name,
-        spectra.shape[:2],
-        _stored_dtype(spectra),
-        scale=spectra.scale or 1.0,
-        is_table=spectra.is_table,
-        masked=spectra.has_mask or bool(responses and responses.has_mask),
-        response_dtype=_stored_dtype(responses or spectra),
-        response_scale=(responses and responses.scale) or 1.0,
-        source=stamp,
-    )
-
-
-def _run(job: _Job) -> str | None:
-    """Copy one scene, and return what is wrong with its files, if anything."""
-    try:
-        with ExitStack() as stack:
-            reads = [stack.enter_context(raster.open()) for raster in (job.spectra, job.responses) if raster]
-
-            def copy(top: int) -> Receipt:
-                bottom = min(top + job.draft.rows, job.spectra.shape[0])
-                spans = [(start, min(start + job.rows, bottom)) for start in range(top, bottom, job.rows)]
-                values, valid = [], None
-                for read in reads:
-                    blocks, masks = zip(*(read(*span) for span in spans), strict=True)
-                    values.append(blocks[0] if len(blocks) == 1 else np.concatenate(blocks))
-                    if masks[0] is not None:
-                        valid = np.concatenate(masks) & (True if valid is None else valid)
-                return job.draft.write(top, values[0], values[1] if job.responses else None, valid)
-
-            tops = range(0, job.spectra.shape[0], job.draft.rows)
-            run = map if job.threads == 1 else stack.enter_context(thread_pool(job.threads)).map
-            receipts = []
-            for receipt in run(copy, tops):
-                checkpoint()
-                receipts.append(receipt)
-                if len(receipts) == 16:
-                    receipts = [combine(receipts)]
-        if not any(receipt.histogram.counts.size for receipt in receipts):
-            raise FastsrError(f"{job.spectra.path} has no valid pixel: each is masked or lacks a value.")
-        job.draft.commit(receipts)
-    except FastsrError as error:
-        return str(error)
-    return None

@@ -10,7 +10,7 @@ import numpy as np
 
 from fastsr.atomic import check_writable, written_aside
 from fastsr.errors import FastsrError
-from fastsr.files.cube import Hints, Raster
+from fastsr.files.cube import Hints, Raster, check_positive
 from fastsr.files.writers.canvas import Sheet
 from fastsr.optics.wavelengths import Wavelengths, describe_wavelengths, parse_wavelengths
 from fastsr.progress import log
@@ -103,8 +103,7 @@ def _open(
     cube: str | os.PathLike[str], variable: str | None, wavelengths: Wavelengths | None, scale: float | None
 ) -> Raster:
     nm = None if wavelengths is None else parse_wavelengths(wavelengths)
-    if scale is not None and not 0 < scale < math.inf:
-        raise FastsrError(f"--scale must be a positive number, not {scale}.")
+    check_positive("--scale", scale)
     raster = open_raster(cube, Hints(bands=None if nm is None else len(nm), variable=variable, spectra=True))
     for remark in raster.remarks:
         log.info("%s", remark)

@@ -1,6 +1,5 @@
 """``fastsr simulate``: a store's scenes through a camera, into pictures."""
 
-import hashlib
 import math
 import os
 from collections.abc import Iterator, Sequence
@@ -10,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from fastsr.errors import FastsrError
+from fastsr.files.cube import check_positive
 from fastsr.files.writers.canvas import Sheet
 from fastsr.kernels.outputs import quantise
 from fastsr.optics import srgb
 from fastsr.optics.camera import Camera, Channels, load_camera
 from fastsr.passes.reading import respond_to
 from fastsr.progress import log
+from fastsr.store.folder import digest
 from fastsr.store.reading import open_store
 from fastsr.store.scene import Scene
 from fastsr.threads import checkpoint
@@ -119,8 +120,7 @@ def simulate(
     An sRGB camera's integers are sRGB-encoded, and everything else is linear. A table gives CSV or .npy.
     """
     check_choice("--format", format, DEPTHS)
-    if not 0 < exposure < math.inf:
-        raise FastsrError(f"--exposure must be a positive number, not {exposure}.")
+    check_positive("--exposure", exposure)
     source = open_store(store)
     lens = load_camera(
         camera, source.wavelengths, quantity=source.quantity, channels=channels, illuminant=illuminant
@@ -141,7 +141,7 @@ def simulate(
         bits=bits,
         encoding=encoding,
     )
-    recipe = f"{hashlib.sha256(lens.curves.tobytes()).hexdigest()[:16]} {exposure} {bits} {encoding}"
+    recipe = f"{digest(lens.curves.tobytes())} {exposure} {bits} {encoding}"
     make = _Rendering(lens, exposure, bits, encoding)
     for values, clipped in run_batch(
         jobs, make, result, recipe=recipe, force=force, workers=workers, scheduler=scheduler

@@ -16,8 +16,7 @@ from fastsr.files.bands import open_bands
 from fastsr.files.containers import open_container
 from fastsr.files.cube import NO_HINTS, Hints, Raster
 from fastsr.files.envi import open_envi
-from fastsr.files.finding import band_files, is_zarr
-from fastsr.files.finding import find_inputs as find_inputs
+from fastsr.files.finding import band_files, find_inputs, is_zarr
 from fastsr.files.pictures import open_picture
 from fastsr.files.raw import open_raw
 
@@ -33,9 +32,9 @@ def open_rasters(path: str | os.PathLike[str], hints: Hints = NO_HINTS) -> list[
         return open_zarr_cubes(os.fspath(path), hints)
     if not file.is_dir():
         raise FastsrError(f"{path} does not exist, or is not a file. Check the path.")
-    inputs = find_inputs(file, spectra=hints.spectra)
     if bands := band_files(file, hints.spectra):
         return [open_bands(file, bands, _open_file)]
+    inputs = find_inputs(file, spectra=hints.spectra)
     if len(inputs) > 1:
         raise FastsrError(f"{path} holds {len(inputs)} inputs, such as {inputs[0]}. Name one of them.")
     return open_rasters(inputs[0], hints)

@@ -2,6 +2,7 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import h5py
+import imagecodecs
 import numpy as np
 import pytest
 import scipy.io
@@ -14,14 +15,15 @@ from published import NM, cube, save_bands, save_envi, save_icvl, save_v73
 from fastsr import FastsrError
 from fastsr.files import stored
 from fastsr.files.cube import Hints
-from fastsr.workflows.sources import find_inputs, open_raster
+from fastsr.files.finding import find_inputs
+from fastsr.workflows.sources import open_raster
 
 CUBE = cube((37, 40, 31))
 FIRST = np.ascontiguousarray(CUBE.transpose(2, 0, 1))
 
 
 def save_hdf5(path, values, **options):
-    with h5py.File(path, "w") as file:
+    with h5py.File(path, "w", userblock_size=512) as file:
         file.create_dataset("group/x", data=values, **options)
 
 
@@ -126,6 +128,13 @@ def test_a_gap_in_the_bands_is_an_error(tmp_path, numbers, missing):
         open_raster(save_bands(tmp_path / "a", cube(), numbers=numbers))
 
 
+@pytest.mark.parametrize("odd", [cube((9, 6, 1)), cube((6, 9, 1), "uint8")])
+def test_the_bands_of_a_folder_must_be_alike(tmp_path, odd):
+    Image.fromarray(odd[..., 0]).save(save_bands(tmp_path / "a", cube()) / "b7.png")
+    with pytest.raises(FastsrError, match=r"b7\.png is .* must be alike"):
+        open_raster(tmp_path / "a").read()
+
+
 def test_envi_fields(tmp_path):
     values = cube(dtype="int16")
     values[1, 2, 5] = values[:, :, 0] = -9999
@@ -140,7 +149,12 @@ def test_envi_fields(tmp_path):
 
 @pytest.mark.parametrize(
     ("line", "cause"),
-    [("lines = 99999999999", "promises"), ("lines = 3", "describes only"), ("data type = 6", "data type")],
+    [
+        ("lines = 99999999999", "promises"),
+        ("lines = 3", "describes only"),
+        ("data type = 6", "data type"),
+        ("major frame offsets = {2, 0}", "frame offsets"),
+    ],
 )
 def test_a_wrong_envi_header_is_refused(tmp_path, line, cause):
     with pytest.raises(FastsrError, match=cause):
@@ -157,8 +171,11 @@ def test_real_files_agree_with_other_readers(data):
     )
     for name, key in (("cloth_ms_256.mat", "NRD"), ("fullFlor.mat", "Ori")):
         assert_array_equal(open_raster(folder / name).read().values, scipy.io.loadmat(folder / name)[key])
-    band = Image.open(data / "cave/paints_ms/paints_ms_10.png")
-    assert_array_equal(open_raster(data / "cave/paints_ms").read().values[..., 9], band)
+    for scene in (data / "cave").iterdir():
+        bands = [Image.open(path) for path in sorted(scene.rglob("*_ms_??.png"))]
+        assert_array_equal(open_raster(scene).read().values, np.dstack(bands))
+    for path in folder.glob("S_IMX135_*.png"):
+        assert_array_equal(open_raster(path).read().values, imagecodecs.png_decode(path.read_bytes()))
     for name, cause in (("arcgis.hdr", "ESRI"), ("white_point_selection.mat", "white_spectrum")):
         with pytest.raises(FastsrError, match=cause):
             open_raster(folder / name)

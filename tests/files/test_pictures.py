@@ -12,7 +12,8 @@ from published import cube
 
 from fastsr import FastsrError
 from fastsr.files.cube import Hints
-from fastsr.workflows.sources import find_inputs, open_raster
+from fastsr.files.finding import find_inputs
+from fastsr.workflows.sources import open_raster
 
 PHOTO = cube((40, 56, 3), "uint8")
 
@@ -43,6 +44,25 @@ def test_a_tiffs_fourth_channel_is_alpha_only_if_it_looks_so(tmp_path):
     assert_array_equal(open_raster(tmp_path / "data.tif").read().values, values)
     Image.fromarray(PHOTO).convert("RGBA").save(tmp_path / "photo.tif")
     assert_array_equal(open_raster(tmp_path / "photo.tif").read().values, PHOTO)
+
+
+def test_a_tiff_of_twelve_bits_has_their_full_scale(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", cube((8, 10, 3)), bitspersample=12)
+    raster = open_raster(tmp_path / "a.tif")
+    assert raster.scale == 4095
+    assert_array_equal(raster.read().values, cube((8, 10, 3)))
+
+
+@pytest.mark.parametrize("space", ["miniswhite", "ycbcr"])
+def test_a_tiff_whose_values_are_not_light_is_refused(tmp_path, space):
+    tifffile.imwrite(tmp_path / "a.tif", PHOTO if space == "ycbcr" else PHOTO[..., 0], photometric=space)
+    with pytest.raises(FastsrError, match=space.upper()):
+        open_raster(tmp_path / "a.tif")
+
+
+def test_a_tiff_with_jpeg_inside_is_rgb(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.full((32, 32, 3), (200, 90, 30), np.uint8), compression="jpeg")
+    assert open_raster(tmp_path / "a.tif").read().values[9, 9] == pytest.approx([200, 90, 30], abs=2)
 
 
 @pytest.mark.parametrize("tile", [0, 16])

@@ -88,5 +88,6 @@ def test_real_tables(data):
     assert_allclose(raster.read().values[:, 0] / raster.scale, expected)
     path = data / "reflectance/MacbethColorChecker.dat"
     assert_allclose(open_raster(path).read().values[:, 0], np.loadtxt(path, delimiter=",")[:, 1:].T)
-    path = data / "textiles/cotton.txt"
-    assert_allclose(open_raster(path).read().values[:, 0], np.loadtxt(path))
+    for path in (data / "textiles").iterdir():
+        expected = np.loadtxt(path, delimiter="," if "resp" in path.name else None)
+        assert_allclose(open_raster(path).read().values[:, 0], expected)

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from published import NM
 
 from fastsr import FastsrError
+from fastsr.files.curves import read_curves
 from fastsr.optics import cie, srgb
 from fastsr.optics.camera import load_camera
 from fastsr.optics.wavelengths import parse_wavelengths, resampling_matrix
@@ -95,3 +96,23 @@ def test_real_cameras(data):
         assert red > 580 and blue < 500, path.name
     with pytest.raises(FastsrError, match=r"nir.*--channels"):
         load_camera(data / "cameras/sentera_6x_band_response.csv", NM)
+
+
+def test_real_curves_agree_with_other_readers(data):
+    folder = data / "cameras"
+    d40 = np.load(folder / "example_D40_camera_w_gain.npz")
+    canon = json.loads((folder / "Canon_EOS_5D_Mark_II_380_780_5.json").read_text())["spectral_data"]["data"]
+    tables = {
+        "RGB_Camera_QE.csv": np.loadtxt(folder / "RGB_Camera_QE.csv", delimiter=",", skiprows=1),
+        "sentera_6x_band_response.csv": np.loadtxt(
+            folder / "sentera_6x_band_response.csv", delimiter=",", skiprows=1
+        ),
+        "Nikon_D7000_ssf.csv": np.loadtxt(folder / "Nikon_D7000_ssf.csv", delimiter=","),
+        "nikon_sensitivity.txt": np.loadtxt(folder / "nikon_sensitivity.txt"),
+        "sr_sonyimx135.mat": scipy.io.loadmat(folder / "sr_sonyimx135.mat")["data"],
+        "example_D40_camera_w_gain.npz": np.c_[d40["bands"].ravel(), d40["filters"]],
+        "Canon_EOS_5D_Mark_II_380_780_5.json": [[float(nm), *row] for nm, row in canon["main"].items()],
+    }
+    for name, table in tables.items():
+        wavelengths, values, _ = read_curves(folder / name)
+        assert_allclose(np.c_[wavelengths, values], table, err_msg=name)

@@ -1,10 +1,12 @@
 import json
 
+import imagecodecs
 import numpy as np
-import OpenImageIO as oiio
 import pytest
 import spectral
+import tifffile
 import xarray as xr
+from PIL import ImageCms
 
 import fastsr
 from fastsr.files.cube import Hints
@@ -31,7 +33,10 @@ def model(tmp_path_factory):
 
 def save(path, values):
     path.parent.mkdir(exist_ok=True)
-    assert np.save(path, values) is None if path.suffix == ".npy" else oiio.ImageBuf(values).write(str(path))
+    if path.suffix == ".npy":
+        np.save(path, values)
+    else:
+        path.write_bytes(imagecodecs.png_encode(values))
     return path
 
 
@@ -88,6 +93,22 @@ def test_a_photograph_is_converted_or_refused(tmp_path, model, run):
         close(np.load(tmp_path / encoding / "photo.npy")[0, 0], level * MAP.sum(axis=0))
 
 
+def test_sixteen_bits_that_declare_srgb_are_not_taken_for_linear(tmp_path, model):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    tifffile.imwrite(tmp_path / "a.tif", np.full((4, 5, 3), 32896, np.uint16), iccprofile=profile)
+    (failure,) = fastsr.apply(model, tmp_path / "a.tif", tmp_path / "out").failed.values()
+    assert "--encoding" in failure
+
+
+def test_float16_is_refused_where_it_would_overflow(tmp_path):
+    bright = fastsr.fit(RESPONSES, 1e6 * RESPONSES @ MAP, wavelengths=NM, model="lr", method="ls", gamma=0)
+    picture = save(tmp_path / "a.npy", PICTURE)
+    with pytest.raises(fastsr.FastsrError, match="float16"):
+        fastsr.apply(bright, picture, tmp_path / "out", format="npy", bits=16)
+    raster = open_raster(*fastsr.apply(bright, picture, tmp_path / "out", bits=16).written)
+    close(raster.read().values / raster.scale / 1e6, PICTURE @ MAP, 1e-4)
+
+
 def test_pictures_are_read_at_the_scale_of_training(tmp_path, model, caplog):
     measured = linear_model((RESPONSES * 4095).astype(np.uint16), scale=4095)
     counts = (PICTURE * 4095).astype(np.uint16)
@@ -132,13 +153,15 @@ def test_a_zarr_of_several_pictures(tmp_path, model):
     assert len(fastsr.apply(model, tmp_path / "film.zarr", tmp_path / "out", format="npy").kept) == 2
 
 
-def test_a_real_camera_sees_its_pictures_again(tmp_path, data):
-    fastsr.ingest(sorted((data / "cave").iterdir()), store=tmp_path / "s.zarr")
-    camera = {"camera": data / "cameras/sr_sonyimx135.mat", "channels": "2,1,3"}
-    model = fastsr.train(tmp_path / "s.zarr", method="rels", sample=5000, consistent=True, **camera)
-    picture = min((data / "formats").glob("S_IMX135_*.png"))
-    (cube,) = fastsr.apply(model, picture, tmp_path / "out").written
-    (again,) = fastsr.simulate(cube, tmp_path / "again", format="npy", **camera).written
-    responses = oiio.ImageBuf(str(picture)).get_pixels("uint16") / 65535
-    assert np.isfinite(np.load(again)).all()
-    assert np.median(np.abs(np.load(again) - responses)[responses > 0] / responses[responses > 0]) < 0.02
+@pytest.mark.parametrize("shape", [(1, 1), (1, 70), (70, 1)])
+@pytest.mark.parametrize("format", ["zarr", "envi", "tiff", "mat"])
+def test_one_pixel_or_one_line_of_16_channels_gives_240_bands(tmp_path, shape, format):
+    nm, wide = np.linspace(400, 878, 240), np.random.default_rng(1).random((16, 240)) / 16
+    responses = np.random.default_rng(2).random((70, 16))
+    model = fastsr.fit(responses, responses @ wide, wavelengths=nm, model="lr", method="ls", gamma=0)
+    picture = responses[: max(shape)].reshape(*shape, 16)
+    result = fastsr.apply(model, save(tmp_path / "a.npy", picture), tmp_path / "out", format=format)
+    raster = open_raster(*result.written)
+    assert raster.shape == (*shape, 240)
+    close(raster.read().values, picture @ wide)
+    close(raster.wavelengths, nm)

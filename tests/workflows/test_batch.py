@@ -176,11 +176,3 @@ def test_a_write_that_the_system_cuts_short_leaves_nothing(format):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (stems(result.failed), listing("out")) == ("abcd", [".fastsr"])
-
-
-def test_on_a_cluster():
-    from distributed import Client
-
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "set_as_default": False}
-    with Client(n_workers=1, threads_per_worker=2, **options) as client:
-        assert stems(apply(format="zarr", scheduler=client.scheduler.address).written) == whole() == "abcd"

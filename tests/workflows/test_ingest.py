@@ -1,7 +1,9 @@
 import errno
 import json
+import os
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -57,7 +59,7 @@ def test_the_layout_is_printed_and_quantities_do_not_mix(run, tmp_path):
 @pytest.mark.parametrize("resample", [None, "410:690:20"])
 def test_bad_bands_are_dropped_and_a_missing_unit_is_one_remark(run, tmp_path, monkeypatch, resample):
     monkeypatch.setattr("fastsr.store.grid.CHUNK_PIXELS", 20)
-    monkeypatch.setattr("fastsr.workflows.ingest.READ_VALUES", 1)
+    monkeypatch.setattr("fastsr.workflows.ingestion.copying.READ_VALUES", 1)
     good = (NM < 490) | (NM > 530)
     values = np.where(good, cube()[..., :1], np.nan).astype("f4")
     values[2, 3] = -1
@@ -149,7 +151,7 @@ def test_an_interrupted_ingest_keeps_what_it_finished(tmp_path, monkeypatch, fai
     if failure == "kill":
         assert subprocess.run([sys.executable, "-c", KILLED], check=False).returncode == -9
     else:
-        with monkeypatch.context() as patch, pytest.raises((OSError, FastsrError), match="space"):
+        with monkeypatch.context() as patch, pytest.raises(FastsrError, match=r"No space.*again"):
             patch.setattr(Folder, "put", put)
             fastsr.ingest("in", "s.zarr", wavelengths=NM, workers=1)
     with pytest.raises(FastsrError, match="half-written"):
@@ -170,3 +172,43 @@ def test_the_results_of_apply_come_back_with_their_wavelengths(format):
     assert fastsr.ingest("out", "s.zarr").wavelengths == NM.tolist()
     assert_allclose(stored().reshape(6, 9, 31), model.apply(spectra[..., ::14]), atol=1e-5)
     assert fastsr.info("m.npz")["kind"] == "model"
+
+
+def test_a_write_that_the_system_cuts_short_costs_no_finished_scene():
+    resource = pytest.importorskip("resource")
+    fastsr.ingest("in", "s.zarr", wavelengths=NM)
+    np.save("in/d.npy", cube((60, 90, 31)))
+    fastsr.ingest("in/d.npy", "warm.zarr", wavelengths=NM)  # Compiling writes files too.
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
+    try:
+        with pytest.raises(FastsrError, match="run the same command again"):
+            fastsr.ingest("in", "s.zarr", wavelengths=NM)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [scene.name for scene in open_store("s.zarr").scenes] == ["a", "b", "c"]
+    assert fastsr.ingest("in", "s.zarr", wavelengths=NM).added == ["d"]
+
+
+def test_a_large_envi_cube_streams_in_little_memory(tmp_path):
+    header = save_envi(tmp_path / "x.img", cube(), extra="lines = 2000\nsamples = 2000")
+    os.truncate("x.img", size := 2000 * 2000 * 31 * 2)
+    fastsr.ingest(save_envi(tmp_path / "warm.img", cube((30, 30, 31))), "warm.zarr")
+    tracemalloc.start()
+    try:
+        fastsr.ingest(header, "s.zarr", workers=2)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < size / 4
+    assert open_store("s.zarr").scenes[0].shape == (2000, 2000)
+
+
+def test_hundreds_of_single_pixels(tmp_path):
+    (tmp_path / "many").mkdir()
+    pixels = cube((200, 1, 1, 31))
+    for i, pixel in enumerate(pixels):
+        np.save(f"many/{i:03}.npy", pixel)
+    fastsr.ingest("many", "s.zarr", wavelengths=NM)
+    found = [scene.read(0).spectra.copy() for scene in open_store("s.zarr").scenes]
+    assert_array_equal(found, pixels[:, 0])

@@ -44,7 +44,7 @@ def test_pictures_hold_the_responses(tmp_path, store, options, name, error):
 
 
 @pytest.mark.parametrize(
-    ("camera", "bits"), [("srgb", None), ("srgb", 32), ("cie1931", None), ("cie1931", 16)]
+    ("camera", "bits"), [("srgb", None), ("srgb", 16), ("srgb", 32), ("cie1931", None), ("cie1931", 16)]
 )
 def test_apply_reads_them_with_no_option(tmp_path, store, camera, bits):
     model = fastsr.train(store, camera=camera, model="lr", method="ls")
@@ -52,6 +52,14 @@ def test_apply_reads_them_with_no_option(tmp_path, store, camera, bits):
     result = fastsr.apply(model, tmp_path / "pictures", tmp_path / "spectra", format="npy")
     assert not result.failed
     np.testing.assert_allclose(np.load(result.written[0]), CUBE, atol=0.05)
+
+
+@pytest.mark.parametrize(("taken", "trained", "bits"), [("srgb", "cie1931", 16), ("cie1931", "srgb", 8)])
+def test_a_png_that_declares_another_encoding_is_refused(tmp_path, store, taken, trained, bits):
+    model = fastsr.train(store, camera=trained, model="lr", method="ls")
+    fastsr.simulate(store, tmp_path / "pictures", camera=taken, bits=bits)
+    (failure,) = fastsr.apply(model, tmp_path / "pictures", tmp_path / "spectra").failed.values()
+    assert "--encoding" in failure
 
 
 def test_srgb_gives_an_ordinary_photograph(tmp_path, store, run):

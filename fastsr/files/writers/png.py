@@ -1,6 +1,6 @@
 """PNG of 8 or 16 bits, grey or with three channels."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import OpenImageIO as oiio
@@ -17,7 +17,7 @@ class PngCanvas(Canvas):
         spec = oiio.ImageSpec(columns, rows, channels, self.sheet.dtype.name)
         spec.attribute("oiio:ColorSpace", "sRGB" if self.sheet.encoding == "srgb" else "Linear")
         spec.attribute("compression", "zip:1")  # Noisy pictures gain little from the slower levels.
-        self.file: Any = oiio.ImageOutput.create("png")
+        self.file = cast(Any, oiio.ImageOutput.create("png"))
         self._check(self.file.open(self.paths[0], spec))
         self.resources.callback(self.file.close)
 

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import tifffile
 
+from fastsr.files.tiff import GDAL_METADATA, GDAL_NODATA
 from fastsr.files.writers.flat import FramedCanvas
 
-GDAL_METADATA, GDAL_NODATA = 42112, 42113
 BIG_BYTES = 2**32 - 2**25
 """Beyond this a file needs BigTIFF's 64-bit offsets."""
 STRIP_BYTES = 1 << 18

@@ -1,3 +1,1 @@
 """Filling a folder with one output for each input, so that the work can be stopped and taken up again."""
-
-from fastsr.workflows.batch.runner import output_folder as output_folder

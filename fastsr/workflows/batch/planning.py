@@ -1,6 +1,5 @@
 """From the inputs of ``apply`` to its jobs: one output for each, shared with no other and over no input."""
 
-import hashlib
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from fastsr.files import suffixes
 from fastsr.files.cube import Hints
 from fastsr.files.finding import Sources, find_inputs, is_zarr
 from fastsr.progress import log
-from fastsr.store.folder import Folder
+from fastsr.store.folder import Folder, digest
 from fastsr.workflows.batch.formats import canvas_for
 from fastsr.workflows.batch.ledger import read_ledger, stamp
 from fastsr.workflows.batch.runner import Batch, Job
@@ -21,10 +20,6 @@ from fastsr.workflows.sources import open_rasters
 
 ONE_FILE = suffixes.PICTURES | suffixes.RAW | suffixes.CONTAINERS | suffixes.TABLES
 """These are opened only by the task that reads them. Others may be several files, or several scenes."""
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
 def _jobs_of(source: str, hints: Hints, format: str | None, read: list[str]) -> Iterator[Job]:
@@ -37,13 +32,11 @@ def _jobs_of(source: str, hints: Hints, format: str | None, read: list[str]) -> 
         canvas = canvas_for(format or ("csv" if suffix.lower() in suffixes.TABLES else "zarr"))
         yield Job(stem, path, f"{path} {file.st_size}@{file.st_mtime_ns}", file.st_size, canvas, path)
         return
-    listing = cache(lambda where: _digest(Folder(where).listing()))
+    listing = cache(lambda where: digest(Folder(where).listing()))
     for raster in open_rasters(path, hints):
         read += map(str, raster.files)
         state = (
-            listing(raster.path)
-            if is_zarr(path)
-            else _digest([stamp(str(f)) for f in raster.files or [path]])
+            listing(raster.path) if is_zarr(path) else digest([stamp(str(f)) for f in raster.files or [path]])
         )
         canvas = canvas_for(format or ("csv" if raster.is_table else "zarr"))
         label = raster.path if raster.name in raster.path else f"{raster.path}/{raster.name}"

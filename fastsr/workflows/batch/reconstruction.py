@@ -1,8 +1,8 @@
 """One input through a model and into one output, a few rows at a time."""
 
 import threading
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -27,22 +27,34 @@ BLOCK_VALUES = 1 << 19
 MAX_ROW_BYTES = 1 << 28
 
 
-class Tally(NamedTuple):
+@dataclass(kw_only=True)
+class Counts:
     pixels: int = 0
     masked: int = 0
     saturated: int = 0
     not_finite: int = 0
     beyond_range: int = 0
     clipped_values: int = 0
+    """Values that 16 bits could not hold."""
+
+
+@dataclass(kw_only=True)
+class Tally(Counts):
     peak: float = 0.0
     """The largest response, scaled and linear."""
     remarks: tuple[str, ...] = ()
 
 
-def total(tallies: Iterable[Tally]) -> Tally:
-    *counts, peaks, remarks = zip(Tally(), *tallies, strict=True)
-    distinct = dict.fromkeys(remark for some in remarks for remark in some)
-    return Tally._make([*map(sum, counts), max(peaks), tuple(distinct)])
+def add_counts(parts: Sequence[Counts], into: Counts) -> None:
+    for count in fields(Counts):
+        setattr(into, count.name, sum(getattr(part, count.name) for part in parts))
+
+
+def total(tallies: Sequence[Tally]) -> Tally:
+    remarks = dict.fromkeys(remark for tally in tallies for remark in tally.remarks)
+    whole = Tally(peak=max((tally.peak for tally in tallies), default=0.0), remarks=tuple(remarks))
+    add_counts(tallies, whole)
+    return whole
 
 
 @lru_cache(1024)
@@ -75,9 +87,9 @@ class Reconstruction:
         expected, eight_bits = self.model.encoding, raster.dtype == np.uint8
         if self.encoding is not None:
             return self.encoding
-        if expected == "srgb" and raster.encoding is not None:
+        if expected == "srgb" and raster.encoding in ("srgb", "linear"):
             return "srgb" if eight_bits else raster.encoding
-        if expected == "linear" and (raster.encoding == "linear" or not (eight_bits or raster.encoding)):
+        if expected == "linear" and not raster.may_be_encoded:
             return "linear"
         raise FastsrError(
             f"{raster.path} is a picture of {8 * raster.dtype.itemsize} bits, which may be sRGB-encoded or "
@@ -141,7 +153,15 @@ class Reconstruction:
             canvas.write(top + start, spectra.astype(self.dtype, copy=False))
         pixels = values.shape[0] * values.shape[1]
         peak = peak / reading.scale if reading.encoding == "linear" else _decoded(peak, reading.scale)
-        return Tally(pixels, pixels - len(valid), saturated, not_finite, beyond, clipped, peak)
+        return Tally(
+            pixels=pixels,
+            masked=pixels - len(valid),
+            saturated=saturated,
+            not_finite=not_finite,
+            beyond_range=beyond,
+            clipped_values=clipped,
+            peak=peak,
+        )
 
     def _write_all(
         self, read: Read, reading: _Reading, canvas: Canvas, threads: int, title: str
@@ -187,4 +207,5 @@ class Reconstruction:
             )
         with raster.open() as read, job.canvas(paths, sheet) as canvas:
             tallies = self._write_all(read, reading, canvas, threads, job.name)
-        return (tallies[0] if len(tallies) == 1 else total(tallies))._replace(remarks=raster.remarks)
+        tallies[0].remarks = raster.remarks
+        return tallies[0] if len(tallies) == 1 else total(tallies)

@@ -19,10 +19,7 @@ from fastsr.progress import log
 from fastsr.store.locking import locked
 from fastsr.workflows.batch import ledger
 from fastsr.workflows.batch.ledger import HOME, Entry
-
-TASK_BYTES = 1 << 21
-TASK_JOBS = 128
-"""Small inputs share a task, up to these limits."""
+from fastsr.workflows.batch.tasks import share_tasks
 
 
 class Job(NamedTuple):
@@ -103,19 +100,6 @@ def _run_jobs(make: Make, folder: str, recipe: str, threads: int, jobs: Sequence
                     _Outcome([], failure=cause if isinstance(error, FastsrError) else f"{job.label}: {cause}")
                 )
     return outcomes
-
-
-def _share_tasks(jobs: list[Job], workers: int) -> Iterator[list[Job]]:
-    most = max(1, min(TASK_JOBS, len(jobs) // (4 * workers)))
-    task, size = list[Job](), 0
-    for job in jobs:
-        task.append(job)
-        size += job.size
-        if len(task) == most or size >= TASK_BYTES:
-            yield task
-            task, size = [], 0
-    if task:
-        yield task
 
 
 def _sort_out(
@@ -216,7 +200,7 @@ def _run_all(
         # An input that is well over one thread's share would leave the others idle, so it gets them all.
         share = 1.5 * sum(job.size for job in jobs) / scheduler.workers
         limit = share if isinstance(scheduler, Threads) else float("inf")
-        tasks = list(_share_tasks([job for job in jobs if job.size <= limit], scheduler.workers))
+        tasks = list(share_tasks([job for job in jobs if job.size <= limit], scheduler.workers))
         results = map_tasks(scheduler, partial(run, 1), tasks, "Writing") if tasks else []
         for job in jobs:
             if job.size > limit:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastsr.errors import FastsrError
 from fastsr.files.arrays import changed
-from fastsr.files.cube import Raster, Rows
+from fastsr.files.cube import Raster, Rows, check_positive
 from fastsr.optics.wavelengths import covered, describe_wavelengths, resampling_matrix, same_wavelengths
 
 STATED_TOLERANCE = 0.51
@@ -38,8 +38,7 @@ def with_wavelengths(raster: Raster, given: np.ndarray | None) -> Raster:
 
 
 def with_scale(raster: Raster, given: float | None, option: str, quantity: str | None = None) -> Raster:
-    if given is not None and not 0 < given < np.inf:
-        raise FastsrError(f"{option} must be a positive number, not {given}.")
+    check_positive(option, given)
     scale = given or raster.scale
     if scale is None and raster.is_table and raster.dtype.kind == "f":
         if quantity is None:

@@ -65,9 +65,9 @@ def _fitted(cube: Raster, responses: Raster) -> Raster:
 
 
 def encoding_of(cube: Raster, responses: Raster, given: str | None) -> str:
-    if given is None and responses.encoding == "srgb" and not cube.layout.startswith(ARAD):
+    if given is None and responses.may_be_encoded and not cube.layout.startswith(ARAD):
         raise FastsrError(
-            f"{responses.path} has 8 bits, so it is probably sRGB-encoded, but it may be linear. "
+            f"{responses.path} has 8 bits or a colour profile, so it may be sRGB-encoded or linear. "
             "Say which with --encoding srgb or --encoding linear."
         )
     return given or "linear"
