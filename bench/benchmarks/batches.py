@@ -108,7 +108,7 @@ def _numpy_loop(paths: list[Path], write: Callable[[str, np.ndarray], None], out
         write(f"{output}/{path.stem}", _numpy_spectra(_read(path), _model().coefficients))
 
 
-def _seconds(folder: Path, *jobs: Callable[[Path], object], repeats: int = 2) -> list[float]:
+def _seconds(folder: Path, *jobs: Callable[[Path], object], repeats: int = 1) -> list[float]:
     """The best time of each job, taken in turns, each into an empty folder."""
     best = [math.inf] * len(jobs)
     for _, (i, job) in itertools.product(range(1 if QUICK else repeats), enumerate(jobs)):
@@ -121,15 +121,15 @@ def _seconds(folder: Path, *jobs: Callable[[Path], object], repeats: int = 2) ->
 def _images(format: str) -> Iterator[Figure]:
     with measure.scratch(IMAGES * math.prod(SIZE) * 124e-9) as folder:
         paths, model = _pictures(folder, IMAGES, SIZE), _model()
-        cube, few = model.apply(_read(paths[0])), paths[:3]
-        _seconds(folder, partial(fastsr.apply, model, paths[0], format=format), repeats=1)
-        ours, limit, loop = _seconds(
-            folder,
-            partial(fastsr.apply, model, folder / "in", format=format),
-            partial(_merely_copy, paths, format, cube),
-            partial(_numpy_loop, few, WRITERS[format]),
+        cube, few = model.apply(_read(paths[0])), paths[:2]
+        _seconds(folder, partial(fastsr.apply, model, paths[0], format=format))
+        # The first to fill the page cache pays for fresh memory, so the limit is taken before and after.
+        copy = partial(_merely_copy, paths, format, cube)
+        before, ours, after = _seconds(
+            folder, copy, partial(fastsr.apply, model, folder / "in", format=format), copy
         )
-    job = f"apply, {IMAGES} PNGs to {format}"
+        (loop,) = _seconds(folder, partial(_numpy_loop, few, WRITERS[format]), repeats=2)
+    job, limit = f"apply, {IMAGES} PNGs to {format}", min(before, after)
     yield Figure(
         job, 100 * limit / ours, "% of reading and writing", 80, detail=f"{ours:.3g} s against {limit:.3g} s"
     )
@@ -171,6 +171,7 @@ def track_images_to_csv() -> Iterator[Figure]:
             folder,
             partial(fastsr.apply, model, folder / "in", format="csv"),
             lambda output: np.savetxt(output / "a.csv", lines, "%.8e", ","),
+            repeats=2,
         )
     yield measure.speedup(
         f"apply, {DISTINCT} PNGs to csv", ours, theirs * 100 * DISTINCT / count_workers(None), "numpy.savetxt"
@@ -183,7 +184,12 @@ def _thumbnails(*formats: str) -> Iterator[Figure]:
         cube = model.apply(_read(paths[0]))
         for format in formats:
             apply = partial(fastsr.apply, model, folder / "in", format=format)
-            ours, limit = _seconds(folder, apply, partial(_merely_copy, paths, format, cube))
+            _seconds(folder, partial(fastsr.apply, model, paths[0], format=format))
+            few = paths[:: 10 if format == "zarr" else 1]  # That library takes milliseconds for each.
+            limit, ours, again = _seconds(
+                folder, copy := partial(_merely_copy, few, format, cube), apply, copy
+            )
+            limit = min(limit, again) * len(paths) / len(few)
             detail = f"{1e3 * ours / THUMBNAILS:.3g} ms against {1e3 * limit / THUMBNAILS:.3g} ms for each"
             job = f"apply, {THUMBNAILS} PNGs of 64 x 64 to {format}"
             yield Figure(job, ours / limit, "x the time of reading and writing", at_most=2, detail=detail)
@@ -217,6 +223,44 @@ def track_memory_of_one_huge_image() -> Iterator[Figure]:
         at_most=1.5,
         detail=f"{run.seconds:.3g} s",
     )
+
+
+@benchmark
+def track_memory_of_many_images() -> Iterator[Figure]:
+    with measure.scratch(IMAGES * math.prod(SIZE) * 62e-9) as folder:
+        _pictures(folder, IMAGES, SIZE)
+        _model().save(folder / "model.npz")
+        run = measure.command(
+            "apply", folder / "model.npz", folder / "in", "-o", folder / "out", "--bits", 16
+        )
+    yield Figure(f"apply, {IMAGES} PNGs", run.gibibytes, "GiB", at_most=1.5, detail=f"{run.seconds:.3g} s")
+
+
+@benchmark
+def track_sixteen_channels_to_240_bands() -> Iterator[Figure]:
+    side, count = (8, 2) if QUICK else (512, 8)
+    spectra = scenes.scene(0, side, side, 240) / np.float32(scenes.SCALE)
+    picture = spectra.reshape(side, side, 16, 15).mean(axis=-1)
+    nm = scenes.wavelengths(240)
+    model = fastsr.fit(picture[::4, ::4], spectra[::4, ::4], nm, method="ls", gamma=1e-3)
+    weights, (first, second) = model.coefficients.astype(np.float32), np.triu_indices(16)
+
+    def loop(output: Path) -> None:
+        for path in paths:
+            pixels = np.load(path).reshape(-1, 16)
+            for start in range(0, len(pixels), 4096):
+                block = np.ascontiguousarray(pixels[start : start + 4096].T)
+                features = np.vstack([np.ones_like(block[:1]), block, block[first] * block[second]])
+                np.matmul(features.T, weights, spectra.reshape(-1, 240)[start : start + 4096])
+            np.save(output / path.name, spectra)
+
+    with measure.scratch(count * spectra.nbytes * 1.1e-9) as folder:
+        paths = [folder / f"{i}.npy" for i in range(count)]
+        for path in paths:
+            np.save(path, picture)
+        ours, theirs = _seconds(folder, partial(fastsr.apply, model, paths, format="npy"), loop, repeats=2)
+    job = f"apply, {count} arrays of {side} x {side} x 16 to 240 bands"
+    yield measure.speedup(job, ours, theirs, "a NumPy loop")
 
 
 @benchmark

@@ -1,5 +1,6 @@
 """`fastsr ingest` against merely decoding its sources on all cores, and its memory on one huge cube."""
 
+import itertools
 import math
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -8,8 +9,10 @@ from functools import partial
 import h5py
 import imagecodecs
 import numpy as np
+import zarr
 
 import fastsr
+from fastsr.store.grid import Grid
 from fastsr.threads import count_workers
 
 from . import measure
@@ -34,16 +37,46 @@ def _decode_icvl(path):
             part[...] = block[tuple(map(slice, part.shape))]
 
 
-def _rate(job, folder, decode, files):
-    def ingest():
-        fastsr.ingest(folder / "in", folder / f"{len(list(folder.iterdir()))}.zarr")
+def _best(folder, ours, theirs, repeats=3):
+    """Each is given a new store's name. They take turns, so that both meet the same machine."""
+    best = [math.inf, math.inf]
+    for _, (i, job) in itertools.product(range(1 if QUICK else repeats), enumerate((ours, theirs))):
+        best[i] = min(best[i], measure.seconds(partial(job, folder / "s.zarr"), 1))
+        shutil.rmtree(folder / "s.zarr", ignore_errors=True)
+    return best
 
+
+def _rate(job, folder, decode, files, repeats):
     with ThreadPoolExecutor(count_workers(None)) as pool:
-        theirs = measure.seconds(lambda: list(pool.map(decode, files)))
-    ours = measure.seconds(ingest)
+        ingest = partial(fastsr.ingest, folder / "in")
+        ours, theirs = _best(folder, ingest, lambda _: list(pool.map(decode, files)), repeats)
     return Figure(
         job, 100 * theirs / ours, "% of decoding", 80, detail=f"{ours:.3g} s against {theirs:.3g} s"
     )
+
+
+def _with_zarr(paths, store):
+    """The same chunks and codecs through zarr, on all cores, without wavelengths or levels."""
+    codecs = [zarr.codecs.BloscCodec(cname="lz4", clevel=5, shuffle="shuffle"), zarr.codecs.Crc32cCodec()]
+
+    def copy(path):
+        cube = np.load(path, mmap_mode="r")
+        chunks = (Grid.of(cube.shape[:2], cube.shape[2]).height, *cube.shape[1:])
+        zarr.create_array(store / path.stem, data=cube, chunks=chunks, compressors=codecs)
+
+    with ThreadPoolExecutor(count_workers(None)) as pool:
+        list(pool.map(copy, paths))
+
+
+def _arrays(count, side, bands):
+    cube = scene(0, side, side, bands)
+    with measure.scratch(2e-9 * count * cube.nbytes) as folder:
+        paths = [folder / f"{i}.npy" for i in range(count)]
+        for path in paths:
+            np.save(path, cube)
+        ingest = partial(fastsr.ingest, paths, wavelengths=wavelengths(bands))
+        ours, theirs = _best(folder, ingest, partial(_with_zarr, paths), 2)
+    return measure.speedup(f"ingest {count} arrays of {side} x {side} x {bands}", ours, theirs, "zarr")
 
 
 def _copies(first, copy, count):
@@ -62,7 +95,9 @@ def track_ingest_cave():
         for band, plane in enumerate(np.moveaxis(values.astype(np.uint16), 2, 0), 1):
             (first / f"a_ms_{band:02}.png").write_bytes(imagecodecs.png_encode(np.ascontiguousarray(plane)))
         _copies(first, shutil.copytree, count)
-        yield _rate(f"ingest {count} folders like CAVE's", folder, _decode_png, list(folder.rglob("*.png")))
+        yield _rate(
+            f"ingest {count} folders like CAVE's", folder, _decode_png, list(folder.rglob("*.png")), 5
+        )
 
 
 @benchmark
@@ -79,7 +114,17 @@ def track_ingest_icvl():
         with first.open("r+b") as file:
             file.write(b"MATLAB 7.3 MAT-file")
         _copies(first, shutil.copy, count)
-        yield _rate(f"ingest {count} files like ICVL's", folder, _decode_icvl, list(folder.rglob("*.mat")))
+        yield _rate(f"ingest {count} files like ICVL's", folder, _decode_icvl, list(folder.rglob("*.mat")), 3)
+
+
+@benchmark
+def track_ingest_tiny_scenes():
+    yield _arrays(8 if QUICK else 2000, 8, 31)
+
+
+@benchmark
+def track_ingest_240_bands():
+    yield _arrays(*((2, 16) if QUICK else (4, 512)), 240)
 
 
 @benchmark

@@ -79,7 +79,7 @@ def binary(path: Path, offset: int, dtype: np.dtype, shape: tuple[int, ...], for
 @contextmanager
 def _map(path: Path, offset: int, dtype: np.dtype, shape: tuple[int, ...]) -> Iterator[Fetch]:
     # Mapping anew for each piece lets its pages go, which keeps resident memory small.
-    yield lambda box: np.asarray(np.memmap(path, dtype, "r", offset, shape))[box]
+    yield lambda box: np.asarray(np.memmap(str(path), dtype, "r", offset, shape))[box]
 
 
 def whole(path: Path, shape: tuple[int, ...], dtype: np.dtype, load: Callable[[], np.ndarray]) -> Stored:

@@ -32,8 +32,9 @@ def encode(values: np.ndarray, level: int) -> tuple[memoryview, bytes]:
     body = values.reshape(-1).view(np.uint8)
     if level:
         room = scratch("compressed", (body.size + BLOSC_HEADER,), np.uint8)
+        # What is shuffled are the items of the array that is given, whatever ``typesize`` says.
         packed = imagecodecs.blosc_encode(
-            body, level, compressor="lz4", shuffle=1, typesize=values.itemsize, numthreads=1, out=room
+            values.reshape(-1), level, compressor="lz4", shuffle=1, numthreads=1, out=room
         )
         body = room[: len(packed)]
     return body.data, google_crc32c.value(body).to_bytes(4, "little")

@@ -1,6 +1,6 @@
 """A scene in one of our stores: its record, and the strict reading of its chunks."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -70,7 +70,7 @@ class StoredScene(Scene):
         return {
             "grid": self.grid._asdict(),
             "layers": {name: layer._asdict() for name, layer in self.layers.items()},
-            "levels": self.levels and asdict(self.levels),
+            "levels": self.levels and vars(self.levels),
             **{name: getattr(self, name) for name in _PLAIN},
         }
 

@@ -53,6 +53,8 @@ def test_names_survive_the_encoding(tmp_path, encoding):
     [
         "1000,2000,3000\n900,2500,1200\n",
         "B,G,R,exposure\n3000,2000,1000,1\n1200,2500,900,2\n",
+        "name,R,G,B\n,1000,2000,3000\n,900,2500,1200\n",
+        ",1000,2000,3000\n,900,2500,1200\n",
         ",0,1,2\n0,1000,2000,3000\n1,900,2500,1200\n",
         "name;R;G;B\n#1;1.000,0;2.000;3.000\nb;900;2.500;1.200\n",
     ],
@@ -69,6 +71,7 @@ def test_responses_are_not_taken_for_wavelengths(tmp_path, text):
     [
         (DOWN.replace("0.25", "0.2x"), "line 2, column 2: '0.2x'"),
         (DOWN.replace("0.1,", "O.1,"), "line 1, column 2"),
+        ("#DIV/0!,0.2,0.3\n0.1,0.5,0.2\n0.3,0.1,0.7\n", "line 1, column 1"),
         (DOWN + "430,0.3\n", "line 4 has 2 cells"),
         ("nm,a,b\n" + DOWN + DOWN, "more than once"),
         ("a\tb\n1,234\t5\n2\t7,500\n", "thousands"),

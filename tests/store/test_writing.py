@@ -82,6 +82,13 @@ def test_parallel_tasks_write_responses_and_masks(tmp_path, shape):
     np.testing.assert_array_equal(xr.open_datatree(tmp_path, engine="zarr")["a"].mask, mask.squeeze())
 
 
+@pytest.mark.parametrize("dtype", ["uint16", "float32"])
+def test_the_bytes_that_noise_leaves_unused_take_no_room(tmp_path, monkeypatch, dtype):
+    monkeypatch.setattr(grid, "CHUNK_PIXELS", 10_000)
+    values = cube((100, 100), "uint8").astype(dtype)
+    assert (make(tmp_path, {"a": values}) / "a/spectra/c.0.0.0").stat().st_size < 0.55 * values.nbytes
+
+
 def test_scenes_are_added_later_and_replaced_only_by_force(tmp_path):
     make(tmp_path, {"b": cube()})
     make(tmp_path, {"a": cube((4, 5))})

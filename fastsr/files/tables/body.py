@@ -8,7 +8,7 @@ import numpy as np
 
 from fastsr.errors import FastsrError
 from fastsr.files.tables.cells import Cells
-from fastsr.files.units import look_like_wavelengths, wavelengths_in_names
+from fastsr.files.units import look_like_wavelengths, rgb_order, wavelengths_in_names
 
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|std|stdev)\W*", re.IGNORECASE)
 
@@ -83,7 +83,9 @@ def counts_up(values: np.ndarray) -> bool:
 def _is_numeric_header(cells: Cells, row: int, others: np.ndarray, numeric: np.ndarray) -> bool:
     """Whether the first row of numbers names its columns, by wavelength or by counting."""
     values, below = cells.numbers[row, numeric], cells.numbers[others][:, numeric]
-    cornered = bool(np.isnan(values[0]) or not cells.row(row)[0])
+    if row and rgb_order(cells.row(row - 1)):
+        return False
+    cornered = bool(np.isnan(values[0]) or (not cells.row(row)[0] and cells.row(others[0])[0]))
     values = values[1:] if np.isnan(values[0]) else values
     fractions = bool(np.any(below % 1 > 0))
     if counts_up(values):

@@ -17,7 +17,7 @@ from fastsr.files.text import read_text
 
 MISSING = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _DELIMITERS = "\t;|, "
-_COMMENT = re.compile(r"\s*(#(?!N/A)|//|%|!)+\s*")
+_COMMENT = re.compile(r"\s*(#(?!N/A|NAME\?|[A-Z/0]+!)|//|%|!)+\s*")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([.,]\d*)?") for mark in ",."}
 _SPACED = re.compile(r"(?<=\d)['\u2019 ](?=\d{3}(\D|$))")
 
@@ -90,7 +90,7 @@ def _split(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 def _close_up(line: str) -> str:
     """Remove the spaces that do not separate cells: those after a comment mark and before a unit."""
-    line = re.sub(r"^(#|//|%) ", r"\1", " ".join(line.split()))
+    line = re.sub(r"^(#|//|%) ", r"\1", " ".join(line.split()).rstrip(","))
     return re.sub(r" (?=[(\[]|nm\b|%)", "", line)
 
 
