@@ -242,7 +242,7 @@ def track_sixteen_channels_to_240_bands() -> Iterator[Figure]:
     spectra = scenes.scene(0, side, side, 240) / np.float32(scenes.SCALE)
     picture = spectra.reshape(side, side, 16, 15).mean(axis=-1)
     nm = scenes.wavelengths(240)
-    model = fastsr.fit(picture[::4, ::4], spectra[::4, ::4], nm, method="ls", gamma=1e-3)
+    model = fastsr.fit(picture, spectra, nm, method="ls", gamma=1e-3)
     weights, (first, second) = model.coefficients.astype(np.float32), np.triu_indices(16)
 
     def loop(output: Path) -> None:

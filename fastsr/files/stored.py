@@ -182,6 +182,9 @@ def _assemble(
 
 def within_chunk(box: Box, chunks: tuple[int, ...]) -> tuple[tuple[int, ...], Box]:
     """The index of the chunk that holds a box, and where in that chunk the box lies."""
-    index = tuple(part.start // step for part, step in zip(box, chunks, strict=True))
-    corners = [i * step for i, step in zip(index, chunks, strict=True)]
-    return index, tuple(slice(p.start - c, p.stop - c) for p, c in zip(box, corners, strict=True))
+    index, inside = [], []
+    for part, step in zip(box, chunks, strict=True):
+        number, start = divmod(part.start, step)
+        index.append(number)
+        inside.append(slice(start, start + part.stop - part.start))
+    return tuple(index), tuple(inside)

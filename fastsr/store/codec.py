@@ -1,5 +1,7 @@
 """The bytes of a chunk: zarr's ``bytes``, ``blosc`` and ``crc32c`` codecs, without zarr's event loop."""
 
+from typing import NamedTuple
+
 import google_crc32c
 import imagecodecs
 import numpy as np
@@ -11,30 +13,44 @@ RESIDUE = 0x48674BC7
 """The CRC-32C of any bytes followed by their own. Checking this copies nothing, and frees the GIL."""
 
 
-def codecs(dtype: np.dtype, level: int) -> list[dict]:
-    """How zarr metadata describes ``encode``. Byte shuffle decodes twice as fast as bit shuffle."""
-    settings = {
-        "typesize": dtype.itemsize,
-        "cname": "lz4",
-        "clevel": level,
-        "shuffle": "shuffle",
-        "blocksize": 0,
-    }
-    compression = [{"name": "blosc", "configuration": settings}] if level else []
-    return [{"name": "bytes", "configuration": {"endian": "little"}}, *compression, {"name": "crc32c"}]
+class Packing(NamedTuple):
+    """How Blosc compresses, with lz4."""
+
+    shuffle: str
+    level: int
 
 
-def encode(values: np.ndarray, level: int) -> tuple[memoryview, bytes]:
+BY_BYTES = Packing("shuffle", 5)
+"""The fastest to decode, where each value has a byte that hardly changes."""
+BY_BITS = Packing("bitshuffle", 1)
+"""For values that fill 16 bits: smaller, and encoded in half the time."""
+
+
+def codecs(dtype: np.dtype, packing: Packing | None) -> list[dict]:
+    """How zarr metadata describes ``encode``."""
+    chain: list[dict] = [{"name": "bytes", "configuration": {"endian": "little"}}]
+    if packing:
+        settings = {
+            "typesize": dtype.itemsize,
+            "cname": "lz4",
+            "clevel": packing.level,
+            "shuffle": packing.shuffle,
+        }
+        chain.append({"name": "blosc", "configuration": settings | {"blocksize": 0}})
+    return [*chain, {"name": "crc32c"}]
+
+
+def encode(values: np.ndarray, packing: Packing | None = None) -> tuple[memoryview, bytes]:
     """The two parts of the file that holds C-ordered ``values``: the body, and its checksum.
 
     A compressed body lasts until this thread encodes another.
     """
-    body = values.reshape(-1).view(np.uint8)
-    if level:
+    flat = values.reshape(-1)  # Blosc shuffles the items of the array that it is given.
+    body = flat.view(np.uint8)
+    if packing:
         room = scratch("compressed", (body.size + BLOSC_HEADER,), np.uint8)
-        # What is shuffled are the items of the array that is given, whatever ``typesize`` says.
         packed = imagecodecs.blosc_encode(
-            values.reshape(-1), level, compressor="lz4", shuffle=1, numthreads=1, out=room
+            flat, packing.level, compressor="lz4", shuffle=packing.shuffle, numthreads=1, out=room
         )
         body = room[: len(packed)]
     return body.data, google_crc32c.value(body).to_bytes(4, "little")

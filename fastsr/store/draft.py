@@ -10,7 +10,7 @@ from fastsr.files.scratch import scratch
 from fastsr.store import codec, metadata
 from fastsr.store.folder import digest
 from fastsr.store.levels import Histogram, histogram, levels, merge
-from fastsr.store.metadata import DOCUMENT, LEVEL
+from fastsr.store.metadata import DOCUMENT
 from fastsr.store.scene import Chunk
 from fastsr.store.stored import StoredScene
 from fastsr.threads import checkpoint
@@ -85,7 +85,7 @@ class Draft:
                 part = block[rows.start - top : rows.stop - top, columns]
                 chunk = _whole_chunk(part, name, scene)
                 arrays[name] = chunk[: grid.span(index)[1]]
-                body, checksum = codec.encode(chunk, LEVEL)
+                body, checksum = codec.encode(chunk, scene.packing(name))
                 scene.folder.put(f"{self.aside}/{scene.key(name, index)}", body, checksum)
                 checksums[name, index] = checksum.hex()
             histograms.append(histogram(Chunk(0, **arrays)))
@@ -103,7 +103,7 @@ class Draft:
         }
         fingerprint = digest((tuple(scene.grid), layers, scene.scale, scene.response_scale))
         scene = replace(scene, layers=layers, levels=levels(counted, scene), fingerprint=fingerprint)
-        folder.put(f"{self.aside}/wavelength/c.0", *codec.encode(self.wavelengths, 0))
+        folder.put(f"{self.aside}/wavelength/c.0", *codec.encode(self.wavelengths))
         for name, document in scene.documents().items():
             folder.put(f"{self.aside}/{name}/{DOCUMENT}", metadata.dump(document))
         group = metadata.dump(metadata.group({"fastsr": scene.record()}))

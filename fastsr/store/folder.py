@@ -73,11 +73,12 @@ class Folder:
             system, path = self._find(key)
             system.pipe_file(path, b"".join(parts))
             return
+        path = f"{self.location}/{key}"  # For a tiny scene, pathlib would take longer than the disk.
         try:
-            file = open(f"{self.location}/{key}", "wb")  # noqa: PTH123, SIM115
+            file = open(path, "wb")  # noqa: PTH123, SIM115
         except FileNotFoundError:
-            Path(self.location, key).parent.mkdir(parents=True, exist_ok=True)
-            file = Path(self.location, key).open("wb")  # noqa: SIM115
+            os.makedirs(path.rpartition("/")[0], exist_ok=True)  # noqa: PTH103
+            file = open(path, "wb")  # noqa: PTH123, SIM115
         with file:
             file.writelines(parts)
 
@@ -113,7 +114,7 @@ class Folder:
 
     def move(self, source: str, target: str) -> None:
         if self.is_local:
-            Path(self.location, source).rename(Path(self.location, target))
+            os.rename(f"{self.location}/{source}", f"{self.location}/{target}")  # noqa: PTH104
         else:
             system, path = self._find(source)
             system.invalidate_cache()

@@ -41,11 +41,11 @@ def _count(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if values.dtype.kind == "u":
         counts = np.zeros(1 << 8 * values.itemsize, np.uint32)
         count_integers(values, counts)
-        bins = np.flatnonzero(counts)
+        bins = np.flatnonzero(counts > 0)
         return bins, counts[bins]
     counts = np.zeros(FLOAT_BINS, np.uint32)
     count_floats(values.astype(np.float32, copy=False).view(np.int32), counts)
-    bins = np.flatnonzero(counts)
+    bins = np.flatnonzero(counts > 0)  # Booleans are scanned several times as fast.
     middles = np.where(bins > 0, (bins << SHIFT) + (1 << SHIFT - 1), 0)
     return middles.astype(np.int32).view(np.float32), counts[bins]
 
@@ -62,19 +62,25 @@ def histogram(chunk: Chunk) -> Histogram:
         chunk = _keep(chunk, valid)
         peaks, _ = _extremes(chunk)
     values, counts = _count(chunk.spectra.ravel())
-    return Histogram(values.astype(float), counts.astype(np.int64), peaks[0], (*peaks, None)[1])
+    return Histogram(values, counts.astype(np.int64), peaks[0], (*peaks, None)[1])
 
 
 def merge(parts: Sequence[Histogram]) -> Histogram:
     if len(parts) == 1:
         return parts[0]
     values = np.concatenate([part.values for part in parts])
-    order = np.argsort(values, kind="stable")  # A stable sort merges sorted runs in linear time.
-    values, counts = values[order], np.concatenate([part.counts for part in parts])[order]
-    firsts = np.flatnonzero(np.diff(values, prepend=-1))
+    counts = np.concatenate([part.counts for part in parts])
+    if values.dtype.kind == "f":
+        order = np.argsort(values, kind="stable")  # A stable sort merges sorted runs in linear time.
+        firsts = np.flatnonzero(np.diff(values[order], prepend=-1))
+        values, counts = values[order[firsts]], np.add.reduceat(counts[order], firsts)
+    else:
+        totals = np.bincount(values, counts).astype(np.int64)
+        values = np.flatnonzero(totals > 0)
+        counts = totals[values]
     response_peaks = [part.response_peak for part in parts if part.response_peak is not None]
     peak = max(part.peak for part in parts)
-    return Histogram(values[firsts], np.add.reduceat(counts, firsts), peak, max(response_peaks, default=None))
+    return Histogram(values, counts, peak, max(response_peaks, default=None))
 
 
 def _quantile(counted: Histogram, fraction: float) -> float:
@@ -83,7 +89,7 @@ def _quantile(counted: Histogram, fraction: float) -> float:
         return 0.0
     ends = np.cumsum(counted.counts)
     rank = fraction * (ends[-1] - 1)
-    low, high = counted.values[np.searchsorted(ends, [np.floor(rank), np.ceil(rank)], side="right")]
+    low, high = counted.values[np.searchsorted(ends, [np.floor(rank), np.ceil(rank)], side="right")].tolist()
     return float(low + (high - low) * (rank % 1))
 
 

@@ -6,14 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from fastsr.store.codec import codecs
+from fastsr.store.codec import Packing, codecs
 from fastsr.store.grid import Grid
 
 Document = dict[str, Any]
 
 DOCUMENT = "zarr.json"
-LEVEL = 5
-"""How hard stores are compressed."""
 
 
 def dump(document: Document) -> bytes:
@@ -34,7 +32,7 @@ def array(
     chunk: Sequence[int],
     dtype: str,
     attributes: Document,
-    level: int,
+    packing: Packing | None,
 ) -> Document:
     return {
         "zarr_format": 3,
@@ -45,24 +43,29 @@ def array(
         # With this separator an array is one folder, not a folder for every chunk.
         "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
         "fill_value": {"b": False, "f": "NaN"}.get(np.dtype(dtype).kind, 0),
-        "codecs": codecs(np.dtype(dtype), level),
+        "codecs": codecs(np.dtype(dtype), packing),
         "dimension_names": list(dimensions),
         "attributes": attributes,
     }
 
 
 def wavelength_array(bands: int) -> Document:
-    return array(["wavelength"], [bands], [bands], "float64", {"units": "nm"}, 0)
+    return array(["wavelength"], [bands], [bands], "float64", {"units": "nm"}, None)
 
 
 def pixel_array(
-    grid: Grid, is_table: bool, depth: dict[str, int], dtype: str, attributes: Document, level: int = LEVEL
+    grid: Grid,
+    is_table: bool,
+    depth: dict[str, int],
+    dtype: str,
+    attributes: Document,
+    packing: Packing | None,
 ) -> Document:
     """An array over a scene's pixels. ``depth`` names and sizes its last dimension, if it has one."""
     sizes = {"sample": grid.rows} if is_table else {"y": grid.rows, "x": grid.columns}
     chunk = [grid.height] if is_table else [grid.height, grid.width]
     sizes |= depth
-    return array(list(sizes), list(sizes.values()), [*chunk, *depth.values()], dtype, attributes, level)
+    return array(list(sizes), list(sizes.values()), [*chunk, *depth.values()], dtype, attributes, packing)
 
 
 def chunk_key(grid: Grid, index: int, is_table: bool, has_depth: bool) -> str:

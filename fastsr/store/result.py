@@ -37,7 +37,7 @@ class ZarrCanvas(Canvas):
         depth = {"wavelength": bands}
         members = {
             "spectra": metadata.pixel_array(
-                self.grid, sheet.is_table, depth, sheet.dtype.name, attributes, 0
+                self.grid, sheet.is_table, depth, sheet.dtype.name, attributes, None
             ),
             "wavelength": metadata.wavelength_array(bands),
         }
@@ -45,10 +45,10 @@ class ZarrCanvas(Canvas):
         self.folder.put(DOCUMENT, metadata.dump(metadata.group(header, members)))
         for name, document in members.items():
             self.folder.put(f"{name}/{DOCUMENT}", metadata.dump(document))
-        self.folder.put("wavelength/c.0", *codec.encode(np.ascontiguousarray(sheet.wavelengths, float), 0))
+        self.folder.put("wavelength/c.0", *codec.encode(np.ascontiguousarray(sheet.wavelengths, float)))
 
     def write(self, top: int, values: np.ndarray) -> None:
         key = metadata.chunk_key(self.grid, top // self.height, self.sheet.is_table, True)
         if missing := self.height - len(values):  # zarr stores the last chunk at the full size too.
             values = np.pad(values, ((0, missing), (0, 0), (0, 0)))
-        self.folder.put(f"spectra/{key}", *codec.encode(values, 0))
+        self.folder.put(f"spectra/{key}", *codec.encode(values))

@@ -39,6 +39,10 @@ class StoredScene(Scene):
     def key(self, layer: str, index: int) -> str:
         return f"{layer}/{metadata.chunk_key(self.grid, index, self.is_table, layer != 'mask')}"
 
+    def packing(self, layer: str) -> codec.Packing:
+        scale = self.scale if layer == "spectra" else self.response_scale
+        return codec.BY_BITS if self.layers[layer].dtype == "uint16" and scale > 2**14 else codec.BY_BYTES
+
     def read(self, index: int) -> Chunk:
         start, _ = self.grid.span(index)
         return Chunk(start, **{layer: self.read_layer(layer, index) for layer in self.layers})
@@ -100,7 +104,9 @@ class StoredScene(Scene):
         for name, layer in self.layers.items():
             dimension, attributes = described[name]
             depth = {dimension: layer.depth} if dimension else {}
-            documents[name] = metadata.pixel_array(self.grid, self.is_table, depth, layer.dtype, attributes)
+            documents[name] = metadata.pixel_array(
+                self.grid, self.is_table, depth, layer.dtype, attributes, self.packing(name)
+            )
         return documents
 
 

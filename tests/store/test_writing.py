@@ -89,6 +89,14 @@ def test_the_bytes_that_noise_leaves_unused_take_no_room(tmp_path, monkeypatch, 
     assert (make(tmp_path, {"a": values}) / "a/spectra/c.0.0.0").stat().st_size < 0.55 * values.nbytes
 
 
+def test_values_that_fill_sixteen_bits_come_back_too(tmp_path):
+    values = cube() * 262
+    with open_writer(tmp_path, NM, ["a"]) as writer:
+        add(writer, "a", values, scale=65535)
+    np.testing.assert_array_equal(pixels(open_store(tmp_path).scenes[0]), values.reshape(-1, 5))
+    np.testing.assert_array_equal(xr.open_zarr(tmp_path, group="a").spectra, values)
+
+
 def test_scenes_are_added_later_and_replaced_only_by_force(tmp_path):
     make(tmp_path, {"b": cube()})
     make(tmp_path, {"a": cube((4, 5))})

@@ -101,7 +101,9 @@ class Reconstruction:
         trained, stated = self.model.scale, raster.scale != usual_scale(raster.dtype)
         if self.scale is not None:
             return self.scale
-        if trained is None or stated or raster.dtype.kind == "f":
+        if raster.dtype.kind == "f" and not stated:
+            return self.model.float_scale
+        if trained is None or stated:
             if raster.scale is not None:
                 return raster.scale
             problem = "which has no usual full scale"

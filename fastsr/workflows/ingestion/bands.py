@@ -55,14 +55,17 @@ def with_scale(raster: Raster, given: float | None, option: str, quantity: str |
 def _bands(raster: Raster) -> tuple[np.ndarray, np.ndarray]:
     """The raster's wavelengths, and which of them are good."""
     assert raster.wavelengths is not None
-    return raster.wavelengths, ~np.isin(np.arange(raster.shape[2]), raster.bad_bands)
+    good = np.ones(raster.shape[2], bool)
+    good[list(raster.bad_bands)] = False
+    return raster.wavelengths, good
 
 
 def store_wavelengths(rasters: list[Raster], resample: np.ndarray | None) -> np.ndarray:
     """The store's bands: those asked for or those that all share, without any that a source calls bad."""
     target = np.sort(_bands(rasters[0])[0] if resample is None else resample)
     keep = np.ones(len(target), bool)
-    for raster in rasters:
+    kinds = {(np.asarray(raster.wavelengths).tobytes(), raster.bad_bands): raster for raster in rasters}
+    for raster in kinds.values():
         own, good = _bands(raster)
         words = f"{raster.path} has {describe_wavelengths(own)}"
         if resample is None and not same_wavelengths(np.sort(own), target):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +20,8 @@ from fastsr.workflows.batch.tasks import share_tasks
 
 READ_VALUES = 2**23
 """The most that is read at once, which matters where a source has far more bands than the store."""
+TINY_BYTES = 2**15
+"""Smaller scenes are nearly all Python, and a second thread would only fight for its lock."""
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,11 @@ def run_copies(copies: Sequence[Copy], scheduler: Scheduler) -> list[str]:
     """Copy the scenes, the largest first. Returns what is wrong with the files of those that failed."""
     if not copies:
         return []
-    threads = max(scheduler.workers // len(copies), 1) if isinstance(scheduler, Threads) else 1
+    threads = 1
+    if isinstance(scheduler, Threads):
+        if copies[0].draft.scene.folder.is_local and sum(c.size for c in copies) < TINY_BYTES * len(copies):
+            scheduler = replace(scheduler, workers=1)
+        threads = max(scheduler.workers // len(copies), 1)
     tasks = list(share_tasks(sorted(copies, key=lambda copy: -copy.size), scheduler.workers))
     results = map_tasks(scheduler, partial(_copy_scenes, threads), tasks, "Ingesting")
     return [failure for failures in results for failure in failures]
