@@ -1,7 +1,7 @@
 """How far estimated spectra lie from true ones.
 
-The loops over bands work in the precision of ``by_band``, and multiply by gains that bring the values to about 1,
-so that no square overflows whatever the data's units.
+The loops over bands work in the precision of ``by_band``, and multiply by gains that bring the values to
+about 1, so that no square overflows whatever the data's units.
 """
 
 import math
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fastsr.kernels.jit import kernel, subroutine
+from fastsr.kernels.jit import inlined, kernel, subroutine
 from fastsr.kernels.vectors import add_to, lanes, load, load_first, splat, store, total, where
 
 _ARCTANGENT = tuple((-1) ** k / (2 * k + 1) for k in range(9, -1, -1))
@@ -34,8 +34,8 @@ def angle(y: Any, x: Any) -> Any:
 def survey(spectra: np.ndarray, floor: float, gain: float, by_band: np.ndarray, out: np.ndarray) -> None:
     """What all estimates of some true spectra share.
 
-    ``out`` is (2, pixels): how many bands are above the floor, and the squared norm. ``by_band`` counts the same
-    values for each band.
+    ``out`` is (2, pixels): how many bands are above the floor, and the squared norm. ``by_band`` counts the
+    same values for each band.
     """
     bands, one = spectra.shape[1], splat(by_band, 1)
     for pixel in range(len(spectra)):
@@ -49,47 +49,57 @@ def survey(spectra: np.ndarray, floor: float, gain: float, by_band: np.ndarray, 
         out[0, pixel], out[1, pixel] = total(count), total(square)
 
 
+@inlined
+def _two_vectors(values: np.ndarray, row: int, column: int, wanted: int, like: np.ndarray) -> Any:
+    width = lanes(like)
+    first = load_first(values, (row, column), wanted, like)
+    return first, load_first(values, (row, column + width), wanted - width, like)
+
+
 @kernel
 def compare(
     spectra: np.ndarray,
     estimates: np.ndarray,
     start: int,
-    first: int,
     floor: float,
     gain: float,
     estimate_gain: float,
     by_band: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """For the pixels from ``start`` on, fill ``out`` (3, pixels) with three sums over the bands.
+    """Add three sums over the bands to ``out`` (estimates, 3, pixels), for the pixels from ``start`` on.
 
-    They are of the relative error above the floor, the squared miss, and the miss times the truth. The relative
-    errors are added to ``by_band`` too. The estimates begin at their column ``first``.
+    They are of the relative error above the floor, the squared miss, and the miss times the truth. The
+    relative errors are added to ``by_band`` (estimates, padded bands) too. A pixel's estimates lie side by
+    side in its row, and share the division.
     """
-    bands = spectra.shape[1]
-    for row in range(len(estimates)):
-        pixel = start + row
-        relative = square = along = splat(by_band, 0)
-        for band in range(0, bands, lanes(by_band)):
-            stored = load_first(spectra, (pixel, band), bands - band, by_band)
-            truth = stored * gain
-            miss = load_first(estimates, (row, first + band), bands - band, by_band) * estimate_gain - truth
-            error = where(stored > floor, abs(miss) / truth, 0.0)
-            add_to(by_band, (band,), error)
-            relative += error
-            square += miss * miss
-            along += miss * truth
-        out[0, pixel], out[1, pixel], out[2, pixel] = total(relative), total(square), total(along)
+    bands, width = spectra.shape[1], lanes(by_band)
+    for band in range(0, bands, 2 * width):
+        for row in range(len(estimates)):
+            pixel = start + row
+            stored0, stored1 = _two_vectors(spectra, pixel, band, bands - band, by_band)
+            truth0, truth1 = stored0 * gain, stored1 * gain
+            inverse0, inverse1 = 1.0 / truth0, 1.0 / truth1
+            for one in range(len(by_band)):
+                guess0, guess1 = _two_vectors(estimates, row, one * bands + band, bands - band, by_band)
+                miss0, miss1 = guess0 * estimate_gain - truth0, guess1 * estimate_gain - truth1
+                error0 = where(stored0 > floor, abs(miss0) * inverse0, 0.0)
+                error1 = where(stored1 > floor, abs(miss1) * inverse1, 0.0)
+                add_to(by_band, (one, band), error0)
+                add_to(by_band, (one, band + width), error1)
+                out[one, 0, pixel] += total(error0 + error1)
+                out[one, 1, pixel] += total(miss0 * miss0 + miss1 * miss1)
+                out[one, 2, pixel] += total(miss0 * truth0 + miss1 * truth1)
 
 
 @kernel
 def conclude(
     surveyed: np.ndarray, bins: np.ndarray, bands: int, errors: np.ndarray, by_brightness: np.ndarray
 ) -> None:
-    """Turn the sums of ``compare``, padded to whole vectors, into each pixel's MRAE, RMSE and angle, in place.
+    """Turn the sums of ``compare``, padded to whole vectors, into each pixel's MRAE, RMSE and angle.
 
-    A pixel with no band above the floor gets an MRAE of -1 and an angle of 0. An estimate that is not a number
-    is infinitely wrong. A pixel's relative errors are added to its bin of ``by_brightness``.
+    A pixel with no band above the floor gets an MRAE of -1 and an angle of 0. An estimate that is not a
+    number is infinitely wrong. A pixel's relative errors are added to its bin of ``by_brightness``.
     """
     for pixel in range(0, len(bins), lanes(errors)):
         count, norm = load(surveyed, (0, pixel)), load(surveyed, (1, pixel))

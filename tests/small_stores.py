@@ -8,7 +8,7 @@ NM = np.arange(400.0, 701, 20)
 
 
 def scene(seed, shape=(20, 24), nm=NM):
-    """(rows, columns, bands) uint16. A few pixels are black, and a few are black in all but their last bands."""
+    """(rows, columns, bands) uint16. A few pixels are black, and a few are so in all but their last bands."""
     random = np.random.default_rng(seed)
     waves = np.cos(np.pi * np.arange(5)[:, None] * np.linspace(0, 1, len(nm)))
     paints = 1 / (1 + np.exp(random.normal(size=(*shape, 5)) * 0.6 ** np.arange(5) @ waves))

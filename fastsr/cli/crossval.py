@@ -37,8 +37,8 @@ from fastsr.cli import batches, options, scores
 def crossval(as_json: bool, **arguments: Any) -> None:
     """Cross-validate every model under every method, and write a report.
 
-    The scenes form four groups, and each of four trials trains on two, tunes on one and tests on the last. DIR
-    gets report.html, the scores as CSV and JSON, and the models. The same command resumes an interrupted run.
+    The scenes form four groups, and each of four trials trains on two, tunes on one and tests on the last.
+    DIR gets report.html, the scores as CSV and JSON, and the models. The same command resumes a stopped run.
     """
     from fastsr.workflows.crossval import crossval
 

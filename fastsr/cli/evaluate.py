@@ -27,7 +27,7 @@ from fastsr.cli import options, scores
 def evaluate(as_json: bool, **arguments: Any) -> None:
     """Score models on the scenes of a store.
 
-    Each scene gets its mean and 99th-percentile MRAE, RMSE and spectral angle. Reflectance also gets CIEDE2000.
+    Each scene gets its mean and 99th-percentile MRAE, RMSE and spectral angle. Reflectance adds CIEDE2000.
     """
     from fastsr.workflows.evaluate import evaluate
 

@@ -30,7 +30,7 @@ def measured_paints() -> np.ndarray:
 
 
 def render(paints: np.ndarray, seed: int) -> np.ndarray:
-    """(rows, columns, bands) uint16 radiance. Each colour is a new blend of two paints, so no two scenes share one."""
+    """(rows, columns, bands) uint16 radiance. Each colour is a new blend of two paints."""
     random = np.random.default_rng(seed)
 
     def blend() -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The pass that scores estimates of a scene. Whatever made them, they meet the same values and the same rules."""
+"""The pass that scores estimates of a scene. Whatever made them, they meet the same values and rules."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -155,6 +155,7 @@ class Truth:
         """The errors of ``count`` estimates that come side by side."""
         rules, (pixels, bands) = self.rules, self.spectra.shape
         errors = scratch("errors", (count, 3, self.surveyed.shape[1]), np.float32)
+        errors.fill(0)
         differences = scratch("differences", (count, len(rules.lights), pixels), np.float64)
         sums, gains = self._for_bands(len(self.blocks), count), (self.gain / rules.unit, 1 / rules.unit)
         seconds, examples = 0.0, np.empty((len(self.examples), count, bands), np.float32)
@@ -162,13 +163,11 @@ class Truth:
             start = thread_time()
             estimates = read_only(estimate(rows))
             seconds += thread_time() - start
+            compare(self.spectra, estimates, rows.start, self.floor, *gains, sums[block], errors)
             apart = estimates.reshape(-1, count, bands)
-            for one in range(count):
-                place = rows.start, one * bands
-                compare(self.spectra, estimates, *place, self.floor, *gains, sums[block, one], errors[one])
-                if rules.lights:
-                    pairs = zip(self._true_colours[block], self._colours(apart[:, one]), strict=True)
-                    differences[one, :, rows] = [colour_difference(*pair) for pair in pairs]
+            for one in range(count if rules.lights else 0):
+                pairs = zip(self._true_colours[block], self._colours(apart[:, one]), strict=True)
+                differences[one, :, rows] = [colour_difference(*pair) for pair in pairs]
             if len(self.examples):
                 inside = (self.examples >= rows.start) & (self.examples < rows.stop)
                 examples[inside] = apart[self.examples[inside] - rows.start]

@@ -15,16 +15,18 @@ SPECTRA = 4
 
 
 def _varied(spectra: np.ndarray) -> list[int]:
-    """The brightest, then each time the one least like those chosen."""
-    chosen = [int(spectra.sum(axis=1).argmax())]
+    """The brightest, then each time the one that lies furthest from any multiple of those chosen."""
+    lengths = np.linalg.norm(spectra, axis=1)
+    chosen = [int(lengths.argmax())]
     while len(chosen) < SPECTRA:
-        chosen.append(int(np.linalg.norm(spectra[:, None] - spectra[chosen], axis=2).min(axis=1).argmax()))
+        along = spectra @ spectra[chosen].T / lengths[chosen]
+        chosen.append(int((lengths**2 - along.max(axis=1) ** 2).argmax()))
     return chosen
 
 
 def draw_demo(picture: Picture, colours: np.ndarray, wavelengths: np.ndarray, path: Path) -> None:
     figure = Figure((11, 2.9), layout="constrained")
-    scene, plot, errors = figure.subplots(1, 3)
+    scene, plot, errors = figure.subplots(1, 3, gridspec_kw={"wspace": 0.06})
     scene.imshow(colours)
     for colour, pixel in zip(COLOURS, _varied(picture.true_spectra), strict=False):
         scene.plot(*picture.places[pixel][::-1], "o", color=colour, mec="white", mew=1.5, ms=9, clip_on=False)
@@ -32,7 +34,9 @@ def draw_demo(picture: Picture, colours: np.ndarray, wavelengths: np.ndarray, pa
         plot.plot(wavelengths, picture.spectra[pixel], color=colour, linewidth=1.4)
     keys = [Line2D([], [], color=TRUTH.colour, linewidth=5), Line2D([], [], color="black", linewidth=1.4)]
     plot.legend(keys, ["true", "reconstructed"], frameon=False, ncols=2, loc="upper left")
-    plot.set(title="Spectra from three channels", xlabel="wavelength (nm)", ylabel="radiance (scaled)")
+    plot.set(
+        title="Spectra from three channels", xlabel="wavelength (nm)", ylabel="radiance (1 is full scale)"
+    )
     plot.set_ylim(0, 1.2 * plot.get_ylim()[1])
     plot.spines[["top", "right"]].set_visible(False)
     image = errors.imshow(
@@ -43,4 +47,4 @@ def draw_demo(picture: Picture, colours: np.ndarray, wavelengths: np.ndarray, pa
         axes.set_title(title)
         axes.set_axis_off()
     with written_aside(path) as aside:
-        figure.savefig(aside, dpi=100)
+        figure.savefig(aside, dpi=130)

@@ -18,8 +18,8 @@ Paint = Callable[[np.ndarray], np.ndarray]
 Panels = list[tuple[str, str]]
 """A title and a data URL for each."""
 
-TALLEST = 4
-"""An axis of errors ends at no more than this many times their median, so that one wild model hides no other."""
+TALLEST = 3
+"""An axis of errors ends by this many times the median line's peak, so that a wild model hides no other."""
 
 
 class Entry(NamedTuple):
@@ -54,10 +54,13 @@ def arrange(evaluation: Evaluation) -> dict[str, list[Entry]]:
     return panels
 
 
-def _limits(values: Sequence[Any]) -> tuple[float, float]:
-    flat = np.concatenate([np.ravel(one) for one in values])
-    finite = flat[np.isfinite(flat)]
-    return 0, (1.06 * min(finite.max(), TALLEST * np.median(finite)) if finite.size else 0) or 1
+def _title(panel: str, entry: Entry) -> str:
+    return f"{panel} {entry.label}" if panel and entry.result.model else entry.label
+
+
+def _top(lines: Sequence[Any]) -> float:
+    peaks = [np.max(line, initial=0, where=np.isfinite(line)) for line in lines]
+    return float(1.06 * min(max(peaks), TALLEST * np.median(peaks))) or 1.0
 
 
 def _plots(
@@ -69,7 +72,7 @@ def _plots(
 ) -> Iterator[Plots]:
     drawn = {name: {e.label: one for e in entries if (one := line(e))} for name, entries in panels.items()}
     if lines := [one for panel in drawn.values() for one in panel.values()]:
-        axes = {"ylabel": "MRAE", "ylim": _limits([one.y for one in lines])} | axes
+        axes = {"ylabel": "MRAE", "ylim": (0, _top([one.y for one in lines]))} | axes
         legend = {label: one.style for panel in drawn.values() for label, one in panel.items()}
         images = [(name, plots.plot(list(panel.values()), **axes)) for name, panel in drawn.items() if panel]
         yield Plots(title, caption, legend, images)
@@ -79,11 +82,8 @@ def _tuning(entry: Entry) -> Line | None:
     if (tuning := entry.result.tuning) is None:
         return None
     tried = np.isfinite(tuning.curve)
-    x, y, chosen = (
-        np.log10(MAGNITUDES[tried]),
-        tuning.curve[tried],
-        np.log10(max(tuning.gamma, MAGNITUDES[0])),
-    )
+    x, y = np.log10(MAGNITUDES[tried]), tuning.curve[tried]
+    chosen = np.log10(max(tuning.gamma, MAGNITUDES[0]))
     return Line(x, y, entry.style, (chosen, float(np.interp(chosen, x, y))))
 
 
@@ -113,32 +113,42 @@ def error_plots(evaluation: Evaluation) -> Iterator[Plots]:
     yield from _plots(
         panels,
         "Error at half and twice the exposure",
-        f"From a seeded sample of at most {EXPOSURE_SAMPLE:,} pixels of each scene. A line that leaves its panel "
-        "is in the table of MRAE by exposure.",
+        f"From a seeded sample of at most {EXPOSURE_SAMPLE:,} pixels of each scene. "
+        "The table of MRAE by exposure has the figures.",
         means("by_exposure", range(len(EXPOSURES))),
         ticks=[f"{exposure:g}" for exposure in EXPOSURES],
-        xlabel="exposure (times that scored)",
+        xlabel="relative exposure",
     )
     if tunings := [result.tuning for result in evaluation.results if result.tuning]:
-        least, tried = [np.nanmin(one.curve) for one in tunings], np.log10(MAGNITUDES[[0, -1]])
+        least = [np.nanmin(one.curve) for one in tunings]
         where = f"At {tunings[0].wavelength:g} nm" + (", in the first trial" if evaluation.groups else "")
+        caption = f"{where}. A dot marks the gamma chosen."
+        if any(result.method == "ls" for result in evaluation.results):
+            caption += " LS has one gamma for all bands, so its curve is their mean."
+        if any(result.settings.get("anchors") for result in evaluation.results):
+            caption += " A+ and A++ show the mean over their anchors, and the median gamma."
         yield from _plots(
             panels,
             "Validation error against gamma",
-            f"{where}. A dot marks the gamma chosen. LS has one gamma for all bands, so its curve is their mean. "
-            "A+ and A++ show the mean over their anchors, and the median gamma.",
+            caption,
             _tuning,
             xlabel="log10 of gamma",
             ylabel="validation MRAE",
-            xlim=(tried[0] - 1, 10 if max(one.gamma for one in tunings) < 1e9 else tried[1]),
-            ylim=(0.8 * min(least), 2 * _limits([least])[1]),
+            ylim=(0, 1.5 * _top(least)),
         )
 
 
-def _pictures(evaluation: Evaluation) -> Iterator[tuple[int, str, Picture]]:
-    for number, scene in enumerate(evaluation.results[0].scenes):
-        if scene.picture:
-            yield number, scene.scene, scene.picture
+class Pictured(NamedTuple):
+    number: int
+    """The scene's place in every result."""
+    scene: str
+    picture: Picture
+    """The first result's."""
+
+
+def _pictures(evaluation: Evaluation) -> list[Pictured]:
+    scenes = enumerate(evaluation.results[0].scenes)
+    return [Pictured(number, scene.scene, scene.picture) for number, scene in scenes if scene.picture]
 
 
 def _picture(entry: Entry, number: int) -> Picture:
@@ -150,13 +160,13 @@ def _picture(entry: Entry, number: int) -> Picture:
 def error_maps(evaluation: Evaluation, paint: Paint) -> Iterator[Maps]:
     """All on one colour scale, which ends at the median map's 98th percentile."""
     panels = arrange(evaluation)
-    shown = [one for one in _pictures(evaluation) if np.isfinite(one[2].errors).any()]
+    shown = [one for one in _pictures(evaluation) if np.isfinite(one.picture.errors).any()]
     maps = [_picture(e, number).errors for number, _, _ in shown for row in panels.values() for e in row]
     highs = [np.percentile(finite, 98) for errors in maps if (finite := errors[np.isfinite(errors)]).size]
     top = float(f"{np.median(highs or 1):.2g}") or 1.0
     for number, scene, first in shown:
         rows = [
-            [(f"{name} {e.label}".strip(), plots.error_map(_picture(e, number).errors, top)) for e in entries]
+            [(_title(name, e), plots.error_map(_picture(e, number).errors, top)) for e in entries]
             for name, entries in panels.items()
         ]
         yield Maps(scene, plots.picture(paint(first.truth)), plots.colour_bar(top), rows)
@@ -166,22 +176,20 @@ def example_spectra(evaluation: Evaluation) -> Iterator[Plots]:
     """A dim, a middling and a bright pixel of the first pictured scene, with each model's best method."""
     entries = [entry for row in arrange(evaluation).values() for entry in row]
     if evaluation.groups:
-        best = [min(row, key=lambda entry: entry.result.mrae) for row in arrange(evaluation).values()]
-        entries = [Entry(one.result.name, Style.number(i), one.result) for i, one in enumerate(best)]
-    for number, scene, first in [one for one in _pictures(evaluation) if len(one[2].places)][:1]:
+        best = {name: min(row, key=lambda e: e.result.mrae) for name, row in arrange(evaluation).items()}
+        entries = [
+            Entry(_title(name, one), Style.number(i), one.result)
+            for i, (name, one) in enumerate(best.items())
+        ]
+    for number, scene, first in [one for one in _pictures(evaluation) if len(one.picture.places)][:1]:
         order, panels, nm = np.argsort(np.linalg.norm(first.true_spectra, axis=1)), [], evaluation.wavelengths
         for pixel in dict.fromkeys(order[[int(share * len(order)) for share in (0.3, 0.65, 0.95)]]):
             lines = [Line(nm, first.true_spectra[pixel], plots.TRUTH)]
             lines += [Line(nm, _picture(entry, number).spectra[pixel], entry.style) for entry in entries]
             row, column = first.places[pixel]
-            image = plots.plot(
-                lines, xlabel="wavelength (nm)", ylabel=f"{evaluation.quantity or 'value'} (scaled)"
-            )
-            panels.append(
-                (f"row {row}, column {column}" if first.errors.size else f"sample {row + 1}", image)
-            )
-        caption = (
-            f"A dim, a middling and a bright spectrum of {scene}, chosen without regard to their errors."
-        )
+            title = f"row {row}, column {column}" if first.errors.size else f"sample {row + 1}"
+            ylabel = f"{evaluation.quantity or 'value'} (1 is full scale)"
+            panels.append((title, plots.plot(lines, xlabel="wavelength (nm)", ylabel=ylabel)))
+        caption = f"A dim, a middling and a bright spectrum of {scene}, chosen blind to their errors."
         legend = {"true spectrum": plots.TRUTH} | {entry.label: entry.style for entry in entries}
         yield Plots("Example spectra", caption + " Each has its own scale.", legend, panels)

@@ -41,6 +41,7 @@ def write_page(evaluation: Evaluation, path: Path, paint: figures.Paint) -> None
     best = min(evaluation.results, key=lambda result: result.mrae)
     page = environment.from_string(template).render(
         evaluation=evaluation,
+        store=Path(evaluation.settings["store"]).name,
         best=best,
         bands=describe_wavelengths(evaluation.wavelengths),
         left_out=tables.left_out(evaluation),

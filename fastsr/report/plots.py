@@ -1,4 +1,4 @@
-"""Single pictures for the page, as data URLs. No text of a user's is drawn: the page sets that around them."""
+"""Single pictures for the page, as data URLs. Users' text is never drawn: the page sets that around them."""
 
 from base64 import b64encode
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ class Style(NamedTuple):
 
     @classmethod
     def number(cls, number: int) -> "Style":
-        return cls(COLOURS[number % (len(COLOURS) - 1)], DASHES[number % len(DASHES)])
+        return cls(COLOURS[number % len(COLOURS)], DASHES[number % len(DASHES)])
 
 
 TRUTH = Style("#b4b4b4", (), 4.5)
@@ -53,7 +53,7 @@ def _svg(figure: Figure) -> str:
 def plot(lines: Sequence[Line], ticks: Sequence[str] = (), **settings: Any) -> str:
     """``settings`` are the axes'. ``ticks`` name the positions 0, 1, 2 and so on."""
     figure = Figure((3.3, 2.45))
-    axes = figure.add_axes((0.2, 0.19, 0.76, 0.74))
+    axes = figure.add_axes((0.2, 0.19, 0.76, 0.78))
     for x, y, (colour, dashes, width), dot in lines:
         pattern: Any = (0, dashes) if dashes else "-"
         axes.plot(x, y, color=colour, linestyle=pattern, linewidth=width, marker="." if len(x) < 6 else "")
@@ -61,6 +61,8 @@ def plot(lines: Sequence[Line], ticks: Sequence[str] = (), **settings: Any) -> s
             axes.plot(*dot, "o", color=colour, markeredgecolor="white", markersize=7, zorder=3)
     if ticks:
         axes.set_xticks(range(len(ticks)), ticks)
+    else:
+        axes.locator_params("x", nbins=6, integer=True, steps=(1, 2, 5, 10))
     axes.set(**settings)
     axes.minorticks_off()
     axes.grid(color="#e8e8e8")
@@ -73,6 +75,7 @@ def colour_bar(top: float) -> str:
     figure = Figure((3.3, 0.62))
     scale, place = ScalarMappable(Normalize(0, top), ERROR_COLOURS), figure.add_axes((0.06, 0.7, 0.88, 0.26))
     figure.colorbar(scale, place, orientation="horizontal", extend="max", label="MRAE of a pixel")
+    place.locator_params("x", nbins=5)
     return _svg(figure)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from fastsr.report import published
@@ -10,6 +10,7 @@ from fastsr.scoring.results import EXPOSURE_SAMPLE, MEASURES, Evaluation, Result
 from fastsr.training.settings import METHODS, MODELS
 
 HEADINGS = ("MRAE", "99th percentile", "RMSE", "angle (deg)")
+DECIMALS = (4, 4, 5, 2)
 SIGNIFICANCE = 0.05
 
 
@@ -24,9 +25,9 @@ class Table:
     title: str
     headings: Sequence[str]
     rows: list[list[Cell]]
-    """Each starts with its name."""
+    """Each starts with its name. The last cell of a short row stands for all the columns left."""
     note: str = ""
-    spans: Sequence[tuple[str, int]] = field(default=())
+    spans: Sequence[tuple[str, int]] = ()
     """Headings above the headings, each with the number of its columns."""
 
 
@@ -41,14 +42,16 @@ def number(value: float | None, decimals: int = 4) -> str:
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return "-"
-    size, unit = next(
-        (one for one in ((3600, "h"), (60, "min"), (0.9995, "s")) if seconds >= one[0]), (0.001, "ms")
-    )
-    return f"{seconds / (1 if unit == 's' else size):.3g} {unit}"
+    for size, unit in ((3600, "h"), (60, "min"), (1, "s")):
+        if seconds >= 0.9995 * size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{1000 * seconds:.3g} ms"
 
 
 def _measures(scores: Any) -> list[Cell]:
-    return [Cell(number(getattr(scores, name), 2 if name == "angle" else 4)) for name in MEASURES]
+    return [
+        Cell(number(getattr(scores, name), places)) for name, places in zip(MEASURES, DECIMALS, strict=True)
+    ]
 
 
 def left_out(evaluation: Evaluation) -> str:
@@ -107,11 +110,10 @@ def _grid(
             one._replace(published=figures.get(method, "")) for one, method in zip(row, methods, strict=True)
         ]
         rows.append([Cell(MODELS[model].label), *row])
-    blank = [Cell("")] * (len(methods) - 1)
     if measure in MEASURES:
-        rows += [[Cell(one.name), cell(one), *blank] for one in evaluation.results if not one.model]
+        rows += [[Cell(one.name), cell(one)] for one in evaluation.results if not one.model]
     if theirs and measure in published.HSCNN_R:
-        rows.append([Cell("HSCNN-R"), Cell("", published=spell(published.HSCNN_R[measure])), *blank])
+        rows.append([Cell("HSCNN-R"), Cell("", published=spell(published.HSCNN_R[measure]))])
     note += " The published figures are in brackets." if theirs else ""
     return Table(title, ["model", *(METHODS[method].label for method in methods)], rows, note.strip())
 
@@ -134,11 +136,9 @@ def significance_table(evaluation: Evaluation) -> Table:
 
     def cell(result: Result) -> Cell:
         test = tests.get((str(result.model), str(result.method)))
-        return (
-            Cell(f"{test.t:.2f}" if math.isfinite(test.t) else "-", test.p < SIGNIFICANCE)
-            if test
-            else Cell("best")
-        )
+        if test is None:
+            return Cell("best")
+        return Cell(f"{test.t:.2f}" if math.isfinite(test.t) else "-", test.p < SIGNIFICANCE)
 
     freedom = evaluation.comparisons[0].degrees_of_freedom
     note = f"* Significant at {SIGNIFICANCE:.0%}: paired by scene, one-sided, {freedom} degrees of freedom."
@@ -147,7 +147,7 @@ def significance_table(evaluation: Evaluation) -> Table:
 
 def time_tables(evaluation: Evaluation) -> Iterator[Table]:
     """The paper's Table 5."""
-    note = "Work that cells share counts in full for each, so the cells add up to more than the run took."
+    note = "Work that cells share counts in full for each. A first run's times include compiling."
     yield _grid(
         evaluation,
         "Training time for a trial, on one core",
@@ -169,10 +169,8 @@ def exposure_table(evaluation: Evaluation) -> Table:
 def main_tables(evaluation: Evaluation) -> list[Table]:
     """Those that the terminal shows."""
     if evaluation.groups:
-        tables = [
-            *accuracy_tables(evaluation),
-            *([significance_table(evaluation)] if evaluation.comparisons else []),
-        ]
+        tables = list(accuracy_tables(evaluation))
+        tables += [significance_table(evaluation)] if evaluation.comparisons else []
         tables += time_tables(evaluation)
     else:
         tables = [scene_table(result) for result in evaluation.results]

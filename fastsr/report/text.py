@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ def _spell(cell: Cell, marks: bool) -> str:
 def table_text(table: Table) -> str:
     marks = any(cell.marked for row in table.rows for cell in row)
     lines = [[_spell(cell, marks) for cell in row] for row in [list(map(Cell, table.headings)), *table.rows]]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    widths = [max(map(len, column)) for column in zip_longest(*lines, fillvalue="")]
     above, ends = [], accumulate(count for _, count in table.spans)
     for (heading, count), end in zip(table.spans, ends, strict=True):
         room = sum(widths[end - count : end]) + len(GAP) * (count - 1)

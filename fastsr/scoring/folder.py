@@ -19,23 +19,28 @@ TABLES = ("results.csv", "scenes.csv", "results.json")
 
 
 @dataclass(frozen=True)
-class Folder:
-    """A record is reused only under the key that it was kept under, which digests all that it depends on."""
+class Record:
+    key: str
+    """A digest of all that the value depends on. It is reused under no other."""
+    value: Any
 
+
+@dataclass(frozen=True)
+class Folder:
     path: Path
 
     def model_path(self, cell: str) -> Path:
         return self.path / "models" / f"{cell}.npz"
 
     def _keep(self, name: str, key: str, value: Any) -> None:
-        write_model({"key": key, "value": value}, self.path / HOME / name)
+        write_model(Record(key, value), self.path / HOME / name)
 
     def _recall(self, name: str, key: str) -> Any:
         try:
-            record = read_model(self.path / HOME / name, [SceneScore, Spread, Picture])
+            record = read_model(self.path / HOME / name, [Record, SceneScore, Spread, Picture])
         except FastsrError:
             return None
-        return record["value"] if record["key"] == key else None
+        return record.value if record.key == key else None
 
     def keep_model(self, cell: str, key: str, model: Model, seconds: float) -> None:
         self._keep(f"{cell}.model", key, (model.fingerprint, seconds))

@@ -1,11 +1,13 @@
 """Trains and scores every cell of a cross-validation: a model and a method, in one trial."""
 
+import ctypes
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
+from statistics import fmean
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from fastsr.errors import FastsrError
 from fastsr.models.model import Model
@@ -92,6 +94,12 @@ class GridTrainer(Trainer):
         )
 
 
+def _return_freed_memory() -> None:
+    """glibc keeps a wave's many small samples, over half a GiB, and maps the next wave's large ones anew."""
+    with suppress(AttributeError, TypeError):  # Other C libraries have no such function.
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 @dataclass
 class Grid:
     trainer: GridTrainer
@@ -115,7 +123,7 @@ class Grid:
         remark(model)
 
     def train(self, scheduler: Scheduler, cells: Sequence[Cell]) -> None:
-        """In waves, for memory: anchored models hold large samples, so each has a wave for each training set."""
+        """In waves, for memory: anchored models hold large samples, so each training set has its own."""
         waves: dict[Any, list[Cell]] = defaultdict(list)
         for cell in sorted(cells, key=lambda cell: bool(cell.settings.anchors)):
             if kept := self.folder.recall_model(cell.name, self._key(cell)):
@@ -129,6 +137,7 @@ class Grid:
             log.info("Training %d models of %s (step %d of %d).", len(wave), labels, number, len(waves))
             run(scheduler, Together(map(self._train, wave)))
             self.trainer.shared.clear()
+            _return_freed_memory()
 
     def _score(self, scheduler: Scheduler, cells: Sequence[Cell]) -> dict[Cell, list[SceneScore]]:
         """The cells of one trial."""
@@ -152,18 +161,13 @@ class Grid:
         self, scheduler: Scheduler, chosen: Sequence[Settings], trials: Sequence[Trial]
     ) -> list[Result]:
         self.train(scheduler, [Cell(settings, trial) for settings in chosen for trial in trials])
-        scores, results = {}, []
+        scores, results = dict[Cell, list[SceneScore]](), []
         for trial in trials:
             scores |= self._score(scheduler, [Cell(settings, trial) for settings in chosen])
         for settings in chosen:
             cells = [Cell(settings, trial) for trial in trials]
             models, seconds = zip(*map(self._trained, cells), strict=True)
-            scenes = sorted(
-                (scene for cell in cells for scene in scores[cell]), key=lambda scene: scene.scene
-            )
-            results.append(
-                replace(
-                    result_of(models[0].name, models[0], scenes), training_seconds=np.mean(seconds).item()
-                )
-            )
+            scenes = sorted((scene for cell in cells for scene in scores[cell]), key=attrgetter("scene"))
+            result = result_of(models[0].name, models[0], scenes)
+            results.append(replace(result, training_seconds=fmean(seconds)))
         return results

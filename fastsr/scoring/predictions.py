@@ -79,7 +79,7 @@ def tally_file(raster: Raster, scale: float | None, part: Part, reading: Reading
             ]
     if scale is None and light.all() and not 1 / OTHER_UNITS < (ratio := light[0] / light[1]) < OTHER_UNITS:
         raise FastsrError(
-            f"{raster.path} is about {ratio:.3g} times as bright as the scene {part.scene.name}, whose full scale "
-            f"is {part.scene.scale:g}. Give the predictions' value that means 1.0 with --scale."
+            f"{raster.path} is about {ratio:.3g} times as bright as the scene {part.scene.name}, "
+            f"whose full scale is {part.scene.scale:g}. Give the value that means 1.0 with --scale."
         )
     return tallies[0]

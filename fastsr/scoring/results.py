@@ -139,7 +139,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Comparison:
-    """A paired one-sided t-test, over the scenes, that a model's best method has a lower MRAE than another."""
+    """A paired one-sided t-test, over the scenes, that a model's best method beats another in MRAE."""
 
     model: str
     best: str

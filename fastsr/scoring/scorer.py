@@ -200,7 +200,8 @@ def require_scores(results: Sequence[Result], store: Store) -> None:
     empty = [scene.scene for scene in scenes if scene.pixels == scene.dark_pixels]
     if len(empty) == len(scenes):
         raise FastsrError(
-            f"No scored scene of {store.location} has a valid value above the floor. Check --scenes and --floor."
+            f"No scored scene of {store.location} has a valid value above the floor. "
+            "Check --scenes and --floor."
         )
     if empty:
         log.warning("With no valid value above the floor, these have no MRAE: %s.", ", ".join(empty))

@@ -42,6 +42,10 @@ def stack(models: Sequence[Model]) -> Stack:
         name, axis = _coefficients(joint)
         predictors: list[Any] = [model.predictor for model in models]
         joined = np.concatenate([getattr(one, name) for one in predictors], axis)
-        predictor, bands = replace(predictors[0], **{name: joined}), np.tile(joint.wavelengths, len(models))
-        joint = replace(joint, predictor=predictor, wavelengths=bands)
+        joint = replace(
+            joint,
+            predictor=replace(predictors[0], **{name: joined}),
+            wavelengths=np.tile(joint.wavelengths, len(models)),
+            coefficients=np.concatenate([model.coefficients for model in models], -1),
+        )
     return Stack(partial(joint.apply, scale=1.0, encoding="linear", workers=1), len(models))

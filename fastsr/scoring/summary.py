@@ -37,8 +37,8 @@ def _picture(rules: Rules, known: Known, missed: Missed) -> Picture:
     errors, truth = np.full(grid.size, np.nan, np.float32), np.full((grid.size, bands), np.nan, np.float32)
     errors[cells], truth[cells] = np.where(missed.mapped < 0, np.nan, missed.mapped), known.mapped_spectra
     places = np.stack(np.divmod(known.examples, rules.scene.shape[1]), axis=1)
-    errors, truth = errors.reshape(grid.shape), truth.reshape(*grid.shape, bands)
-    return Picture(errors, truth, places, known.example_spectra, missed.example_spectra)
+    maps = errors.reshape(grid.shape), truth.reshape(*grid.shape, bands)
+    return Picture(*maps, places, known.example_spectra, missed.example_spectra)
 
 
 def _percentile(worst: np.ndarray, count: int) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastsr.errors import FastsrError
 from fastsr.models.model_file import digest
-from fastsr.optics.camera import Channels
+from fastsr.optics.camera import Camera, Channels
 from fastsr.passes.graphs import run
 from fastsr.passes.jobs import Together
 from fastsr.passes.scheduler import open_scheduler
@@ -27,6 +27,12 @@ from fastsr.version import VERSION
 from fastsr.workflows.batch.runner import output_folder
 from fastsr.workflows.evaluate import Paths, find_predictions, several, write_report
 from fastsr.workflows.train import Name, choose_camera
+
+
+def _camera_option(given: Name | np.ndarray | None, camera: Camera | None) -> str | None:
+    if isinstance(given, str | os.PathLike) and Path(given).is_file():
+        return os.fspath(given)
+    return camera.name if camera else None
 
 
 def crossval(
@@ -55,14 +61,12 @@ def crossval(
 ) -> Evaluation:
     """Train and test each model under each method in four trials, and write the results into ``output``.
 
-    The keywords mirror the options of ``fastsr crossval``. ``settings`` are those of ``train`` that every cell
-    can share: ``floor``, ``guard``, ``consistent``, ``sample``, ``noise``, ``bits``, ``stops`` and ``seed``.
+    The keywords mirror the options of ``fastsr crossval``. ``settings`` are those of ``train`` that all
+    cells share: ``floor``, ``guard``, ``consistent``, ``sample``, ``noise``, ``bits``, ``stops``, ``seed``.
     """
     store = store if isinstance(store, Store) else open_store(store)
-    trainer, shared = (
-        GridTrainer(store, choose_camera(store, camera, channels, illuminant)),
-        Settings(**settings),
-    )
+    trainer = GridTrainer(store, choose_camera(store, camera, channels, illuminant))
+    shared = Settings(**settings)
     chosen = choose_settings(trainer, shared, listed(models), listed(methods), paper)
     if not groups:
         dealt = deal(store, select(store, scenes, "--scenes"), by_prefix, shared.seed)
@@ -99,9 +103,7 @@ def crossval(
         "by_prefix": by_prefix,
         "scenes": several(scenes),
         "paper": paper,
-        "camera": os.fspath(camera)
-        if isinstance(camera, str | os.PathLike) and Path(camera).is_file()
-        else trainer.camera and trainer.camera.name,
+        "camera": _camera_option(camera, trainer.camera),
         "channels": channels,
         "illuminant": illuminant and os.fspath(illuminant),
         **{name: value for name, value in vars(shared).items() if name in settings or name == "seed"},
@@ -116,9 +118,8 @@ def crossval(
         # First, so that a bad file ends the run before the long work, and before --force removes anything.
         foreign = run(opened, Together(scorer.predictions(one, parts) for one in others))
         with open_folder(output_folder(output), experiment, force) as folder:
-            results = Grid(trainer, scorer, folder, digest(experiment)).results(
-                opened, chosen, trials_of(dealt)
-            )
+            grid = Grid(trainer, scorer, folder, digest(experiment))
+            results = grid.results(opened, chosen, trials_of(dealt))
             require_scores(results, store)
             names = [[part.scene.name for part in group] for group in dealt]
             evaluation = Evaluation(

@@ -1,6 +1,5 @@
 """``fastsr evaluate``: score models, or cubes from any other method, on the scenes of a store."""
 
-import math
 import os
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -12,7 +11,7 @@ import numpy as np
 
 from fastsr.atomic import check_writable
 from fastsr.errors import FastsrError
-from fastsr.files.cube import Hints, Raster, read_array
+from fastsr.files.cube import Hints, Raster, check_positive, read_array
 from fastsr.models.model import Model, load
 from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
 from fastsr.passes.graphs import run
@@ -35,11 +34,6 @@ Paths = Name | Sequence[Name] | None
 
 def several(given: Any) -> list[Any]:
     return [given] if isinstance(given, str | os.PathLike | Model) else list(given or ())
-
-
-def check_positive(option: str, value: float | None) -> None:
-    if value is not None and not 0 < value < math.inf:
-        raise FastsrError(f"{option} must be a positive number, not {value}.")
 
 
 def find_predictions(
@@ -94,8 +88,8 @@ def _check_model(label: str, model: Model, store: Store, with_sensor: bool) -> N
     if model.camera is None and store.channels != model.channels:
         has = f"responses of {store.channels} channels" if store.channels else "no responses"
         raise FastsrError(
-            f"The model {label} takes measured responses of {model.channels} channels, and {store.location} has "
-            f"{has}. Ingest the scenes with --responses from the model's camera."
+            f"The model {label} takes measured responses of {model.channels} channels, and "
+            f"{store.location} has {has}. Ingest the scenes with --responses from the model's camera."
         )
     if model.camera is None and with_sensor:
         raise FastsrError(f"--noise and --bits are for simulated responses, and {label} takes measured ones.")
@@ -113,7 +107,7 @@ def _remark_on_seen(result: Result) -> None:
     remarks = {
         "trained": "%s was trained on %d of the %d scenes scored (%s), so those scores flatter it.",
         "tuned": "%s was tuned on %d of the %d scenes scored (%s), so those scores flatter it a little.",
-        "same name": "%s may have seen %d of the %d scenes scored (%s): it was trained on scenes of those names.",
+        "same name": "%s may have seen %d of the %d scenes scored (%s): it trained on those names.",
     }
     for seen, remark in remarks.items():
         if names := [scene.scene for scene in result.scenes if scene.seen == seen]:
@@ -152,13 +146,13 @@ def evaluate(
 ) -> Evaluation:
     """Score one model, several or none, and any folders of ``predictions``, on the same values.
 
-    The keywords mirror the options of ``fastsr evaluate``. With one model, ``evaluate(...).mrae`` is its score.
+    The keywords mirror the options of ``fastsr evaluate``. With one model, ``.mrae`` is its score.
     """
     models = _named_models(several(model))
     if not models and not several(predictions):
         raise FastsrError("There is nothing to score. Give a model, or --predictions DIR.")
     check_positive("--exposure", exposure)
-    Settings("lr", floor=floor, noise=noise, bits=bits, seed=seed).completed(1, 1)
+    Settings("lr", floor=floor, noise=noise, bits=bits, seed=seed).completed(1, 1)  # Checks their ranges.
     if report is not None:
         check_writable(Path(report), force)
     store = store if isinstance(store, Store) else open_store(store)

@@ -18,7 +18,7 @@ def oracle(first, second):
 
 @pytest.mark.parametrize("distance", [1e-3, 0.05, 1])
 def test_it_matches_colour_science(distance):
-    """Far pairs have hues on either side of 0 and of each other's opposite, and some XYZ is dark or negative."""
+    """Far pairs have hues that wrap around 0, or are nearly opposite. Some XYZ is dark or negative."""
     random = np.random.default_rng(0)
     first = random.uniform(0, 1.05, (5003, 3)) ** 2
     second = first + distance * random.uniform(-0.5, 0.5, first.shape)

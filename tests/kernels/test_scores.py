@@ -8,17 +8,21 @@ from fastsr.passes.reading import read_only
 FLOOR = 5.0
 
 
-def score(truth, estimates, first=0):
-    """Each pixel's MRAE, RMSE and angle, then the sums by band and by the bins 0, 1, 0, 1..."""
+def score(truth, estimates):
+    """Each pixel's MRAE, RMSE and angle, then the sums by band and by the bins 0, 1, 0, 1...
+
+    The estimates go in two blocks, and between two others that are not numbers.
+    """
     (pixels, bands), dtype = truth.shape, np.result_type(truth, np.float32)
-    counts, by_band = aligned((2, padded_columns(bands, dtype)), dtype)
-    surveyed, errors = np.split(aligned((5, padded_columns(pixels, np.float32)), np.float32), [2])
+    counts, by_band = (aligned((*rows, padded_columns(bands, dtype)), dtype) for rows in ((), (3,)))
+    surveyed, errors = (aligned((*rows, padded_columns(pixels, "f4")), "f4") for rows in ((2,), (3, 3)))
+    estimates = np.pad(estimates, ((0, 0), (bands, bands)), constant_values=np.nan)
     survey(read_only(truth), FLOOR, 0.01, counts, surveyed)
     for start in (0, pixels // 2):
         block = read_only(estimates[start : pixels if start else pixels // 2].astype(np.float32))
-        compare(read_only(truth), block, start, first, FLOOR, 0.01, 0.01, by_band, errors)
-    conclude(surveyed, np.arange(pixels, dtype=np.int32) % 2, bands, errors, bins := np.zeros(2))
-    return errors[:, :pixels], counts[:bands], by_band[:bands], bins
+        compare(read_only(truth), block, start, FLOOR, 0.01, 0.01, by_band, errors)
+    conclude(surveyed, np.arange(pixels, dtype=np.int32) % 2, bands, errors[1], bins := np.zeros(2))
+    return errors[1, :, :pixels], counts[:bands], by_band[1, :bands], bins
 
 
 @pytest.mark.parametrize("dtype", ["uint16", "float64"])
@@ -29,8 +33,7 @@ def test_against_numpy(dtype, bands, miss):
     truth = random.integers(0, 100, (37, bands)).astype(dtype)
     truth[:, 0] += 6
     estimates = (truth + miss * random.normal(size=truth.shape)).astype(np.float32).astype(float)
-    beside = np.hstack([np.full((37, 3), np.nan), estimates, np.full((37, 5), np.nan)])
-    (mrae, rmse, angle), counts, by_band, bins = score(truth, beside, first=3)
+    (mrae, rmse, angle), counts, by_band, bins = score(truth, estimates)
     relative = np.ma.array(np.abs(estimates - truth), mask=truth <= FLOOR) / truth
     cosine = np.vecdot(truth, estimates) / np.linalg.norm(truth, axis=1) / np.linalg.norm(estimates, axis=1)
     close = {"rtol": 1e-5 + 2e-5 / miss, "atol": 1e-6}

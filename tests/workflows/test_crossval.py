@@ -216,7 +216,7 @@ def test_results_of_other_settings_or_data_are_never_reused(tmp_path, store, tra
     (out / "notes.txt").write_text("mine")
     if not change:
         save(store, {"scene_3": scene(99)})
-    with pytest.raises(FastsrError, match="holds results from other settings.*--force"):
+    with pytest.raises(FastsrError, match=r"holds results from other settings.*--force"):
         fastsr.crossval(store, out, models="lr", methods="ls", **change)
     assert (out / "results.csv").read_text() == before
     trained.clear()
