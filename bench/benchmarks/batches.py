@@ -123,13 +123,10 @@ def _images(format: str) -> Iterator[Figure]:
         paths, model = _pictures(folder, IMAGES, SIZE), _model()
         cube, few = model.apply(_read(paths[0])), paths[:2]
         _seconds(folder, partial(fastsr.apply, model, paths[0], format=format))
-        # The first to fill the page cache pays for fresh memory, so the limit is taken before and after.
-        copy = partial(_merely_copy, paths, format, cube)
-        before, ours, after = _seconds(
-            folder, copy, partial(fastsr.apply, model, folder / "in", format=format), copy
-        )
+        apply = partial(fastsr.apply, model, folder / "in", format=format)
+        ours, limit = _seconds(folder, apply, partial(_merely_copy, paths, format, cube))
         (loop,) = _seconds(folder, partial(_numpy_loop, few, WRITERS[format]), repeats=2)
-    job, limit = f"apply, {IMAGES} PNGs to {format}", min(before, after)
+    job = f"apply, {IMAGES} PNGs to {format}"
     yield Figure(
         job, 100 * limit / ours, "% of reading and writing", 80, detail=f"{ours:.3g} s against {limit:.3g} s"
     )
@@ -186,23 +183,22 @@ def _thumbnails(*formats: str) -> Iterator[Figure]:
             apply = partial(fastsr.apply, model, folder / "in", format=format)
             _seconds(folder, partial(fastsr.apply, model, paths[0], format=format))
             few = paths[:: 10 if format == "zarr" else 1]  # That library takes milliseconds for each.
-            limit, ours, again = _seconds(
-                folder, copy := partial(_merely_copy, few, format, cube), apply, copy
-            )
-            limit = min(limit, again) * len(paths) / len(few)
+            copy = partial(_merely_copy, few, format, cube)
+            ours, limit = _seconds(folder, apply, copy, repeats=1 if format == "zarr" else 2)
+            limit *= len(paths) / len(few)
             detail = f"{1e3 * ours / THUMBNAILS:.3g} ms against {1e3 * limit / THUMBNAILS:.3g} ms for each"
             job = f"apply, {THUMBNAILS} PNGs of 64 x 64 to {format}"
             yield Figure(job, ours / limit, "x the time of reading and writing", at_most=2, detail=detail)
 
 
 @benchmark
-def track_thumbnails_to_files() -> Iterator[Figure]:
-    return _thumbnails("npy", "envi", "tiff", "mat")
+def track_thumbnails_to_bare_files() -> Iterator[Figure]:
+    return _thumbnails("npy", "envi")
 
 
 @benchmark
-def track_thumbnails_to_zarr() -> Iterator[Figure]:
-    return _thumbnails("zarr")
+def track_thumbnails_to_containers() -> Iterator[Figure]:
+    return _thumbnails("tiff", "mat", "zarr")
 
 
 @benchmark

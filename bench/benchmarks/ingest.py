@@ -68,14 +68,14 @@ def _with_zarr(paths, store):
         list(pool.map(copy, paths))
 
 
-def _arrays(count, side, bands):
+def _arrays(count, side, bands, repeats):
     cube = scene(0, side, side, bands)
     with measure.scratch(2e-9 * count * cube.nbytes) as folder:
         paths = [folder / f"{i}.npy" for i in range(count)]
         for path in paths:
             np.save(path, cube)
         ingest = partial(fastsr.ingest, paths, wavelengths=wavelengths(bands))
-        ours, theirs = _best(folder, ingest, partial(_with_zarr, paths), 2)
+        ours, theirs = _best(folder, ingest, partial(_with_zarr, paths), repeats)
     return measure.speedup(f"ingest {count} arrays of {side} x {side} x {bands}", ours, theirs, "zarr")
 
 
@@ -114,17 +114,17 @@ def track_ingest_icvl():
         with first.open("r+b") as file:
             file.write(b"MATLAB 7.3 MAT-file")
         _copies(first, shutil.copy, count)
-        yield _rate(f"ingest {count} files like ICVL's", folder, _decode_icvl, list(folder.rglob("*.mat")), 3)
+        yield _rate(f"ingest {count} files like ICVL's", folder, _decode_icvl, list(folder.rglob("*.mat")), 2)
 
 
 @benchmark
 def track_ingest_tiny_scenes():
-    yield _arrays(8 if QUICK else 2000, 8, 31)
+    yield _arrays(8 if QUICK else 2000, 8, 31, 1)
 
 
 @benchmark
 def track_ingest_240_bands():
-    yield _arrays(*((2, 16) if QUICK else (4, 512)), 240)
+    yield _arrays(*((2, 16) if QUICK else (4, 512)), 240, 2)
 
 
 @benchmark

@@ -49,6 +49,8 @@ class Hints:
     """The array to read, in a file that holds several (--variable)."""
     spectra: bool = False
     """Spectra are wanted, not responses: KAIST's bands rather than its R, G and B."""
+    at_once: bool = False
+    """The pixels are wanted now, so a small picture may be decoded as it is opened."""
 
 
 NO_HINTS = Hints()
@@ -179,7 +181,7 @@ def check_fits(path: object, nbytes: int) -> None:
 
 def check_plausible(path: Path, nbytes: int) -> None:
     """Refuse a compressed file that claims more pixels than any compression could fit in it."""
-    if nbytes > 2**28 + 20_000 * path.stat().st_size:
+    if nbytes > 2**28 and nbytes > 2**28 + 20_000 * path.stat().st_size:
         raise FastsrError(
             f"{path} claims {nbytes / 2**30:,.1f} GiB of pixels in {path.stat().st_size:,} bytes. "
             "Its header is damaged or it was cut short: copy it again."

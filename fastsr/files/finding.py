@@ -1,6 +1,7 @@
 """From the files, folders and globs that users type to a list of inputs."""
 
 import glob
+import logging
 import os
 import re
 from collections import defaultdict
@@ -42,8 +43,8 @@ def find_inputs(sources: Sources, *, spectra: bool = False, skip: Path | None = 
             kinds = "cubes, folders of bands or tables" if spectra else "pictures, arrays or tables"
             raise FastsrError(f"{source} holds no {kinds} of a kind that is read. See docs/formats.md.")
         for path in inputs:
-            path = suffixes.envi_header(path) or path
-            found.setdefault(os.path.abspath(path), str(path))  # noqa: PTH100
+            name = str(suffixes.envi_header(path) or path)
+            found.setdefault(os.path.abspath(name), name)  # noqa: PTH100
     if not found:
         raise FastsrError("No input was given.")
     return list(found.values())
@@ -62,7 +63,7 @@ def _search(folder: Path, spectra: bool, seen: set[Path]) -> Iterator[Path]:
     seen.add(folder.resolve())
     entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     entries = [entry for entry in entries if not entry.name.startswith((".", "__MACOSX", "~$"))]
-    files = [Path(entry) for entry in entries if not entry.is_dir()]
+    files = [folder / entry.name for entry in entries if not entry.is_dir()]
     wanted = suffixes.CUBES if spectra else suffixes.CUBES | suffixes.PICTURES | suffixes.RAW
     found = [path for path in files if path.suffix.lower() in wanted]
     for entry in entries:
@@ -72,7 +73,7 @@ def _search(folder: Path, spectra: bool, seen: set[Path]) -> Iterator[Path]:
         notes = ("readme", "licen", "calib")
         tables = [path for path in files if path.suffix.lower() in suffixes.TABLES]
         found = [path for path in tables if not path.name.lower().startswith(notes)]
-    if passed := len(set(files) - set(found)):
+    if log.isEnabledFor(logging.DEBUG) and (passed := len(set(files) - set(found))):
         log.debug("%s: passed over %d other files.", folder, passed)
     yield from found
 

@@ -30,9 +30,10 @@ from fastsr.files.units import wavelengths_in_names
 
 WHOLE_BYTES = 2**26
 """A larger picture is decoded in slabs."""
+THUMBNAIL_BYTES = 2**20
 _TYPES = {"uint8": "u1", "uint16": "u2", "uint": "u4", "int16": "i2", "double": "f8"}
 _NAMES = {"openexr": "OpenEXR", "jpeg2000": "JPEG 2000", "webp": "WebP"}
-_SRGB_CHUNK, _LINEAR_CHUNK = b"\0\0\0\1sRGB", b"\0\0\0\4gAMA" + (100_000).to_bytes(4)
+_SRGB_CHUNK = b"\0\0\0\1sRGB"
 
 # Otherwise a JPEG that was cut short is finished in grey, and alpha is multiplied into the colours.
 oiio.attribute("imageinput:strict", 1)
@@ -44,8 +45,12 @@ def open_picture(path: Path, hints: Hints = NO_HINTS) -> Raster:
     """Alpha becomes the mask. An OpenEXR file gives its spectral channels, unless R, G and B are expected."""
     with _opened(path) as file:
         spec, kind = file.spec(), file.format_name()
-    names, dtype = spec.channelnames, np.dtype(_TYPES.get(str(spec.format), "f4"))
-    check_plausible(path, spec.height * spec.width * len(names) * dtype.itemsize)
+        names, dtype = spec.channelnames, np.dtype(_TYPES.get(str(spec.format), "f4"))
+        nbytes = spec.height * spec.width * len(names) * dtype.itemsize
+        check_plausible(path, nbytes)
+        reader: Reader = partial(_read, path, dtype)
+        if hints.at_once and nbytes <= THUMBNAIL_BYTES:
+            reader = partial(read_array, _decode(path, file, spec, 0, spec.height))
     channels, wavelengths = [i for i in range(len(names)) if i != spec.alpha_channel], None
     layout = _NAMES.get(kind, kind.upper())
     if kind == "openexr":
@@ -63,7 +68,7 @@ def open_picture(path: Path, hints: Hints = NO_HINTS) -> Raster:
         shape=(spec.height, spec.width, len(channels)),
         dtype=dtype,
         layout=layout,
-        reader=partial(_read, path, dtype),
+        reader=reader,
         scale=usual_scale(dtype),
         wavelengths=wavelengths,
         encoding=likely_encoding(dtype, _profile(path, spec, kind)),
@@ -90,10 +95,13 @@ def _profile(path: Path, spec: Any, kind: str) -> str:
         return spec.get_string_attribute("ICCProfile:profile_description") or "unnamed"
     if kind != "png":
         return ""
+    if spec.get_string_attribute("oiio:ColorSpace").lower().startswith("lin"):
+        return "linear"
+    if spec.format == oiio.UINT8:
+        return ""
     # OpenImageIO calls a PNG sRGB unless it says otherwise, so only its chunks tell whether it says so.
     with path.open("rb", buffering=0) as file:
-        chunks = file.read(4096).partition(b"IDAT")[0]
-    return "sRGB" if _SRGB_CHUNK in chunks else "linear" if _LINEAR_CHUNK in chunks else ""
+        return "sRGB" if _SRGB_CHUNK in file.read(4096).partition(b"IDAT")[0] else ""
 
 
 def with_alpha(raster: Raster, channels: list[int], alpha: int | None) -> Raster:
@@ -154,26 +162,27 @@ def _opened(path: Path) -> Iterator[Any]:
         file.close()
 
 
+def _decode(path: Path, file: Any, spec: Any, start: int, stop: int) -> np.ndarray:
+    top, bottom, channels = spec.y + start, spec.y + stop, spec.nchannels
+    kind = spec.format if str(spec.format) in _TYPES else oiio.FLOAT
+    if spec.tile_width:
+        values = file.read_tiles(0, 0, spec.x, spec.x + spec.width, top, bottom, 0, 1, 0, channels, kind)
+    else:
+        values = file.read_scanlines(0, 0, top, bottom, 0, 0, channels, kind)
+    if values is None or file.has_error:
+        raise _unreadable(path, file.geterror())
+    return values.reshape(stop - start, spec.width, channels)
+
+
 @contextmanager
 def _read(path: Path, dtype: np.dtype) -> Iterator[Read]:
     with _opened(path) as file:
         spec, lock = file.spec(), threading.Lock()
-        height, channels = spec.height, spec.nchannels
-        row_bytes = spec.width * channels * dtype.itemsize
-        kind = spec.format if str(spec.format) in _TYPES else oiio.FLOAT
+        height, row_bytes = spec.height, spec.width * spec.nchannels * dtype.itemsize
 
         def decode(start: int, stop: int) -> Rows:
-            top, bottom = spec.y + start, spec.y + stop
             with lock:
-                if spec.tile_width:
-                    values = file.read_tiles(
-                        0, 0, spec.x, spec.x + spec.width, top, bottom, 0, 1, 0, channels, kind
-                    )
-                else:
-                    values = file.read_scanlines(0, 0, top, bottom, 0, 0, channels, kind)
-                if values is None or file.has_error:
-                    raise _unreadable(path, file.geterror())
-            return Rows(values.reshape(stop - start, spec.width, channels))
+                return Rows(_decode(path, file, spec, start, stop))
 
         if height * row_bytes <= WHOLE_BYTES:
             with read_array(decode(0, height).values) as read:

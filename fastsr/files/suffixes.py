@@ -14,11 +14,11 @@ _SELF_DESCRIBING = PICTURES | RAW | CONTAINERS | {".csv", ".tsv", ".txt", ".json
 
 def envi_header(path: Path) -> Path | None:
     """The header that makes ``path`` an ENVI cube: itself, or the one beside it."""
-    if path.suffix.lower() == ".hdr":
+    if (suffix := path.suffix.lower()) == ".hdr":
         return path
-    if path.suffix.lower() in _SELF_DESCRIBING or not path.is_file():
+    if suffix in _SELF_DESCRIBING or not path.is_file():
         return None
-    beside = (path.with_name(stem + suffix) for stem in (path.name, path.stem) for suffix in (".hdr", ".HDR"))
+    beside = (path.with_name(stem + end) for stem in (path.name, path.stem) for end in (".hdr", ".HDR"))
     return next((header for header in beside if header.is_file()), None)
 
 

@@ -1,5 +1,6 @@
 """How a scene is cut into chunks, and which types its chunks may have."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -52,6 +53,7 @@ class Grid(NamedTuple):
         return first, (rows.stop - rows.start) * (columns.stop - columns.start)
 
 
+@cache
 def chunk_dtype(dtype: DTypeLike) -> np.dtype:
     """The smallest of uint8, uint16, float32 and float64 that holds the values of ``dtype``."""
     kept = (np.dtype(name) for name in ("uint8", "uint16", "float32"))

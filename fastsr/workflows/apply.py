@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -99,7 +99,7 @@ def apply(
         )
     dtype, output_scale = (np.dtype("float32"), None) if bits == 32 else _sixteen_bits(model, format)
     scale = scale and float(scale)
-    make = Reconstruction(model, hints, encoding, scale, dtype, output_scale)
+    make = Reconstruction(model, replace(hints, at_once=True), encoding, scale, dtype, output_scale)
     recipe = f"{model.fingerprint} {bits} {encoding} {scale} {variable}"
     tally = total(
         run_batch(jobs, make, result, recipe=recipe, force=force, workers=workers, scheduler=scheduler)

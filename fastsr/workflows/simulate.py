@@ -23,7 +23,7 @@ from fastsr.threads import checkpoint
 from fastsr.training.split import select
 from fastsr.version import VERSION
 from fastsr.workflows.batch.formats import canvas_for, check_choice
-from fastsr.workflows.batch.runner import Batch, Job, output_folder, run_batch
+from fastsr.workflows.batch.runner import Batch, Job, Maker, output_folder, run_batch
 
 DEPTHS = {"png": (16, 8), "tiff": (32, 16, 8), "npy": (32, 16, 8), "csv": (32,)}
 """The bits that each format can have, its default first."""
@@ -42,7 +42,7 @@ class Simulated(Batch):
 
 
 @dataclass(frozen=True)
-class _Rendering:
+class _Rendering(Maker):
     camera: Camera
     exposure: float
     bits: int
@@ -64,8 +64,7 @@ class _Rendering:
                 yield np.concatenate(parts, dtype=np.float32).reshape(-1, scene.shape[1], responses.shape[1])
                 parts = []
 
-    def __call__(self, job: Job, paths: list[str], threads: int) -> tuple[int, int]:
-        scene: Scene = job.payload
+    def write(self, job: Job, scene: Scene, paths: list[str], threads: int) -> tuple[int, int]:
         bits, encoding = (32, "linear") if scene.is_table else (self.bits, self.encoding)
         sheet = Sheet(
             shape=(*scene.shape, self.camera.curves.shape[1]),

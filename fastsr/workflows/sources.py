@@ -25,7 +25,7 @@ def open_rasters(path: str | os.PathLike[str], hints: Hints = NO_HINTS) -> list[
     """The rasters of one input of ``find_inputs``. Only zarr holds several, and only tables are read here."""
     file = Path(path)
     if file.is_file():
-        return [_open_file(file, hints)]
+        return [open_file(file, hints)]
     if is_zarr(os.fspath(path)):
         from fastsr.store.zarr_cubes import open_zarr_cubes
 
@@ -33,7 +33,7 @@ def open_rasters(path: str | os.PathLike[str], hints: Hints = NO_HINTS) -> list[
     if not file.is_dir():
         raise FastsrError(f"{path} does not exist, or is not a file. Check the path.")
     if bands := band_files(file, hints.spectra):
-        return [open_bands(file, bands, _open_file)]
+        return [open_bands(file, bands, open_file)]
     inputs = find_inputs(file, spectra=hints.spectra)
     if len(inputs) > 1:
         raise FastsrError(f"{path} holds {len(inputs)} inputs, such as {inputs[0]}. Name one of them.")
@@ -57,7 +57,8 @@ def input_name(path: str) -> str:
     return suffixes.envi_name(file) if file.suffix.lower() == ".hdr" else file.stem
 
 
-def _open_file(path: Path, hints: Hints = NO_HINTS) -> Raster:
+def open_file(path: Path, hints: Hints = NO_HINTS) -> Raster:
+    """The raster in a file that is known to exist."""
     suffix = path.suffix.lower()
     if suffix in (".tif", ".tiff"):
         from fastsr.files.tiff import open_tiff

@@ -165,6 +165,26 @@ def test_a_full_disk_stops_the_batch(monkeypatch, format):
     assert (stems(apply(format=format).kept), whole()) == (finished, "abcd")
 
 
+def test_small_inputs_that_share_a_task_fail_and_finish_apart(monkeypatch):
+    for i in range(40):
+        np.save(f"in/x{i:02}.npy", np.full((2, 2, 5 if i == 3 else 3), i / 40))
+    Path("in/x01.npy").write_bytes(b"lost")
+    put, room = FlatCanvas.put, iter(range(7))
+
+    def put_until_full(self, offset, values):
+        if next(room, None) is None:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        put(self, offset, values)
+
+    with monkeypatch.context() as patch, pytest.raises(FastsrError, match="No space left"):
+        patch.setattr(FlatCanvas, "put", put_until_full)
+        apply("in/x*", workers=1)
+    finished = whole("x*")
+    result = apply("in/x*", workers=1)
+    assert (stems(result.kept), len(result.kept), stems(result.failed)) == (finished, 7, "x01x03")
+    assert whole("x*").count("x") == 38
+
+
 @pytest.mark.parametrize("format", ["zarr", "npy", "envi", "tiff", "mat", "csv"])
 def test_a_write_that_the_system_cuts_short_leaves_nothing(format):
     resource = pytest.importorskip("resource")

@@ -1,11 +1,10 @@
 """ENVI: the values, band-interleaved by pixel, beside a text header."""
 
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 
-from fastsr.files.writers.flat import FlatCanvas
+from fastsr.files.writers.flat import FlatCanvas, write_all
 
 RED_GREEN_BLUE = (610, 550, 460)
 
@@ -43,5 +42,6 @@ class EnviCanvas(FlatCanvas):
         if sheet.scale is not None:
             fields |= {"reflectance scale factor": sheet.scale, "data ignore value": sheet.no_data}
         lines = "".join(f"{key} = {value}\n" for key, value in fields.items())
-        Path(self.paths[1]).write_bytes(f"ENVI\n{lines}".encode())
+        with open(self.paths[1], "wb", buffering=0) as header:  # noqa: PTH123
+            write_all(header, f"ENVI\n{lines}".encode())
         self.open_values()

@@ -5,6 +5,7 @@ import os
 import threading
 from abc import abstractmethod
 from collections.abc import Sequence
+from io import FileIO
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -15,6 +16,12 @@ from fastsr.files.writers.direct import DirectStream
 RESERVE_BYTES = 1 << 20
 """Larger files get their space at once: they are then written faster, or fail before any work is done."""
 MAX_FRAMES = 64
+
+
+def write_all(file: FileIO, content: bytes | memoryview) -> None:
+    """A file without a buffer costs fewer system calls, but may take only part of what it is given."""
+    while content:
+        content = content[file.write(content) :]
 
 
 class FlatCanvas(Canvas):
@@ -39,8 +46,7 @@ class FlatCanvas(Canvas):
         if offset != self.position:
             self.file.seek(offset)
         self.position = offset + len(content)
-        while content:
-            content = content[self.file.write(content) :]
+        write_all(self.file, content)
 
     def _write_frame(self) -> None:
         for offset, content in self.frame:

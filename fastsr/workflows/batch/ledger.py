@@ -7,8 +7,8 @@ a run ends, a file either matches its entry and is whole, or is not taken for ou
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from stat import S_ISDIR
 from typing import NamedTuple
@@ -66,17 +66,9 @@ def _lines(entries: Iterable[Entry]) -> bytes:
     return "".join(json.dumps(entry) + "\n" for entry in entries).encode()
 
 
-@contextmanager
-def journal(folder: str) -> Iterator[Callable[[list[Entry]], None]]:
-    """Yield a function that records entries. Each task has a file: appends to one are unsafe on NFS."""
-    with Path(folder, HOME, f"{uuid4().hex}.jsonl").open("wb", buffering=0) as file:
-
-        def record(entries: list[Entry]) -> None:
-            rest = _lines(entries)
-            while rest:
-                rest = rest[file.write(rest) :]
-
-        yield record
+def record(folder: str, entries: list[Entry]) -> None:
+    """Add a journal of these entries. Each task has its own: appends to one file are unsafe on NFS."""
+    Path(folder, HOME, f"{uuid4().hex}.jsonl").write_bytes(_lines(entries))
 
 
 def clear_unfinished(folder: Path) -> None:

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +20,8 @@ from fastsr.progress import progress
 from fastsr.store.grid import chunk_dtype
 from fastsr.threads import checkpoint, thread_pool
 from fastsr.version import VERSION
-from fastsr.workflows.batch.runner import Job
-from fastsr.workflows.sources import open_raster
+from fastsr.workflows.batch.runner import Job, Maker
+from fastsr.workflows.sources import open_file
 
 BLOCK_VALUES = 1 << 19
 """Responses are read in blocks of about this many values."""
@@ -73,7 +74,7 @@ class _Reading(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reconstruction:
+class Reconstruction(Maker):
     model: Model
     hints: Hints
     encoding: str | None
@@ -188,8 +189,10 @@ class Reconstruction:
                 advance()
         return tallies
 
-    def __call__(self, job: Job, paths: list[str], threads: int) -> Tally:
-        raster = job.payload if isinstance(job.payload, Raster) else open_raster(job.payload, self.hints)
+    def prepare(self, job: Job) -> Raster:
+        return job.payload if isinstance(job.payload, Raster) else open_file(Path(job.payload), self.hints)
+
+    def write(self, job: Job, raster: Raster, paths: list[str], threads: int) -> Tally:
         reading = self._reading(raster)
         sheet = Sheet(
             shape=(*raster.shape[:2], len(self.model.wavelengths)),

@@ -3,6 +3,7 @@
 import errno
 import os
 import socket
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -39,8 +40,16 @@ class Job(NamedTuple):
         return [self.name + suffix for suffix in self.canvas.suffixes]
 
 
-Make = Callable[[Job, list[str], int], Any]
-"""``make(job, paths, threads)`` writes a job's files at ``paths``, and returns what it has to report."""
+class Maker(ABC):
+    """What a batch does with each job. It pickles."""
+
+    def prepare(self, job: Job) -> Any:
+        """Open the input, for ``write``."""
+        return job.payload
+
+    @abstractmethod
+    def write(self, job: Job, prepared: Any, paths: list[str], threads: int) -> Any:
+        """Write the job's files at ``paths``, and return what there is to report."""
 
 
 @dataclass
@@ -73,33 +82,47 @@ def _publish(job: Job, asides: list[str], folder: str) -> None:
         ledger.discard(f"{asides[-1]}-replaced")
 
 
-def _run_jobs(make: Make, folder: str, recipe: str, threads: int, jobs: Sequence[Job]) -> list[_Outcome]:
+def _attempt(step: Callable[..., Any], job: Job, *arguments: Any) -> Any:
+    """The step's result, or the outcome of a job that failed. A full disk would fail every job, and raises."""
+    try:
+        return step(job, *arguments)
+    except (FastsrError, OSError, MemoryError) as error:
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        cause = str(error) or "there is not enough memory"
+        return _Outcome([], failure=cause if isinstance(error, FastsrError) else f"{job.label}: {cause}")
+
+
+def _run_jobs(maker: Maker, folder: str, recipe: str, threads: int, jobs: Sequence[Job]) -> list[_Outcome]:
+    """Each step is taken for all the jobs in turn: for thumbnails, that keeps its code in the cache."""
     if not Path(folder, HOME).is_dir():
         raise FastsrError(
             f"The folder {folder} cannot be seen from {socket.gethostname()}. Workers read and write for "
             "themselves: put the inputs and the outputs on a shared file system, at the same paths."
         )
-    outcomes, token = [], uuid4().hex
-    with ledger.journal(folder) as record:
-        for job in jobs:
-            asides = [f"{folder}/{HOME}/{token}{suffix}" for suffix in job.canvas.suffixes]
-            try:
-                report = make(job, asides, threads)
-                stamps = (ledger.stamp(aside) or "" for aside in asides)
-                entries = [Entry(*file, recipe, job.origin) for file in zip(job.files, stamps, strict=True)]
-                record(entries)
-                _publish(job, asides, folder)
-                outcomes.append(_Outcome(entries, report))
-            except (FastsrError, OSError, MemoryError) as error:
-                for aside in asides:
-                    ledger.discard(aside)
-                if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
-                    raise
-                cause = str(error) or "there is not enough memory"
-                outcomes.append(
-                    _Outcome([], failure=cause if isinstance(error, FastsrError) else f"{job.label}: {cause}")
-                )
-    return outcomes
+    prefix = f"{folder}/{HOME}/{uuid4().hex}"
+    states = [_attempt(maker.prepare, job) for job in jobs]
+    written: dict[int, list[str]] = {}
+    try:
+        for i, job in enumerate(jobs):
+            if not isinstance(states[i], _Outcome):
+                asides = [f"{prefix}-{i}{suffix}" for suffix in job.canvas.suffixes]
+                states[i] = _attempt(maker.write, job, states[i], asides, threads)
+                if isinstance(states[i], _Outcome):
+                    for aside in asides:
+                        ledger.discard(aside)
+                else:
+                    written[i] = asides
+    finally:
+        for i, asides in written.items():
+            files = zip(jobs[i].files, map(ledger.stamp, asides), strict=True)
+            states[i] = _Outcome(
+                [Entry(name, stamp or "", recipe, jobs[i].origin) for name, stamp in files], states[i]
+            )
+        ledger.record(folder, [entry for i in written for entry in states[i].entries])
+        for i, asides in written.items():
+            states[i] = _attempt(_publish, jobs[i], asides, folder) or states[i]
+    return states
 
 
 def _sort_out(
@@ -152,7 +175,7 @@ def output_folder(output: str | os.PathLike[str]) -> Path:
 
 def run_batch(
     jobs: Sequence[Job],
-    make: Make,
+    maker: Maker,
     batch: Batch,
     *,
     recipe: str,
@@ -160,7 +183,7 @@ def run_batch(
     workers: int | None,
     scheduler: Any,
 ) -> list[Any]:
-    """Do the jobs that are not done, fill in ``batch``, and return what ``make`` reported of each."""
+    """Do the jobs that are not done, fill in ``batch``, and return what ``maker`` reported of each."""
     folder, reports = Path(batch.folder), []
     with locked(folder):
         known = ledger.read_ledger(folder)
@@ -169,7 +192,7 @@ def run_batch(
             (folder / HOME).mkdir(exist_ok=True)
             ledger.clear_unfinished(folder)
             for job, outcome in _run_all(
-                pending, partial(_run_jobs, make, batch.folder, recipe), workers, scheduler
+                pending, partial(_run_jobs, maker, batch.folder, recipe), workers, scheduler
             ):
                 known |= {entry.name: entry for entry in outcome.entries}
                 if outcome.failure is None:
