@@ -37,12 +37,10 @@ def _power(x: Any, n: int) -> Any:
 
 @inlined
 def root(x: Any, n: int) -> Any:
-    """The nth root of a float64 vector, and 0 where it is not positive."""
+    """The nth root of a float64 vector, for n of 2 or odd, and 0 where it is not positive."""
     x = where(x > 1e-200, x, 0.0)
-    while n % 2 == 0:
-        x, n = np.sqrt(x), n // 2
-    if n == 1:
-        return x
+    if n == 2:
+        return np.sqrt(x)
     # Start within 3% of x^(-1/n), and correct by the series of (1 - miss)^(-1/n), which needs no division.
     share = 1 / n
     inverse = from_bits((_ONE - 0.045 * _OCTAVE) * (1 + share) - bits_of(max(x, 1e-200)) * share)

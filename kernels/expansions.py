@@ -10,7 +10,7 @@ import numpy as np
 
 from fastsr.kernels.elementary import exp2, root
 from fastsr.kernels.jit import by_type, subroutine
-from fastsr.kernels.tiles import TILE, transform
+from fastsr.kernels.tiles import TILE, multiply, transform
 from fastsr.kernels.vectors import lanes, load, splat, store
 
 
@@ -26,17 +26,19 @@ class Monomials(NamedTuple):
 
 
 class Roots(NamedTuple):
-    roots: np.ndarray
-    """(roots, 3): a row of ``out``, a channel, and which root of it to take. Root 1 keeps its sign."""
+    first_channel: int
+    """The row of ``out`` where the responses go."""
     one: int
+    roots: np.ndarray
+    """(roots, 3): each row of ``out`` to fill, the row that it is a root of, and which root."""
     steps: np.ndarray
 
 
 class Gaussians(NamedTuple):
-    centres: np.ndarray
-    """(centres, channels). The constant follows their rows."""
-    rate: float
-    """A feature is 2^(rate * squared distance)."""
+    exponents: np.ndarray
+    """(padded centres, channels + 2): each feature's log2, from the responses, their squared length, and 1."""
+    count: int
+    """How many centres there are. The constant follows their rows."""
 
 
 @subroutine
@@ -57,30 +59,34 @@ def _monomials(terms: Monomials, x: np.ndarray, gain: np.ndarray, out: np.ndarra
 
 @subroutine
 def _roots(terms: Roots, x: np.ndarray, gain: np.ndarray, out: np.ndarray) -> None:
-    for i in range(len(terms.roots)):
-        row, channel, n = terms.roots[i, 0], terms.roots[i, 1], terms.roots[i, 2]
+    for channel in range(len(x)):
         for t in range(0, TILE, lanes(out)):
-            value = load(x, (channel, t))
-            store(out, (row, t), value if n == 1 else root(value, n))
+            store(out, (terms.first_channel + channel, t), load(x, (channel, t)))
+    for i in range(len(terms.roots)):
+        row, source, n = terms.roots[i, 0], terms.roots[i, 1], terms.roots[i, 2]
+        for t in range(0, TILE, lanes(out)):
+            value = load(out, (source, t))
+            # The usual roots are spelled out, so that their loops unroll.
+            store(out, (row, t), root(value, 3) if n == 3 else root(value, 5) if n == 5 else root(value, n))
     _multiply_rows(terms.one, terms.steps, gain, out)
 
 
 @subroutine
 def _gaussians(terms: Gaussians, x: np.ndarray, gain: np.ndarray, out: np.ndarray) -> None:
-    count, channels = terms.centres.shape
+    lifted = out[len(terms.exponents) : len(terms.exponents) + len(x) + 2]
     for t in range(0, TILE, lanes(out)):
-        store(out, (count, t), load(gain, (0, t)))
-    rate = terms.rate
-    for centre in range(count):
+        squares = splat(out, 0)
+        for channel in range(len(x)):
+            store(lifted, (channel, t), load(x, (channel, t)))
+            squares += load(x, (channel, t)) * load(x, (channel, t))
+        store(lifted, (len(x), t), squares)
+        store(lifted, (len(x) + 1, t), splat(out, 1))
+    multiply(terms.exponents, lifted, out)
+    for centre in range(terms.count):
         for t in range(0, TILE, lanes(out)):
-            store(out, (centre, t), splat(out, 0))
-        for channel in range(channels):
-            middle = terms.centres[centre, channel]
-            for t in range(0, TILE, lanes(out)):
-                offset = load(x, (channel, t)) - middle
-                store(out, (centre, t), load(out, (centre, t)) + offset * offset)
-        for t in range(0, TILE, lanes(out)):
-            store(out, (centre, t), exp2(load(out, (centre, t)) * rate) * load(gain, (0, t)))
+            store(out, (centre, t), exp2(load(out, (centre, t))) * load(gain, (0, t)))
+    for t in range(0, TILE, lanes(out)):
+        store(out, (terms.count, t), load(gain, (0, t)))
 
 
 expand = by_type({Monomials: _monomials, Roots: _roots, Gaussians: _gaussians})

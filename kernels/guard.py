@@ -1,10 +1,10 @@
 """Loads a tile of responses, and brings those beyond the training range back inside it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastsr.kernels.jit import subroutine
+from fastsr.kernels.jit import inlined, subroutine
 from fastsr.kernels.tiles import TILE, transform
 from fastsr.kernels.vectors import lanes, load, splat, store
 
@@ -29,6 +29,16 @@ def load_tile(responses: np.ndarray, start: int, count: int, x: np.ndarray) -> N
             x[channel, t] = 0
 
 
+@inlined
+def _at(z: np.ndarray, t: int) -> tuple[Any, Any, Any]:
+    return load(z, (0, t)), load(z, (1, t)), load(z, (2, t))
+
+
+@inlined
+def _reach(facet: np.ndarray, point: tuple[Any, Any, Any], least: Any) -> Any:
+    return max(point[0] * facet[0] + point[1] * facet[1] + point[2] * facet[2], least)
+
+
 @subroutine
 def apply_guard(guard: Guard, x: np.ndarray, gain: np.ndarray, z: np.ndarray) -> None:
     """Fill ``gain`` with the least factor, at least 1, that brings each pixel inside, and divide ``x`` by it.
@@ -36,16 +46,22 @@ def apply_guard(guard: Guard, x: np.ndarray, gain: np.ndarray, z: np.ndarray) ->
     A pixel with a response that is not finite gets a gain of NaN. ``z`` is scratch space.
     """
     transform(guard.ellipsoid, x, z, 0)
-    facets = guard.facets
-    for t in range(0, TILE, lanes(x)):
+    facets, width = guard.facets, lanes(x)
+    for t in range(0, TILE, width):
         squares = splat(x, 0)
         for row in range(len(guard.ellipsoid)):
             squares += load(z, (row, t)) * load(z, (row, t))
-        factor = np.sqrt(max(squares, 1))
-        if len(facets):
-            a, b, c = load(z, (0, t)), load(z, (1, t)), load(z, (2, t))
-            for row in range(len(facets)):
-                factor = max(a * facets[row, 0] + b * facets[row, 1] + c * facets[row, 2], factor)
+        store(gain, (0, t), np.sqrt(max(squares, 1)))
+    for t in range(0, TILE if len(facets) else 0, 3 * width):  # Three vectors share each facet's loads.
+        first, second, third = _at(z, t), _at(z, t + width), _at(z, t + 2 * width)
+        a, b, c = load(gain, (0, t)), load(gain, (0, t + width)), load(gain, (0, t + 2 * width))
+        for facet in facets:
+            a, b, c = _reach(facet, first, a), _reach(facet, second, b), _reach(facet, third, c)
+        store(gain, (0, t), a)
+        store(gain, (0, t + width), b)
+        store(gain, (0, t + 2 * width), c)
+    for t in range(0, TILE, width):
+        factor = load(gain, (0, t))
         for channel in range(x.shape[0]):
             factor += load(x, (channel, t)) * 0
         store(gain, (0, t), factor)

@@ -17,7 +17,7 @@ from fastsr.kernels.vectors import (
 )
 
 TILE = 96
-"""Pixels in a tile: a multiple of ROWS and of two vectors on every CPU."""
+"""Pixels in a tile: a multiple of ROWS and of two and three vectors on every CPU."""
 
 
 def padded_rows(rows: int) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 from fastsr.kernels.expansions import Gaussians
 from fastsr.kernels.kmeans import kmeans
 from fastsr.kernels.losses import Pixels
+from fastsr.kernels.tiles import padded_rows
 from fastsr.models.features import DenseMap, Shape, check_size, whiten
 from fastsr.models.guard import learn_guard
 
@@ -47,5 +48,8 @@ class RadialBasis(DenseMap):
         return np.zeros(len(self.centres) + 1, int)
 
     def _expansion(self, dtype: Any) -> tuple[Gaussians, int]:
-        rate = float(-1 / (2 * np.log(2) * self.width**2))
-        return Gaussians(np.array(self.centres, dtype, order="C"), rate), len(self.centres) + 1
+        rate, (count, channels) = -1 / (2 * np.log(2) * self.width**2), self.centres.shape
+        exponents = np.zeros((padded_rows(count), channels + 2), dtype)
+        squares = np.vecdot(self.centres, self.centres)
+        exponents[:count] = rate * np.column_stack([-2 * self.centres, np.ones(count), squares])
+        return Gaussians(exponents, count), sum(exponents.shape)

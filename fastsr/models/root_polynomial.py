@@ -48,19 +48,22 @@ class RootPolynomial(DenseMap):
     def _expansion(self, dtype: Any) -> tuple[Roots, int]:
         terms = root_monomials(self.channels, self.order, self.intercept)
         rows = {(len(term), term): row for row, term in enumerate(terms)}
+        one = rows.setdefault((0, ()), len(rows))
         roots, steps = [], []
 
         @cache
         def make(root: int, factors: Monomial) -> int:
             """Arrange for the product of these channels' roots, and give its row."""
             row = rows.setdefault((root, factors), len(rows))
-            if len(factors) == 1:
-                roots.append((row, factors[0], root))
-            elif factors:
+            if len(factors) > 1:
                 steps.append((row, make(root, factors[:-1]), make(root, factors[-1:])))
+            elif factors and root % 2 == 0:
+                roots.append((row, make(root // 2, factors), 2))
+            elif factors and root > 1:
+                roots.append((row, make(1, factors), root))
             return row
 
         for term in terms:
             make(len(term), term)
-        one = make(0, ())
-        return Roots(np.array(roots), one, np.array(steps, np.intp).reshape(-1, 3)), len(rows)
+        tables = (np.array(table, np.intp).reshape(-1, 3) for table in (roots, steps))
+        return Roots(rows[1, (0,)], one, *tables), len(rows)

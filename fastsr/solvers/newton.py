@@ -18,6 +18,8 @@ from fastsr.solvers.problem import Point
 from fastsr.threads import checkpoint
 
 MOST_STEPS = 150
+TILTED_STEPS = 8
+"""A correction that needs more goes on after the next pass."""
 EXACT = 1e-6
 """A mean relative error below this is an exact fit, and gaps are measured against it."""
 SHRINK = 0.3
@@ -65,7 +67,13 @@ class Newton:
             self.pixels, self.duals
         )
 
-    def solve(self, gamma: np.ndarray, tolerance: float, tilt: np.ndarray | None = None) -> Descent:
+    def solve(
+        self,
+        gamma: np.ndarray,
+        tolerance: float,
+        tilt: np.ndarray | None = None,
+        most_steps: int | None = None,
+    ) -> Descent:
         """Minimise ``|H m - 1|_1 + gamma * penalty``, until the relative gap is within the tolerance.
 
         With a ``tilt``, add ``tilt @ coefficients``, hold h where it is, and leave its share out of the gap.
@@ -75,7 +83,7 @@ class Newton:
             self.point, np.full(shape, np.inf), np.full(shape, np.inf), np.zeros(shape), np.zeros(shape, int)
         )
         trial, lowest, active = self.point, np.full(shape, np.inf), np.ones(shape, bool)
-        for _ in range(MOST_STEPS):
+        for _ in range(most_steps or MOST_STEPS):
             sums = self.sums(trial)
             size = gamma * penalty.size(trial)
             value, gradient = sums.smoothed + size, sums.gradient
@@ -109,7 +117,7 @@ class Newton:
     def solve_tilted(self, gamma: np.ndarray, gradient: np.ndarray, tolerance: float) -> Descent:
         """Solve with the loss tilted so that its gradient, at the present point, is the one given."""
         work = Accumulate(self.features, ABSOLUTE, self.point.coefficients, self.smoothing, derivatives=1)
-        return self.solve(gamma, tolerance, gradient - work(self.pixels, self.duals).gradient)
+        return self.solve(gamma, tolerance, gradient - work(self.pixels, self.duals).gradient, TILTED_STEPS)
 
     def soften(self, descent: Descent) -> None:
         """Before a long move, let h grow again."""

@@ -32,12 +32,16 @@ from fastsr.threads import checkpoint
 
 TOLERANCE = 1e-3
 """How far above its optimum an objective may be, relatively."""
-PATH_TOLERANCE = 1e-2
+PATH_TOLERANCE = 2e-2
 """The same for gammas that are only tried. It is mostly smoothing, which overstates the gap about tenfold."""
+PATH_STEPS = 10
+"""A band that needs more goes on at the next gamma."""
 PATH_SAMPLE = 2**16
 """Pixels that the paths of all folds may hold between them."""
 MOST_PASSES = 12
 GAMMAS = np.sort(np.concatenate([MAGNITUDES, MAGNITUDES[:-1] * 10**0.5]))
+FINE_GAMMAS = 10
+"""Half magnitudes are tried only among this many of the strongest. Below them the curve is flat."""
 AS_GOOD = 0.003
 """Validation errors this close, relatively, are a tie."""
 NEARBY = 0.13
@@ -55,9 +59,10 @@ def _walk(features: FeatureMap, pixels: Pixels, groups: int, bands: slice, strid
     squares = Accumulate(features, RELATIVE_SQUARES, groups=groups)(newton.pixels)
     span = newton.penalty.span(squares.gram, squares.gradient, squares.count)
     first, last = np.searchsorted(GAMMAS[::stride], np.clip(span, GAMMAS[0], GAMMAS[-1]))
-    path = Path(stride * np.arange(max(first, last), first - 1, -1), [])
+    tried = np.arange(stride * max(first, last), stride * (first - 1), -stride)
+    path = Path(tried[(tried % 2 == 0) | (tried > tried[0] - FINE_GAMMAS)], [])
     for gamma in GAMMAS[path.tried]:
-        descent = newton.solve(np.full(squares.count.shape, gamma), PATH_TOLERANCE)
+        descent = newton.solve(np.full(squares.count.shape, gamma), PATH_TOLERANCE, most_steps=PATH_STEPS)
         path.coefficients.append(descent.point.coefficients)
         newton.soften(descent)
     return path
@@ -160,9 +165,9 @@ def _correct(
     newton.smoothing, gamma, gradient = start.smoothing[:, bands], gamma[:, bands], full.gradient[:, bands]
     descent = newton.solve_tilted(gamma, gradient, TOLERANCE / 10)
     goal, size = descent.point, newton.penalty.size
-    return Correction(
-        goal, np.vecdot(gradient, point.coefficients - goal.coefficients) + gamma * (size(point) - size(goal))
-    )
+    fall = np.vecdot(gradient, point.coefficients - goal.coefficients) + gamma * (size(point) - size(goal))
+    unfinished = np.where(descent.gap > TOLERANCE / 10, descent.gap * descent.objective / 2, 0)
+    return Correction(goal, np.abs(fall) + unfinished)
 
 
 def _precision(features: FeatureMap, point: Point, samples: list[Pixels]) -> str:

@@ -122,7 +122,10 @@ def _solve(
 
     solutions = [run_here(solve(problem(pools))) for pools in tunings]
     shared.clear()
-    return solutions
+    # A model records only the anchors' mean curve, and 8,192 curves take 83 MB.
+    return [
+        s if s.curve is None else replace(s, curve=s.curve.mean(axis=0, keepdims=True)) for s in solutions
+    ]
 
 
 async def _samples(data: tuple[Data, ...]) -> list[Pixels]:
