@@ -9,7 +9,7 @@ from typing import Any
 from fastsr.errors import FastsrError
 
 BLOCK_VALUES = 2**20
-"""Results in a block: enough that a call costs nothing, and two huge pages, so threads do not fault on one."""
+"""Results in a block: enough that a call costs nothing, and two huge pages, so threads fault apart."""
 
 _local = threading.local()
 

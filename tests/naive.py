@@ -67,8 +67,8 @@ def relad_objective(h, m, gamma):
 def relad(h, gamma, hint):
     """The optimum of equation 24 and its m, from HiGHS on the dual linear program.
 
-    Pixels far from the fit of ``hint`` are held on their side of it (Portnoy and Koenker), and freed until the
-    primal and the dual agree. So a bad hint costs time, and cannot change the answer.
+    Pixels far from the fit of ``hint`` are held on their side of it (Portnoy and Koenker), and freed until
+    the primal and the dual agree. So a bad hint costs time, and cannot change the answer.
     """
     q, r = np.linalg.qr(np.vstack([h, gamma * np.eye(h.shape[1])]))
     q, r, target = q * len(q) ** 0.5, r / len(q) ** 0.5, np.repeat([1.0, 0.0], h.shape)

@@ -14,7 +14,8 @@ def _summary(about: dict[str, Any], output: Path, seconds: float) -> str:
     scenes, bands = len(about["scenes"]), len(about["wavelengths"])
     lines = [
         f"Trained {about['name']} ({about['terms']} terms, {about['channels']} channels to {bands} bands) on "
-        f"{about['pixels']:,} pixels of {scenes} scene{'s' * (scenes != 1)} in {seconds:.1f} s. Wrote {output}."
+        f"{about['pixels']:,} pixels of {scenes} scene{'s' * (scenes != 1)} in {seconds:.1f} s. "
+        f"Wrote {output}."
     ]
     if "components" in about:
         lines.append(f"Components: {about['components']}.")
@@ -24,9 +25,8 @@ def _summary(about: dict[str, Any], output: Path, seconds: float) -> str:
         )
     if "gap" in about:
         lines.append(f"{'nm':>8} {'gamma':>9} {'objective':>13} {'passes':>7} {'above the optimum':>18}")
-        for nm, gamma, objective, passes, gap in zip(
-            *map(about.get, ("wavelengths", "gamma", "objective", "passes", "gap")), strict=True
-        ):
+        columns = (about[key] for key in ("wavelengths", "gamma", "objective", "passes", "gap"))
+        for nm, gamma, objective, passes, gap in zip(*columns, strict=True):
             bound = "unknown" if gap is None else f"at most {gap:.3%}"
             lines.append(f"{nm:8g} {gamma:9.3g} {objective or 0:13.7g} {passes:7} {bound:>18}")
     elif any(about["gamma"]):

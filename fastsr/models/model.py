@@ -92,8 +92,8 @@ class Model:
         """Spectra (..., bands) in float32, from responses (..., channels). A dask array stays lazy.
 
         Integers are divided by ``scale``, else by the scale of the training pictures, else by 255 or 65535;
-        floats by ``scale``, else by ``float_scale``. Unless ``encoding`` is given, integers are taken to be in
-        the model's, and floats to be linear.
+        floats by ``scale``, else by ``float_scale``. Unless ``encoding`` is given, integers are taken to be
+        in the model's, and floats to be linear.
         A pixel that is masked, or has a response that is not finite, gives NaN in every band.
         """
         responses = _numbers(responses, self.channels, "responses", "channels")
@@ -133,7 +133,7 @@ class Model:
             values, scale = srgb.decode(values, scale), 1.0
         divisor = scale * self.units[0]
         if divisor == 1:
-            values = np.require(values, dtype, "CA")
+            values = np.require(values, dtype, ("C", "A"))
         else:
             values = np.multiply(
                 values,
@@ -158,7 +158,7 @@ class Model:
         return {"curves": padded(curves.T, np.float64), "inverse": padded(np.linalg.pinv(curves), np.float64)}
 
     def respond(self, spectra: Any, *, scale: float | None = None, workers: int | None = None) -> Any:
-        """Linear responses (..., channels) in float64, from spectra (..., bands), through the model's camera.
+        """Linear responses (..., channels) in float64, from spectra (..., bands), through its camera.
 
         Integers, masks and dask arrays are treated as by ``apply``.
         """
@@ -171,7 +171,7 @@ class Model:
         gain = self.units[0] / self.units[1] / scale
 
         def respond(block: np.ndarray, out: np.ndarray) -> None:
-            values = np.require(np.ma.getdata(block, subok=False), chunk_dtype(block.dtype), "CA")
+            values = np.require(np.ma.getdata(block, subok=False), chunk_dtype(block.dtype), ("C", "A"))
             respond_to(values.reshape(-1, block.shape[-1]), camera, gain, out)
             _blank_masked(block, out)
 
@@ -188,7 +188,7 @@ class Model:
 
         def plain(value: Any) -> Any:
             if isinstance(value, np.ndarray):
-                return np.where(np.isfinite(value), value.astype(object), None).tolist()
+                return np.ma.masked_invalid(value).tolist()
             return list(value) if isinstance(value, tuple) else value
 
         training = {
@@ -245,7 +245,8 @@ def _numbers(values: Any, size: int, what: str, unit: str) -> Any:
         raise FastsrError(f"The {what} must be real numbers, not {array.dtype}.")
     if array.shape[-1:] != (size,):
         raise FastsrError(
-            f"The model takes {size} {unit}, along the last axis, and the {what} have the shape {array.shape}."
+            f"The model takes {size} {unit}, along the last axis, "
+            f"and the {what} have the shape {array.shape}."
         )
     return array
 

@@ -1,4 +1,4 @@
-"""Model files: a NumPy ``.npz`` of plain arrays, and a JSON header that says what they are. Never a pickle."""
+"""Model files: a NumPy ``.npz`` of plain arrays, and a JSON header that names them. Never a pickle."""
 
 import hashlib
 import json
@@ -47,7 +47,7 @@ def digest(value: Any) -> str:
     arrays: dict[str, np.ndarray] = {}
     result = hashlib.sha256(json.dumps(flatten(value, "", arrays)).encode())
     for array in arrays.values():
-        result.update(np.ascontiguousarray(array))
+        result.update(array.tobytes())
     return result.hexdigest()[:16]
 
 
@@ -92,5 +92,6 @@ def read_model(path: Path, classes: list[type]) -> Any:
     ) as error:
         raise FastsrError(f"The model {path} is damaged ({error}). Restore it, or train it again.") from error
     raise FastsrError(
-        f"The model {path} has format {header['format']}, and this version reads format {FORMAT}. Upgrade fastsr."
+        f"The model {path} has format {header['format']}, and this version reads format {FORMAT}. "
+        "Upgrade fastsr."
     )

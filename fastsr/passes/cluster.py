@@ -1,15 +1,19 @@
 """The scheduler that runs graphs on dask.distributed."""
 
+import logging
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from pkgutil import resolve_name
+from queue import Empty, SimpleQueue
 from socket import gethostname
 from typing import Any
 from weakref import WeakSet
 
 from dask.task_spec import Task, TaskRef
-from distributed import CancelledError, Client, Future, KilledWorker, as_completed, default_client
+from distributed import CancelledError, Client, Future, KilledWorker, default_client
 from distributed.comm import CommClosedError
+from distributed.utils import silence_logging_cmgr
 
 from fastsr.errors import FastsrError
 from fastsr.passes.scheduler import Graph, blas_libraries
@@ -17,6 +21,8 @@ from fastsr.progress import log, progress
 from fastsr.version import VERSION
 
 CONNECT_SECONDS = 5
+PATIENCE_SECONDS = 3
+"""How long a silence may last before the scheduler is asked whether it has any workers."""
 
 
 def _on_worker(version: str, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
@@ -43,9 +49,7 @@ def _explained() -> Iterator[None]:
             "installed, or read their logs."
         ) from error
     except (CancelledError, CommClosedError) as error:
-        raise FastsrError(
-            f"The scheduler was lost, or cancelled the work ({error}). Read its log."
-        ) from error
+        raise FastsrError("The scheduler was lost, or cancelled the work. Read its log.") from error
     except (ImportError, RuntimeError) as error:
         if not isinstance(missing := error.__cause__ or error, ImportError):
             raise
@@ -77,7 +81,7 @@ class Cluster:
         with _explained(), progress(title, len(marks)) as advance:
             futures = self.client.get(tasks, [*keys, *marks], sync=False)
             self.futures.update(futures)
-            for mark in as_completed(futures[len(keys) :], loop=self.client.loop):
+            for mark in self._as_completed(futures[len(keys) :]):
                 if mark.status in ("error", "cancelled"):
                     mark.result()
                 mark.release()  # Or the scheduler would repeat the step if the mark's worker died.
@@ -85,6 +89,21 @@ class Cluster:
             results = dict(zip(keys, futures, strict=False))
             results |= self.client.gather({key: results[key] for key in keys if key not in keep})
         return [results[key] for key in keys]
+
+    def _as_completed(self, futures: list[Future]) -> Iterator[Future]:
+        done: SimpleQueue[Future] = SimpleQueue()
+        for future in futures:
+            future.add_done_callback(done.put)
+        left, said = len(futures), False
+        while left:
+            try:
+                yield done.get(timeout=PATIENCE_SECONDS)
+                left -= 1
+            except Empty:
+                if not said and (said := not self.client.nthreads()):
+                    log.warning(
+                        "The scheduler has no workers. Waiting for one; if they died, read their logs."
+                    )
 
     def release(self) -> None:
         """Drop the samples that the workers hold, and any tasks that a failure left waiting."""
@@ -110,12 +129,16 @@ def _client_at(address: str) -> Client:
 
 
 @contextmanager
-def connect(scheduler: str | Client) -> Iterator[Cluster]:
+def connect(scheduler: Any) -> Iterator[Cluster]:
     """Use the caller's client and leave it open, or connect to an address for the time being."""
     with ExitStack() as stack:
-        client = scheduler if isinstance(scheduler, Client) else stack.enter_context(_client_at(scheduler))
-        if not client.nthreads():
-            log.warning("The scheduler at %s has no workers yet. Waiting for one.", client.scheduler.address)
-        cluster = Cluster(client)
+        if not isinstance(scheduler, Client):
+            stack.enter_context(
+                silence_logging_cmgr(logging.CRITICAL)
+            )  # It logs a lost scheduler's traceback.
+            scheduler = stack.enter_context(_client_at(scheduler))
+        with _explained():  # A worker that cannot unpickle a task shuts down, so ask first.
+            scheduler.run(resolve_name, "fastsr.version:VERSION")
+        cluster = Cluster(scheduler)
         stack.callback(cluster.release)
         yield cluster

@@ -1,7 +1,7 @@
 """Turns passes and calls into dask graphs.
 
-Results merge in a tree that depends only on where a chunk lies in its store: not on the number of workers, nor
-on the other passes that share the read. So the bits never change.
+Results merge in a tree that depends only on where a chunk lies in its store: not on the number of workers,
+nor on the other passes that share the read. So the bits never change.
 """
 
 from collections import defaultdict

@@ -1,8 +1,8 @@
 """Jobs: coroutines that await passes and tasks, and that share them.
 
 A solver is written as if it were alone: ``sums = await Pass(...)``. ``run`` advances every job until all are
-waiting, and serves all the passes that they wait for with one read of the store. So more gammas, models or trials
-add arithmetic, not reads.
+waiting, and serves all the passes that they wait for with one read of the store. So more gammas, models or
+trials add arithmetic, not reads.
 """
 
 from collections.abc import Awaitable, Callable, Coroutine, Generator, Hashable, Iterable
@@ -95,9 +95,7 @@ class Shared:
     def __init__(self) -> None:
         self._jobs: dict[Hashable, Job[Any]] = {}
 
-    def __call__(
-        self, function: Callable[..., Coroutine[Any, Any, Result]], *arguments: Hashable
-    ) -> Job[Result]:
+    def __call__(self, function: Callable[..., Coroutine[Any, Any, Result]], *arguments: Any) -> Job[Result]:
         key = (function, *arguments)
         if key not in self._jobs:
             self._jobs[key] = Job(function(*arguments))

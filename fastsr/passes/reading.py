@@ -1,7 +1,7 @@
 """From a stored chunk to the pixels that a pass sees: chosen, valid, and paired with their responses."""
 
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -26,11 +26,12 @@ class Part(NamedTuple):
     scene: Scene
     fold: int = 0
     folds: int = 1
+    in_blocks: bool = True
 
     def holds(self, positions: np.ndarray) -> np.ndarray:
-        """Which pixels are in the fold: rows of a table are dealt in turn, and an image's blocks likewise."""
+        """Which pixels are in the fold: a table's rows are dealt in turn, and so are an image's blocks."""
         rows, columns = self.scene.shape
-        if not self.scene.is_table and min(rows, columns) >= BLOCKS:
+        if self.in_blocks and not self.scene.is_table and min(rows, columns) >= BLOCKS:
             positions = 2 * (positions // columns * BLOCKS // rows) + positions % columns * BLOCKS // columns
         return positions % self.folds == self.fold
 
@@ -52,7 +53,7 @@ class Reading:
     """Pixels per scene, out of those, weighted to stand for the rest."""
     chunk_limit: int | None = None
     """Chunks per scene, evenly spread, weighted likewise."""
-    seed: int = field(default=0)
+    seed: int = 0
 
     def chunks(self, part: Part) -> range:
         count = part.scene.chunks

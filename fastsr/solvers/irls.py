@@ -5,6 +5,7 @@ every pixel for small data. Sigma only rescales gamma: the fixed point is equati
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -97,7 +98,7 @@ async def irls(problem: Problem) -> Solution:
         Together(problem.shared(_at_magnitude, untuned, fold.training, gamma) for fold in problem.folds)
         for gamma in MAGNITUDES[TRIED]
     )
-    tried, samples = await Together([grid, validation_samples(problem)])
+    tried, samples = await Together[Any]([grid, validation_samples(problem)])
     curve = await Call(_curve, problem.features, tried, samples)
     best = curve[..., TRIED].argmin(axis=-1)
     if problem.folds[0].training != problem.training:

@@ -1,7 +1,7 @@
 """Partial least squares (Shen et al., equations 8 to 17), on centred terms and spectra of unit variance.
 
-It needs only the sums of least squares. With ``gram = R' R``, the few rows of R stand for all the pixels, so the
-paper's deflation runs on them, without squaring the condition number.
+It needs only the sums of least squares. With ``gram = R' R``, the few rows of R stand for all the pixels, so
+the paper's deflation runs on them, without squaring the condition number.
 """
 
 import numpy as np
@@ -21,7 +21,7 @@ MOST_COMPONENTS = 100
 
 
 def _components(basis: Basis, constant: int, sums: Sums, most: int) -> list[np.ndarray]:
-    """The raw coefficients (1, bands, terms) with 0, 1, 2... components: up to ``most``, or the data's rank."""
+    """The raw coefficients (1, bands, terms) for 0, 1, 2... components, up to ``most`` or the rank."""
     root, inverse = square_root(sums.gram[0, 0][basis.entries])
     terms, spectra = root @ basis.of_terms.T, inverse.T @ -sums.gradient[0].T
     ones = terms[:, constant].copy()
@@ -29,9 +29,7 @@ def _components(basis: Basis, constant: int, sums: Sums, most: int) -> list[np.n
     term_means, band_means = ones @ terms / count, ones @ spectra / count
     terms, spectra = terms - np.outer(ones, term_means), spectra - np.outer(ones, band_means)
     term_spread = np.linalg.norm(terms, axis=0)
-    term_spread[term_spread <= 1e-9 * np.sqrt(count) * np.abs(term_means)] = (
-        np.inf
-    )  # Constant terms drop out.
+    term_spread[term_spread <= 1e-9 * np.sqrt(count) * np.abs(term_means)] = np.inf  # Constants drop out.
     band_spread = np.sqrt(np.maximum(sums.loss[0] - count * band_means**2, 1e-14 * sums.loss[0] + 1e-300))
     left, right = terms / term_spread, spectra / band_spread
     rotations, loadings = np.zeros((2, 0, len(term_means)))
@@ -57,13 +55,13 @@ def _solve(features: DenseMap, sums: list[Sums], samples: list[Pixels], componen
     paths = [_components(basis, constant, one, components or MOST_COMPONENTS) for one in sums]
     if components is None:
         validate, folds, errors = Validation(features, samples), paths[: len(samples)], []
-        for count in range(min(map(len, folds))):
+        for count in range(len(paths[-1])):
             checkpoint()
-            errors.append(validate(path[count] @ basis.of_terms for path in folds).mean())
+            errors.append(validate(path[min(count, len(path) - 1)] @ basis.of_terms for path in folds).mean())
         components = int(np.argmin(errors))
     elif components >= len(paths[-1]):
         raise FastsrError(f"These data have only {len(paths[-1]) - 1} components. Lower --components.")
-    raw = paths[-1][min(components, len(paths[-1]) - 1)]
+    raw = paths[-1][components]
     report = {"components": np.full(raw.shape[:2], components)}
     return Solution(Point(raw @ basis.of_terms, raw), np.zeros(raw.shape[:2]), None, report)
 

@@ -1,7 +1,8 @@
 """Wiener estimation: ``W = K_r M' (M K_r M' + K_n)^-1`` (Shen et al., equation 3).
 
-K_r is the uncentred second moment of the spectra. The responsivity M is the least-squares fit of the responses to
-the spectra, which is the camera itself where they were simulated, and the diagonal K_n holds its residuals.
+K_r is the uncentred second moment of the spectra. The responsivity M is the least-squares fit of the
+responses to the spectra, which is the camera itself where they were simulated, and the diagonal K_n holds its
+residuals.
 """
 
 import numpy as np

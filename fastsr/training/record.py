@@ -9,7 +9,7 @@ from fastsr.progress import log
 from fastsr.solvers.problem import Solution
 from fastsr.training.data import Scenes
 
-_OVER_ANCHORS = {"values": np.sum, "objective": np.sum, "converged": np.all}
+_OVER_ANCHORS: dict[str, Any] = {"objective": np.sum, "converged": np.all}
 """How the anchors' reports become one. For the others, the greatest stands for all."""
 
 
@@ -28,10 +28,9 @@ def record(
         "floors": np.array([training[0].reading.floor_of(scenes[name]) for name in names]),
         "pixels": pixels,
     }
-    result |= {key: _OVER_ANCHORS.get(key, np.max)(value, axis=0) for key, value in solution.report.items()}  # type: ignore[operator]
-    if "values" in result and len(solution.gamma) == 1:
-        result["left_out"] = np.maximum(pixels - np.rint(result["values"]), 0).astype(int)
-    result.pop("values", None)
+    result |= {key: _OVER_ANCHORS.get(key, np.max)(value, axis=0) for key, value in solution.report.items()}
+    if "values" in result:
+        result["left_out"] = np.maximum(pixels - np.rint(result.pop("values")), 0).astype(int)
     if "components" in result:
         result["components"] = int(result["components"][0])
     if solution.curve is not None:

@@ -61,18 +61,20 @@ class Method:
     """Those that it serves. The last is the default where that is not among them."""
     intercept: bool | None = None
     """What it needs, if it has a need."""
+    relative: bool = False
+    """Whether its loss divides by the truth, and so has a floor."""
 
 
 METHODS = {
     "ls": Method("LS", {"direct": least_squares}),
     "ls-pc": Method("LS-pc", {"direct": per_channel_least_squares}),
-    "rels": Method("RELS", {"direct": relative_least_squares}),
-    "relad": Method("RELAD", {"newton": relad, "irls": irls}),
+    "rels": Method("RELS", {"direct": relative_least_squares}, relative=True),
+    "relad": Method("RELAD", {"newton": relad, "irls": irls}, relative=True),
     "pls": Method("PLS", {"direct": partial_least_squares}, "components", ("lr", "rpr", "rbfn", "pr"), True),
     "wiener": Method("Wiener", {"direct": wiener}, None, ("lr",), False),
 }
 
-_LIMITS = {
+_LIMITS: dict[str, tuple[Any, float, float]] = {
     "order": (Integral, 1, MOST_ORDER),
     "components": (Integral, 1, 10**4),
     "centres": (Integral, 1, 10**6),
@@ -92,7 +94,7 @@ _LIMITS = {
 
 @dataclass(frozen=True)
 class Settings:
-    """Each is an option of ``fastsr train``. None stands for a default that depends on the others or the data."""
+    """The options of ``fastsr train``. None stands for a default that depends on the others or the data."""
 
     model: str | None = None
     method: str = "relad"
@@ -150,12 +152,26 @@ class Settings:
             )
         if channels > MOST_CHANNELS:
             raise FastsrError(f"The responses have {channels} channels, and the limit is {MOST_CHANNELS}.")
+        self._check_uses(model)
+        many = channels > 3
+        intercept = many and model == "pr" if method.intercept is None else method.intercept
+        defaults: dict[str, Any] = {
+            "order": 2 if many else 6,
+            "intercept": intercept,
+            "centres": 45,
+            "nodes": 12,
+        }
+        defaults |= {option: getattr(kind, option) for option in _LOCAL}
+        filled = {option: defaults[option] for option in kind.options if getattr(self, option) is None}
+        settings = replace(self, model=model, solver=self.solver or next(iter(method.solvers)), **filled)
+        kind.features.check(settings.shape, channels, bands)
+        return settings
+
+    def _check_uses(self, model: str) -> None:
+        """Refuse an option that would be ignored."""
+        kind, method = MODELS[model], METHODS[self.method]
         for option in ("order", "intercept", "centres", "nodes", "anchors", "neighbours"):
-            if (
-                getattr(self, option)
-                not in (None, False if option == "intercept" else 1 if option == "order" else None)
-                and option not in kind.options
-            ):
+            if getattr(self, option) is not None and option not in kind.options:
                 raise FastsrError(f"--model {model} has no use for --{option}. Leave it out.")
         for option in ("gamma", "components"):
             if getattr(self, option) is not None and option != method.tunes:
@@ -168,20 +184,13 @@ class Settings:
             raise FastsrError(
                 f"--method {self.method} {'always' if method.intercept else 'never'} has an intercept."
             )
-        many = channels > 3
-        intercept = many and model == "pr" if method.intercept is None else method.intercept
-        defaults = {"order": 2 if many else 6, "intercept": intercept, "centres": 45, "nodes": 12} | {
-            n: getattr(kind, n) for n in _LOCAL
-        }
-        filled = {option: defaults[option] for option in kind.options if getattr(self, option) is None}
-        settings = replace(self, model=model, solver=self.solver or next(iter(method.solvers)), **filled)
-        kind.features.check(settings.shape, channels, bands)
-        return settings
 
     def _check_numbers(self) -> None:
         for option, (kind, low, high) in _LIMITS.items():
             value = getattr(self, option)
-            if value is not None and not (isinstance(value, kind) and low <= value <= high):  # type: ignore[operator]
+            if value is None and getattr(Settings, option) is None:
+                continue
+            if not (isinstance(value, kind) and low <= value <= high):
                 number = "a whole number" if kind is Integral else "a number"
                 limits = f"from {low} to {high:,}" if high < 1e99 else f"of at least {low}"
                 raise FastsrError(f"--{option.replace('_', '-')} must be {number} {limits}, not {value!r}.")

@@ -54,6 +54,28 @@ def split_store(store: Store, train: Globs, validate: Globs, tuned: bool, seed: 
     return Split((training,), (validation,) if tuned else ())
 
 
+def _in_folds(parts: Parts, count: int, in_blocks: bool) -> Split:
+    groups = tuple(
+        tuple(Part(part.position, part.scene, fold, count, in_blocks) for part in parts)
+        for fold in range(count)
+    )
+    return Split(groups, groups)
+
+
+def by_pixels(split: Split) -> Split:
+    """For a split that cannot tune, because all but one group are masked or black: deal pixels in turn."""
+    if split.validation[0] not in split.training:
+        raise FastsrError(
+            "The training or the validation scenes have no valid pixel above the floor. Choose others."
+        )
+    parts = tuple(part for group in split.training for part in group if not part.fold)
+    if not parts[0].in_blocks:
+        raise FastsrError(
+            "The valid pixels above the floor are too few to tune on. Give more, or fix --gamma."
+        )
+    return _in_folds(parts, TABLE_FOLDS, in_blocks=False)
+
+
 def _hold_out(parts: Parts, seed: int) -> Split:
     tables = all(part.scene.is_table for part in parts)
     most = max(part.scene.pixels for part in parts)
@@ -61,10 +83,7 @@ def _hold_out(parts: Parts, seed: int) -> Split:
         count = min(TABLE_FOLDS if tables else FOLDS, most)
         if count < 2:
             raise FastsrError("One sample leaves nothing to tune on. Give more, or fix --gamma.")
-        groups = tuple(
-            tuple(part._replace(fold=fold, folds=count) for part in parts) for fold in range(count)
-        )
-        return Split(groups, groups)
+        return _in_folds(parts, count, in_blocks=True)
     dealt = np.random.default_rng(seed).permutation(len(parts)) % FOLDS
     if len(parts) >= MANY_SCENES:
         dealt = np.minimum(dealt, 1)

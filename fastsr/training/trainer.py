@@ -1,4 +1,4 @@
-"""Trains models on a store. Models that one Trainer makes at the same time share their passes and their fits."""
+"""Trains models on a store. Models that one Trainer makes at once share their passes and their fits."""
 
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.kernels.losses import Pixels
+from fastsr.kernels.losses import RELATIVE_SQUARES, Pixels
 from fastsr.models.features import FeatureMap, Shape
 from fastsr.models.model import Model
 from fastsr.models.regression import Predictor, Regression
@@ -16,15 +16,16 @@ from fastsr.passes.census import Census, Seen, with_levels
 from fastsr.passes.jobs import Call, Job, Shared, Together
 from fastsr.passes.reading import Reading
 from fastsr.passes.samples import join
+from fastsr.passes.sums import Accumulate
 from fastsr.solvers.problem import Fold, Problem, Solution
 from fastsr.store.scene import Scene, Store
 from fastsr.training.anchors import train_anchored
 from fastsr.training.data import Scenes, require_pixels
 from fastsr.training.record import record
-from fastsr.training.settings import Settings
-from fastsr.training.split import Parts, Split
+from fastsr.training.settings import METHODS, Settings
+from fastsr.training.split import Parts, Split, by_pixels
 
-PHOTOGRAPHS = {"noise": 0.005, "bits": 8, "stops": 1.0}
+PHOTOGRAPHS: dict[str, Any] = {"noise": 0.005, "bits": 8, "stops": 1.0}
 """The defaults for a camera whose pictures are sRGB-encoded."""
 
 
@@ -34,7 +35,8 @@ def _unit(peak: float) -> float:
 
 
 def _learn(kind: type[FeatureMap], shape: Shape, pilots: list[Pixels]) -> FeatureMap:
-    require_pixels(pilots, "training")
+    if not any(pilot.responses.any() for pilot in pilots):
+        raise FastsrError("Every training response is zero. Check --camera, or the measured responses.")
     return kind.learn(shape, join(pilots))
 
 
@@ -44,8 +46,16 @@ async def _features(kind: type[FeatureMap], shape: Shape, training: tuple[Scenes
     )
 
 
+def _is_lit(pixels: Pixels) -> bool:
+    return bool((pixels.spectra.max(axis=1) > pixels.floor).any())
+
+
 async def _census(data: Scenes) -> Seen:
     return await data.total(Census(), "Reading")
+
+
+async def _above_floor(data: Scenes, features: FeatureMap) -> np.ndarray:
+    return (await data.total(Accumulate(features, RELATIVE_SQUARES, derivatives=0), "Reading")).count
 
 
 def _regression(features: FeatureMap, coefficients: np.ndarray, pilots: list[Pixels]) -> Regression:
@@ -67,9 +77,8 @@ class Trainer:
             if settings.consistent:
                 raise FastsrError("--consistent needs a camera's curves, and these responses were measured.")
         elif self.camera.encoding == "srgb":
-            settings = replace(
-                settings, **{k: v for k, v in PHOTOGRAPHS.items() if getattr(settings, k) is None}
-            )  # type: ignore[arg-type]
+            unset = {k: v for k, v in PHOTOGRAPHS.items() if getattr(settings, k) is None}
+            settings = replace(settings, **unset)
         channels = self.store.channels or 0 if self.camera is None else self.camera.curves.shape[1]
         return settings.completed(channels, len(self.store.wavelengths))
 
@@ -94,8 +103,13 @@ class Trainer:
         )
         fitted = Job(self._fit(settings, split, problem))
         seen = Job(Together(self.shared(_census, data) for data in training))
-        await Together[Any]([fitted, seen])
+        # Anchors count only their own neighbours, which overlap.
+        recounted = training if settings.anchors and METHODS[settings.method].relative else ()
+        values = Job(Together(self.shared(_above_floor, data, features) for data in recounted))
+        await Together[Any]([fitted, seen, values])
         (predictor, solution), census = fitted.result, Census().combine(seen.result)
+        if recounted:
+            solution.report["values"] = np.sum(values.result, axis=0)
         units = training[0].reading.units
         coefficients = solution.point.raw.mT * (units[1] / units[0] ** features.degrees)[:, None]
         scenes = list(dict.fromkeys(part.scene for data in training for part in data.parts))
@@ -126,7 +140,9 @@ class Trainer:
             estimate = None
             if settings.kind.guide:
                 model, method = settings.kind.guide
-                reset = dict.fromkeys(("solver", "gamma", "anchors", "neighbours", "order", "intercept"))
+                reset: dict[str, Any] = dict.fromkeys(
+                    ("solver", "gamma", "anchors", "neighbours", "order", "intercept")
+                )
                 guide = self.complete(replace(settings, model=model, method=method, **reset))
                 estimate = self.shared(self._predictor, guide, split)
             return await train_anchored(
@@ -152,9 +168,9 @@ class Trainer:
         return tuple(part._replace(scene=scenes[part.position]) for part in parts)
 
     async def _data(
-        self, reading: Reading, validation_sample: int | None, split: Split
+        self, given: Reading, validation_sample: int | None, split: Split
     ) -> tuple[tuple[Scenes, ...], ...]:
-        """The training groups and the validation groups, with their floors and units."""
+        """The training groups, and the validation groups that can tune, with their floors and units."""
         groups = await Together(map(self._measured, (*split.training, *split.validation)))
         count = len(split.training)
         levels = [part.scene.levels for group in groups[:count] for part in group if part.scene.levels]
@@ -162,16 +178,24 @@ class Trainer:
         if self.camera is None:
             responses = _unit(max(one.response_peak or 0 for one in levels))
         else:  # A picture of so many bits has a full scale of its own, whatever the spectra's units.
-            responses = 1.0 if reading.sensor and reading.sensor.bits else spectra
-        reading = replace(reading, units=(responses, spectra))
+            responses = 1.0 if given.sensor and given.sensor.bits else spectra
+        reading = replace(given, units=(responses, spectra))
         checking = replace(reading, sample=validation_sample or reading.sample)
         training = tuple(Scenes(parts, reading, self.shared) for parts in groups[:count])
         validation = tuple(Scenes(parts, checking, self.shared) for parts in groups[count:])
         pilots = await Together(data.pilot() for data in (*training, *validation))
         await Call(require_pixels, pilots[:count], "training")
-        if validation:
-            await Call(require_pixels, pilots[count:], "validation")
-        return training, validation
+        lit = dict(
+            zip((*training, *validation), await Together(Call(_is_lit, p) for p in pilots), strict=True)
+        )
+        usable = tuple(
+            one
+            for one in validation
+            if lit[one] and any(lit[other] for other in training if other.parts != one.parts)
+        )
+        if validation and not usable:
+            return await self._data(given, validation_sample, by_pixels(split))
+        return training, usable
 
 
 def _picture_scale(scenes: list[Scene]) -> float | None:

@@ -53,8 +53,8 @@ def train(
     """Train on the scenes of a store: a folder or an fsspec URL.
 
     The keywords mirror the options of ``fastsr train``: ``model``, ``method``, ``solver``, ``order``,
-    ``intercept``, ``components``, ``centres``, ``nodes``, ``anchors``, ``neighbours``, ``gamma``, ``floor``, ``guard``,
-    ``consistent``, ``sample``, ``validation_sample``, ``noise``, ``bits``, ``stops`` and ``seed``.
+    ``intercept``, ``components``, ``centres``, ``nodes``, ``anchors``, ``neighbours``, ``gamma``, ``floor``,
+    ``guard``, ``consistent``, ``sample``, ``validation_sample``, ``noise``, ``bits``, ``stops`` and ``seed``.
     ``scheduler`` is an address or a ``distributed.Client``.
     """
     store = store if isinstance(store, Store) else open_store(store)
@@ -82,8 +82,6 @@ def fit(
     """
     if responses is not None and options.get("camera") is not None:
         raise FastsrError("Give either responses or a camera: with a camera, pass None for the responses.")
-    if (
-        options.get("scheduler") is None
-    ):  # The arrays are here, so a client that happens to be open is not used.
+    if options.get("scheduler") is None:  # The arrays are here, so a client that is open is not used.
         options["workers"] = count_workers(options.get("workers"))
     return train(store_of_arrays(responses, spectra, wavelengths, scale), **options)

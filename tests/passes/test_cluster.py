@@ -11,6 +11,7 @@ from distributed import Client, LocalCluster
 
 import fastsr
 from fastsr.kernels.losses import Pixels
+from fastsr.progress import log
 from fastsr.store.stored import StoredScene
 
 RELAD = {"order": 3, "validate": "scene4"}
@@ -123,6 +124,16 @@ def test_a_worker_is_killed_in_the_pass_after_the_samples_were_drawn(relad, clie
     client.run(doom, tmp_path / "killed", workers=[victim])
     assert_same(fastsr.train(large_store, scheduler=client, **RELAD), relad)
     assert (tmp_path / "killed").read_text() == str(pid)
+
+
+def test_a_scheduler_without_workers_is_waited_for_until_it_is_lost(small_store, monkeypatch):
+    monkeypatch.setattr("fastsr.passes.cluster.PATIENCE_SECONDS", 0.1)
+    remarks = []
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+        monkeypatch.setattr(log, "warning", lambda remark: remarks.append(remark) or cluster.close())
+        with pytest.raises(fastsr.FastsrError, match="scheduler was lost"):
+            fastsr.train(small_store, scheduler=cluster.scheduler_address)
+    assert "no workers" in remarks[0]
 
 
 def test_an_unreachable_scheduler(small_store, run, tmp_path, monkeypatch):
