@@ -12,6 +12,8 @@ import numpy as np
 from fastsr.kernels.jit import inlined, kernel, subroutine
 from fastsr.kernels.vectors import add_to, lanes, load, load_first, splat, store, total, where
 
+BINS, _BIN_SHIFT, _FIRST_BIN = 4096, 17, (127 - 48) << 6
+"""Brightness is binned by the leading bits of its square, 64 bins an octave: each is under 1% wide."""
 _ARCTANGENT = tuple((-1) ** k / (2 * k + 1) for k in range(9, -1, -1))
 
 
@@ -30,30 +32,42 @@ def angle(y: Any, x: Any) -> Any:
     return where(x < 0.0, math.pi - result, result)
 
 
-@kernel
-def survey(spectra: np.ndarray, floor: float, gain: float, by_band: np.ndarray, out: np.ndarray) -> None:
-    """What all estimates of some true spectra share.
-
-    ``out`` is (2, pixels): how many bands are above the floor, and the squared norm. ``by_band`` counts the
-    same values for each band.
-    """
-    bands, one = spectra.shape[1], splat(by_band, 1)
-    for pixel in range(len(spectra)):
-        count = square = splat(by_band, 0)
-        for band in range(0, bands, lanes(by_band)):
-            stored = load_first(spectra, (pixel, band), bands - band, by_band)
-            kept, truth = where(stored > floor, one, 0.0), stored * gain
-            add_to(by_band, (band,), kept)
-            count += kept
-            square += truth * truth
-        out[0, pixel], out[1, pixel] = total(count), total(square)
-
-
 @inlined
 def _two_vectors(values: np.ndarray, row: int, column: int, wanted: int, like: np.ndarray) -> Any:
     width = lanes(like)
     first = load_first(values, (row, column), wanted, like)
     return first, load_first(values, (row, column + width), wanted - width, like)
+
+
+@kernel
+def survey(spectra: np.ndarray, floor: float, gain: float, by_band: np.ndarray, out: np.ndarray) -> None:
+    """What all estimates of some true spectra share.
+
+    Adds to ``out`` (2, pixels) how many bands are above the floor, and the squared norm. ``by_band`` counts
+    the same values for each band.
+    """
+    bands, width, one = spectra.shape[1], lanes(by_band), splat(by_band, 1)
+    for band in range(0, bands, 2 * width):
+        count0 = count1 = splat(by_band, 0)
+        for pixel in range(len(spectra)):
+            stored0, stored1 = _two_vectors(spectra, pixel, band, bands - band, by_band)
+            truth0, truth1 = stored0 * gain, stored1 * gain
+            kept0, kept1 = where(stored0 > floor, one, 0.0), where(stored1 > floor, one, 0.0)
+            count0, count1 = count0 + kept0, count1 + kept1
+            out[0, pixel] += total(kept0 + kept1)
+            out[1, pixel] += total(truth0 * truth0 + truth1 * truth1)
+        store(by_band, (band,), count0)
+        store(by_band, (band + width,), count1)
+
+
+@kernel
+def bin_by_brightness(surveyed: np.ndarray, bins: np.ndarray, counts: np.ndarray) -> None:
+    """Fill each pixel's bin, and add to ``counts`` (2, BINS) its pixels and its values above the floor."""
+    bits = surveyed[1].view(np.int32)
+    for pixel in range(len(bins)):
+        bins[pixel] = min(max((bits[pixel] >> _BIN_SHIFT) - _FIRST_BIN, 0), BINS - 1)
+        counts[0, bins[pixel]] += surveyed[0, pixel] > 0
+        counts[1, bins[pixel]] += np.int64(surveyed[0, pixel])
 
 
 @kernel

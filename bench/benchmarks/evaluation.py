@@ -1,4 +1,4 @@
-"""``evaluate`` against blocked NumPy, which is handed its scenes already in memory and pays no start-up."""
+"""``evaluate`` against blocked NumPy, which reads with fastsr's own reader and pays no start-up."""
 
 import json
 from collections.abc import Iterator
@@ -17,17 +17,17 @@ BLOCK = 4096
 MEASURES = ("mrae", "mrae_p99", "rmse", "angle")
 
 
-def numpy_scores(model: Any, spectra: np.ndarray, floor: float) -> list[float]:
+def numpy_scores(model: Any, scene: Any) -> list[float]:
     """One scene's MEASURES, in float32."""
     features, coefficients = model.predictor.features.folded(model.predictor.coefficients)
     matrix = np.ascontiguousarray(coefficients.T, model.predictor.precision)
-    curves, ones = model.camera.curves.astype(matrix.dtype), np.ones(spectra.shape[1], np.float32)
-    mrae = np.empty(len(spectra), np.float32)
+    curves, ones = model.camera.curves.astype(matrix.dtype), np.ones(matrix.shape[1], np.float32)
+    floor, mrae = int(scene.levels.floor * scene.scale), np.empty(scene.pixels, np.float32)
 
-    def on_block(rows: slice) -> np.ndarray:
-        truth = spectra[rows] * np.float32(1 / scenes.SCALE)
+    def on_block(spectra: np.ndarray, start: int) -> np.ndarray:
+        truth = spectra * np.float32(1 / scene.scale)
         estimates = (baselines.expand(features, truth @ curves).T @ matrix).astype(np.float32, copy=False)
-        miss, kept = estimates - truth, (spectra[rows] > int(floor * scenes.SCALE)).astype(np.float32)
+        miss, kept = estimates - truth, (spectra > floor).astype(np.float32)
         with np.errstate(all="ignore"):
             lengths = np.sqrt(_dot(truth, truth) * _dot(estimates, estimates))
             angle = np.arccos(np.minimum(_dot(truth, estimates) / lengths, 1))
@@ -35,13 +35,17 @@ def numpy_scores(model: Any, spectra: np.ndarray, floor: float) -> list[float]:
             counts = kept @ ones
             kept /= np.maximum(truth, 1e-9, out=truth)
             errors = _dot(np.abs(miss, miss), kept)
-            mrae[rows] = errors / counts
+            mrae[start : start + len(spectra)] = errors / counts
         lit = counts > 0
         return np.array([errors.sum(), counts.sum(), rmse.sum(), angle.sum(where=lit), lit.sum()], float)
 
-    errors, values, rmse, angle, lit = baselines.in_blocks(on_block, len(spectra), BLOCK)
+    def on_chunk(index: slice) -> Any:
+        start, spectra, _, _ = scene.read(index.stop - 1)
+        return sum(on_block(spectra[i : i + BLOCK], start + i) for i in range(0, len(spectra), BLOCK))
+
+    errors, values, rmse, angle, lit = baselines.in_blocks(on_chunk, scene.chunks, 1)
     worst = float(np.percentile(mrae[~np.isnan(mrae)], 99))
-    return [errors / values, worst, rmse / len(spectra), np.degrees(angle / lit)]
+    return [errors / values, worst, rmse / scene.pixels, np.degrees(angle / lit)]
 
 
 def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -53,19 +57,24 @@ def track_evaluate() -> Iterator[Figure]:
     """Mean and 99th-percentile MRAE, RMSE and spectral angle of the order-6 polynomial."""
     path = scenes.icvl_like(SCENES, *SHAPE)
     model = fastsr.train(path, train="scene_00[01]", method="rels", sample=20_000)
-    theirs, expected = 0.0, []
-    for scene in open_store(path).scenes:
-        spectra = np.concatenate([scene.read(index).spectra.copy() for index in range(scene.chunks)])
-        floor, found = scene.levels.floor, []
-        theirs += measure.seconds(lambda: found.append(numpy_scores(model, spectra, floor)), 2)  # noqa: B023
-        expected.append(found[0])
+    model.training["fingerprints"] = {}  # No remark that two of the scenes were trained on.
+    stored, expected = open_store(path).scenes, []
+
+    def baseline() -> None:
+        expected[:] = [numpy_scores(model, scene) for scene in stored]
+
+    theirs = measure.seconds(baseline, 2)
     in_python = measure.seconds(lambda: fastsr.evaluate(model, path), 2)
     with measure.scratch() as folder:
         model.save(folder / "model.npz")
-        runs = [
-            measure.command("evaluate", folder / "model.npz", "--store", path, "--json") for _ in range(2)
-        ]
-    ours = json.loads(runs[0].output)["results"][0]["scenes"]
+        command = "evaluate", folder / "model.npz", "--store", path, "--json"
+        whole, single = (
+            min((measure.command(*command, *scenes) for _ in range(2)), key=lambda run: run.seconds)
+            for scenes in ((), ("--scenes", "scene_000"))
+        )
+    ours = json.loads(whole.output)["results"][0]["scenes"]
     np.testing.assert_allclose([[one[name] for name in MEASURES] for one in ours], expected, rtol=1e-3)
+    added = (whole.seconds - single.seconds) / (SCENES - 1)
     yield speedup(f"`fastsr.evaluate`, PR, {SCENES} scenes", in_python, theirs, "NumPy")
-    yield speedup(f"`fastsr evaluate`, PR, {SCENES} scenes", min(r.seconds for r in runs), theirs, "NumPy")
+    yield speedup("`evaluate`, PR, per added scene", added, theirs / SCENES, "NumPy")
+    yield speedup(f"`evaluate`, PR, {SCENES} scenes, with start-up", whole.seconds, theirs, "NumPy")

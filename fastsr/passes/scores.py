@@ -11,7 +11,7 @@ import numpy as np
 
 from fastsr.files.scratch import scratch
 from fastsr.kernels.losses import Pixels
-from fastsr.kernels.scores import compare, conclude, survey
+from fastsr.kernels.scores import BINS, bin_by_brightness, compare, conclude, survey
 from fastsr.kernels.tiles import aligned, padded_columns
 from fastsr.optics.colour_difference import Light, colour_difference
 from fastsr.optics.sensor import Sensor
@@ -23,8 +23,6 @@ from fastsr.store.scene import Scene
 BLOCK_VALUES = 2**18
 """Estimates that stay in the cache between being made and being scored."""
 PERCENTILE = 99
-BINS, _BIN_SHIFT, _FIRST_BIN = 4096, 17, (127 - 48) << 6
-"""Brightness is binned by the leading bits of its square, 64 bins an octave: each is under 1% wide."""
 
 Estimate = Callable[[slice], np.ndarray]
 """The (pixels, bands) float32 estimates of some of a chunk's valid pixels."""
@@ -107,6 +105,12 @@ def _rows_at(positions: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.isin(positions, wanted, kind="table")) if len(wanted) else wanted
 
 
+def _rounded_down(floor: float, dtype: np.dtype) -> float:
+    """So that values of this type lie on the same side of it as they do of the floor itself."""
+    nearest = dtype.type(min(floor, float(np.finfo(dtype).max)))
+    return float(np.nextafter(nearest, dtype.type(0)) if float(nearest) > floor else nearest)
+
+
 class Truth:
     """Some valid pixels of a scene, ready for any number of estimates."""
 
@@ -115,19 +119,18 @@ class Truth:
         count, bands = self.spectra.shape
         self.dtype = np.result_type(self.spectra, np.float32)
         self.gain = pixels.gain * rules.exposure
-        exact = pixels.floor[0] if count else np.float64(0)
-        floor = self.dtype.type(min(exact, np.finfo(self.dtype).max))
-        self.floor = float(np.nextafter(floor, self.dtype.type(0)) if floor > exact else floor)
+        self.floor = _rounded_down(pixels.floor[0] if count else 0.0, self.dtype)
         self.surveyed = scratch("surveyed", (2, padded_columns(count, np.float32)), np.float32)
+        self.surveyed.fill(0)
         by_band = self._for_bands()
         survey(self.spectra, self.floor, self.gain / rules.unit, by_band, self.surveyed)
-        kept, squares = self.surveyed[:, :count]
-        self.bins = np.clip((squares.view(np.int32) >> _BIN_SHIFT) - _FIRST_BIN, 0, BINS - 1)
+        self.bins, by_brightness = scratch("bins", (count,), np.int32), np.zeros((2, BINS), np.int64)
+        bin_by_brightness(self.surveyed, self.bins, by_brightness)
         self.mapped, self.examples = _rows_at(positions, rules.mapped), _rows_at(positions, rules.examples)
         self.known = Known(
             count,
             by_band[:bands].astype(np.int64),
-            np.array([np.bincount(self.bins, weights, BINS) for weights in (kept > 0, kept)]),
+            by_brightness,
             positions[self.mapped],
             (self.spectra[self.mapped] * self.gain).astype(np.float32),
             positions[self.examples],
