@@ -23,6 +23,23 @@ def _pursue(
     return chosen, factors, residuals
 
 
+def _restart(
+    signals: np.ndarray, atoms: np.ndarray, chosen: np.ndarray, factors: np.ndarray, residuals: np.ndarray
+) -> None:
+    """Move atoms that are unused, or next to a twin, to badly served signals, where that lowers the error."""
+    order, overlap = np.argsort(np.abs(atoms[:, 0])), np.zeros(len(atoms))
+    for shift in range(1, 5):  # Twins are neighbours along the first axis.
+        one, other = order[:-shift], order[shift:]
+        overlap[one] = np.maximum(overlap[one], np.vecdot(atoms[one], atoms[other]) ** 2)
+    loss = np.bincount(chosen.ravel(), factors.ravel() ** 2, len(atoms)) * (1 - overlap)
+    misses = np.vecdot(residuals, residuals)
+    worst = np.argsort(-misses, kind="stable")
+    worst = worst[np.sort(np.unique(chosen[worst, 0], return_index=True)[1])]  # One for each atom.
+    spare = np.argsort(loss, kind="stable")[: len(worst)]
+    gains = loss[spare] < misses[worst]
+    atoms[spare[gains]] = unit_length(signals[worst[gains]])
+
+
 def ksvd(
     signals: np.ndarray, count: int, sparsity: int, iterations: int, random: np.random.Generator
 ) -> np.ndarray:
@@ -35,8 +52,7 @@ def ksvd(
         chosen, factors, residuals = _pursue(signals, atoms, sparsity)
         uses = np.bincount(chosen.ravel(), minlength=count)
         update_atoms(np.argsort(chosen.ravel(), kind="stable"), np.cumsum(uses), factors, residuals, atoms)
-        if iteration < iterations - 1:  # An unused atom starts again, at a signal that is badly served.
-            worst = np.argsort(-np.vecdot(residuals, residuals), kind="stable")[: np.count_nonzero(uses == 0)]
-            atoms[uses == 0] = unit_length(signals[worst])
+        if iteration < iterations - 1:
+            _restart(signals, atoms, chosen, factors, residuals)
     atoms = atoms @ rotation.T
     return np.where(atoms.sum(axis=1, keepdims=True) < 0, -atoms, atoms)

@@ -78,12 +78,15 @@ class Nearest:
 class Neighbours:
     """Finds the many nearest of very many points."""
 
-    def __init__(self, points: np.ndarray, order: np.ndarray | None = None) -> None:
-        """``order`` is the indices of points that are sorted along their first axis already."""
-        if order is None:
-            order = np.argsort(points[:, 0], kind="stable")
-            points = points.take(order, axis=0)
+    def __init__(self, points: np.ndarray, order: np.ndarray) -> None:
+        """For points sorted along their first axis, and the index that each had before."""
         self.order, self.points = order, _in_vectors(points, FAR)
+
+    @classmethod
+    def among(cls, points: np.ndarray) -> "Neighbours":
+        order = np.argsort(points[:, 0], kind="stable")
+        points = points.take(order, axis=0)  # Rebound, so that a temporary argument is freed now.
+        return cls(points, order)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another worker may have vectors of another width."""

@@ -1,7 +1,7 @@
 """Trains A+ and A++: anchors by K-SVD, then any method on each anchor's neighbours, a few anchors at a time."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -41,11 +41,8 @@ class Anchors:
     anchors: np.ndarray
 
 
-class Pool(NamedTuple):
-    """A sample, arranged for finding neighbours in."""
-
-    pixels: Pixels
-    neighbours: Neighbours
+Around = list[Any]
+"""A sample's Pixels, and the rows there of a few anchors' neighbours. Both stay on the workers."""
 
 
 @dataclass(eq=False)
@@ -87,40 +84,36 @@ def _learn(samples: list[Pixels], count: int, estimate: Regression | None, seed:
     )
 
 
-def _pool(samples: list[Pixels], anchors: Anchors) -> Pool:
-    pixels = join(samples)
-    keys = unit_length(
-        np.nan_to_num(keys_of(anchors.guide, pixels.responses), copy=False, posinf=0, neginf=0)
+def _arrange(pixels: Pixels, guide: Regression) -> Neighbours:
+    return Neighbours.among(
+        unit_length(np.nan_to_num(keys_of(guide, pixels.responses), copy=False, posinf=0, neginf=0))
     )
-    return Pool(pixels._replace(weight=np.ones(len(keys))), Neighbours(keys))
 
 
-def _around(pool: Pool, anchors: np.ndarray, wanted: int) -> Neighbourhoods:
-    size, channels = pool.pixels.responses.shape
+def _search(pixels: Pixels, neighbours: Neighbours, anchors: np.ndarray, wanted: int) -> np.ndarray:
+    """(anchors, neighbours)."""
+    size, channels = pixels.responses.shape
     count = min(wanted, size, max(int(SHARE * size), PIXELS_PER_CHANNEL * channels))
-    rows = pool.neighbours(anchors, count).ravel() if count else np.arange(0)
-    return Neighbourhoods(take(pool.pixels, rows))
+    return (neighbours(anchors, count) if count else np.empty((len(anchors), 0))).astype(np.int32)
+
+
+def _gather(pixels: Pixels, rows: np.ndarray) -> Neighbourhoods:
+    return Neighbourhoods(take(pixels, rows.ravel())._replace(weight=np.ones(rows.size)))
 
 
 def _solve(
-    solve: Solver,
-    features: FeatureMap,
-    gamma: float | None,
-    anchors: np.ndarray,
-    wanted: int,
-    pool: Pool,
-    tunings: list[list[Pool]],
+    solve: Solver, features: FeatureMap, gamma: float | None, final: Around, tunings: list[list[Around]]
 ) -> list[Solution]:
-    """One for each tuning: any fold's validation sample, then its training one if that is not ``pool``."""
-    training, shared = _around(pool, anchors, wanted), Shared()
-    bands = training.pixels.spectra.shape[1]
+    """One for each tuning: any fold's validation neighbours, then its training ones if not ``final``."""
+    training, shared = _gather(*final), Shared()
+    bands, groups = training.pixels.spectra.shape[1], len(final[1])
 
-    def problem(pools: list[Pool]) -> Problem:
-        fitted = _around(pools[1], anchors, wanted) if len(pools) > 1 else training
-        folds = tuple(Fold((fitted,), _around(one, anchors, max(wanted // 2, 1))) for one in pools[:1])
-        return Problem(features, bands, (training,), folds, shared, gamma, groups=len(anchors), local=True)
+    def problem(tuning: list[Around]) -> Problem:
+        fitted = _gather(*tuning[1]) if len(tuning) > 1 else training
+        folds = tuple(Fold((fitted,), _gather(*one)) for one in tuning[:1])
+        return Problem(features, bands, (training,), folds, shared, gamma, groups=groups, local=True)
 
-    solutions = [run_here(solve(problem(pools))) for pools in tunings]
+    solutions = [run_here(solve(problem(tuning))) for tuning in tunings]
     shared.clear()
     # A model records only the anchors' mean curve, and 8,192 curves take 83 MB.
     return [
@@ -141,13 +134,20 @@ async def _anchors(data: tuple[Data, ...], count: int, estimate: Regression | No
     return await Call(_learn, await _samples(data), count, estimate, seed, title="K-SVD")
 
 
-async def _pooled(data: tuple[Data, ...], found: Anchors) -> Pool:
-    return await Call(_pool, await _samples(data), found, keep=True)
+async def _around(data: tuple[Data, ...], found: Anchors, wanted: int, step: int) -> list[Around]:
+    """For each ``step`` anchors. Every method shares this search."""
+    pixels = await Call(join, await _samples(data), keep=True)
+    arranged = await Call(_arrange, pixels, found.guide, keep=True)
+    searches = (
+        Call(_search, pixels, arranged, found.anchors[i : i + step], wanted, title="Neighbours", keep=True)
+        for i in range(0, len(found.anchors), step)
+    )
+    return [[pixels, rows] for rows in await Together(searches)]
 
 
 @dataclass(eq=False)
 class LocalMaps:
-    """Trials that differ only in what they tune on. Their tasks share the neighbours and gamma's path."""
+    """Trials that differ only in what they tune on. Their tasks share gamma's path."""
 
     problem: Problem
     solve: Solver
@@ -157,19 +157,21 @@ class LocalMaps:
 
     async def tuned_on(self, tuning: Tuning) -> Solution:
         self.tunings.append(tuning)
-        await self._pools((self.problem.training, *tuning))  # The other trials join in meanwhile.
+        await self._neighbours(tuning)  # The other trials join in meanwhile.
         return (await self.problem.shared(self._solutions, tuple(self.tunings)))[tuning]
 
-    def _pools(self, sets: Tuning) -> Together[Pool]:
-        return Together(self.problem.shared(_pooled, data, self.found) for data in sets)
+    def _neighbours(self, tuning: Tuning) -> Together[list[Around]]:
+        """In the final fit's data, then in the tuning's."""
+        wanted, step = self.neighbours, max(1, PIXELS_PER_TASK // self.neighbours)
+        sets = zip((self.problem.training, *tuning), (wanted, max(wanted // 2, 1), wanted), strict=False)
+        return Together(self.problem.shared(_around, data, self.found, n, step) for data, n in sets)
 
     async def _solutions(self, tunings: tuple[Tuning, ...]) -> dict[Tuning, Solution]:
-        problem, anchors, step = self.problem, self.found.anchors, max(1, PIXELS_PER_TASK // self.neighbours)
-        (pool,), *pools = await Together(map(self._pools, ((problem.training,), *tunings)))
-        method = self.solve, problem.features, problem.gamma
+        found = await Together(map(self._neighbours, tunings))
+        method = self.solve, self.problem.features, self.problem.gamma
         solved = await Together(
-            Call(_solve, *method, anchors[i : i + step], self.neighbours, pool, pools, title="Local maps")
-            for i in range(0, len(anchors), step)
+            Call(_solve, *method, final, [[one[i] for one in sets[1:]] for sets in found], title="Local maps")
+            for i, final in enumerate(found[0][0])
         )
         return {one: join_solutions([task[i] for task in solved], axis=0) for i, one in enumerate(tunings)}
 

@@ -34,7 +34,7 @@ def test_a_query_with_no_direction_still_gets_an_anchor():
 def test_the_neighbours_of_anchors(size, count, axes):
     points, anchors = directions(size, axes, 0), directions(20, axes, 1)
     points[: size // 3] = points[0]  # Ties, as in a flat part of a picture.
-    distances, found = naive.distances(anchors, points), Neighbours(points)(anchors, count)
+    distances, found = naive.distances(anchors, points), Neighbours.among(points)(anchors, count)
     assert (np.diff(found) > 0).all()
     np.testing.assert_allclose(
         np.sort(np.take_along_axis(distances, found, axis=1)), np.sort(distances)[:, :count], atol=1e-6
