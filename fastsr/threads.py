@@ -37,9 +37,14 @@ def thread_pool(workers: int) -> Iterator[ThreadPoolExecutor]:
         pool.shutdown(cancel_futures=True)
 
 
+def stopping() -> bool:
+    """Whether this thread's pool is being left, after Ctrl-C or another task's failure."""
+    return hasattr(_local, "stop") and _local.stop.is_set()
+
+
 def checkpoint() -> None:
-    """End a long task early if its pool is being left, after Ctrl-C or another task's failure."""
-    if hasattr(_local, "stop") and _local.stop.is_set():
+    """End a long task early if it should stop."""
+    if stopping():
         raise CancelledError
 
 

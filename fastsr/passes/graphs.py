@@ -14,6 +14,7 @@ from typing import Any
 from uuid import uuid4
 
 from dask.task_spec import List, Task, TaskRef
+from numba.core import event
 
 from fastsr.kernels.losses import Pixels
 from fastsr.passes.jobs import Call, Job, Request, Result
@@ -21,7 +22,7 @@ from fastsr.passes.reading import Batch, Part, Reading
 from fastsr.passes.scheduler import Scheduler
 from fastsr.progress import log
 from fastsr.store.scene import Scene
-from fastsr.threads import checkpoint
+from fastsr.threads import checkpoint, stopping
 
 RUN = 2
 """Chunks in one task."""
@@ -31,6 +32,20 @@ Timed = tuple[Any, float]
 """A result, and the seconds that it took."""
 Results = dict[int, Timed]
 """Partial results, by the number of their pass."""
+
+
+class _StopCompiling(event.Listener):
+    """A first run's tasks compile for many seconds, which Ctrl-C should not have to wait for."""
+
+    def on_start(self, started: Any) -> None:
+        if stopping():
+            raise KeyboardInterrupt  # Numba would take any Exception for a typing error, and remember it.
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:run_pass", _StopCompiling())
 
 
 class Work:
