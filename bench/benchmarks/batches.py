@@ -124,7 +124,10 @@ def _images(format: str) -> Iterator[Figure]:
         cube, few = model.apply(_read(paths[0])), paths[:2]
         _seconds(folder, partial(fastsr.apply, model, paths[0], format=format))
         apply = partial(fastsr.apply, model, folder / "in", format=format)
-        ours, limit = _seconds(folder, apply, partial(_merely_copy, paths, format, cube))
+        (ours,) = _seconds(folder, apply)
+        # The first run to fill the page cache pays for fresh memory, which would flatter fastsr.
+        (half,) = _seconds(folder, partial(_merely_copy, paths[::2], format, cube), repeats=2)
+        limit = half * IMAGES / len(paths[::2])
         (loop,) = _seconds(folder, partial(_numpy_loop, few, WRITERS[format]), repeats=2)
     job = f"apply, {IMAGES} PNGs to {format}"
     yield Figure(
@@ -162,7 +165,7 @@ def track_images_to_zarr() -> Iterator[Figure]:
 def track_images_to_csv() -> Iterator[Figure]:
     """numpy.savetxt is timed on a hundredth of a picture, and credited with every core."""
     with measure.scratch(4) as folder:
-        paths, model = _pictures(folder, DISTINCT, SIZE), _model()
+        paths, model = _pictures(folder, 2, SIZE), _model()
         lines = model.apply(_read(paths[0])).reshape(-1, 31)[::100]
         ours, theirs = _seconds(
             folder,
@@ -171,7 +174,7 @@ def track_images_to_csv() -> Iterator[Figure]:
             repeats=2,
         )
     yield measure.speedup(
-        f"apply, {DISTINCT} PNGs to csv", ours, theirs * 100 * DISTINCT / count_workers(None), "numpy.savetxt"
+        "apply, 2 PNGs to csv", ours, theirs * 100 * len(paths) / count_workers(None), "numpy.savetxt"
     )
 
 

@@ -83,7 +83,7 @@ def _publish(job: Job, asides: list[str], folder: str) -> None:
 
 
 def _attempt(step: Callable[..., Any], job: Job, *arguments: Any) -> Any:
-    """The step's result, or the outcome of a job that failed. A full disk would fail every job, and raises."""
+    """The step's result, or the outcome of a job that failed. A full disk raises: it fails them all."""
     try:
         return step(job, *arguments)
     except (FastsrError, OSError, MemoryError) as error:
