@@ -1,12 +1,14 @@
 """The bytes of a chunk: zarr's ``bytes``, ``blosc`` and ``crc32c`` codecs, without zarr's event loop."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import google_crc32c
 import imagecodecs
 import numpy as np
 
 from fastsr.files.scratch import scratch
+
+_blosc: Any = imagecodecs  # It takes any buffer, though its stubs say otherwise.
 
 BLOSC_HEADER = 16
 RESIDUE = 0x48674BC7
@@ -49,7 +51,7 @@ def encode(values: np.ndarray, packing: Packing | None = None) -> tuple[memoryvi
     body = flat.view(np.uint8)
     if packing:
         room = scratch("compressed", (body.size + BLOSC_HEADER,), np.uint8)
-        packed = imagecodecs.blosc_encode(
+        packed = _blosc.blosc_encode(
             flat, packing.level, compressor="lz4", shuffle=packing.shuffle, numthreads=1, out=room
         )
         body = room[: len(packed)]
@@ -64,5 +66,5 @@ def decode(stored: bytes, dtype: str, slot: str) -> np.ndarray:
     """The flat values of an intact compressed chunk, in this thread's buffer called ``slot``."""
     size = int.from_bytes(stored[4:8], "little")  # Blosc's header holds the decompressed size here.
     buffer = scratch(slot, (size,), np.uint8)
-    imagecodecs.blosc_decode(memoryview(stored)[:-4], numthreads=1, out=buffer)
+    _blosc.blosc_decode(memoryview(stored)[:-4], numthreads=1, out=buffer)
     return buffer.view(dtype)

@@ -4,7 +4,6 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 CHUNK_PIXELS = 1 << 16
 CHUNK_VALUES = 1 << 21
@@ -54,7 +53,7 @@ class Grid(NamedTuple):
 
 
 @cache
-def chunk_dtype(dtype: DTypeLike) -> np.dtype:
+def chunk_dtype(dtype: np.dtype) -> np.dtype:
     """The smallest of uint8, uint16, float32 and float64 that holds the values of ``dtype``."""
     kept = (np.dtype(name) for name in ("uint8", "uint16", "float32"))
     return next((candidate for candidate in kept if np.can_cast(dtype, candidate)), np.dtype("float64"))

@@ -67,9 +67,9 @@ class Writer:
             )
         if 0 in shape:
             raise FastsrError(f"The scene {name} has no pixels. Leave it out.")
-        layers = {"spectra": Layer(chunk_dtype(dtype).name, len(self.wavelengths))}
+        layers = {"spectra": Layer(chunk_dtype(np.dtype(dtype)).name, len(self.wavelengths))}
         if self.channels:
-            layers["responses"] = Layer(chunk_dtype(response_dtype).name, self.channels)
+            layers["responses"] = Layer(chunk_dtype(np.dtype(response_dtype)).name, self.channels)
         if masked:
             layers["mask"] = Layer("bool", 0)
         grid = Grid.of(shape, len(self.wavelengths))
