@@ -80,10 +80,14 @@ def large_store(make_store, large_cubes):
 
 
 @pytest.fixture(scope="session")
-def cave_pixels(data):
-    """4,000 pixels of each CAVE scene, (scenes, pixels, bands), scaled."""
-    random, scenes = np.random.default_rng(0), []
-    for folder in sorted((data / "cave").iterdir()):
-        rows = random.choice(512**2, 4000, replace=False)
-        scenes.append([png_decode(band.read_bytes()).ravel()[rows] for band in sorted(folder.rglob("*.png"))])
-    return np.ascontiguousarray(np.array(scenes).mT) / 65535
+def cave(data):
+    """The CAVE scenes as stored: (scenes, pixels, bands)."""
+    folders = (sorted(folder.rglob("*.png")) for folder in sorted((data / "cave").iterdir()))
+    return np.array([[png_decode(band.read_bytes()).ravel() for band in bands] for bands in folders]).mT
+
+
+@pytest.fixture(scope="session")
+def cave_pixels(cave):
+    """4,000 pixels of each scene, scaled."""
+    random = np.random.default_rng(0)
+    return np.array([scene[random.choice(len(scene), 4000, replace=False)] for scene in cave]) / 65535

@@ -63,6 +63,16 @@ def test_it_reaches_the_optimum_of_more_pixels_than_it_holds(large_store, large_
     assert_optimal(model, spectra @ camera, spectra, 1e-3)
 
 
+def test_rare_colours_do_not_stall_the_passes(cave):
+    spectra = cave[:, ::11] / 65535
+    responses = fastsr.fit(None, spectra[0, :99], range(400, 701, 10), method="wiener").respond(spectra)
+    report = fastsr.fit(
+        responses, spectra[..., [1, 16, 29]], [410, 560, 690], floor=1e-3, guard=False
+    ).training
+    assert report["converged"].all()
+    assert 1 < report["passes"].max() <= 4
+
+
 def test_gamma_is_as_good_as_the_best_of_20_magnitudes(cave_pixels, make_store):
     halves = {"training": cave_pixels[::2], "validation": cave_pixels[1::2]}
     store = make_store({name: half.reshape(200, 100, 31) for name, half in halves.items()})
