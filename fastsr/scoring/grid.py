@@ -2,7 +2,7 @@
 
 import ctypes
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
@@ -42,6 +42,15 @@ class Cell(NamedTuple):
     def split(self) -> Split:
         """What ``train --train --validate`` makes of the trial."""
         return Split((self.trial.training,), (self.trial.validation,) if self.settings.tuned else ())
+
+    @property
+    def wave(self) -> Hashable:
+        """Cells of one wave train together. Anchored models hold large samples, so only those that share
+        their anchors do: the trials of one training set or, where a tuned model guides them, one trial."""
+        kind = self.settings.kind
+        if not kind.anchors:
+            return None
+        return kind.label, self.trial.number if kind.guide else self.trial.training
 
 
 def choose_settings(
@@ -123,13 +132,13 @@ class Grid:
         remark(model)
 
     def train(self, scheduler: Scheduler, cells: Sequence[Cell]) -> None:
-        """In waves, for memory: anchored models hold large samples, so each training set has its own."""
-        waves: dict[Any, list[Cell]] = defaultdict(list)
+        """In waves, for memory. The anchored models come last, so that A++ finds its guide trained."""
+        waves: dict[Hashable, list[Cell]] = defaultdict(list)
         for cell in sorted(cells, key=lambda cell: bool(cell.settings.anchors)):
             if kept := self.folder.recall_model(cell.name, self._key(cell)):
                 self.trainer.finished[cell.settings, cell.split] = kept
             else:
-                waves[cell.settings.anchors and (cell.settings.model, cell.trial.training)].append(cell)
+                waves[cell.wave].append(cell)
         if done := len(cells) - sum(map(len, waves.values())):
             log.info("Keeping %d of the %d models from an earlier run.", done, len(cells))
         for number, wave in enumerate(waves.values(), 1):

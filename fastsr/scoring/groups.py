@@ -94,7 +94,7 @@ def read_groups(store: Store, paths: Sequence[Path]) -> list[Parts]:
     groups = [_read_group(path, spellings, store) for path in paths]
     homes: dict[str, tuple[int, str]] = {}
     for number, group in enumerate(groups):
-        for _, scene, _, _ in group:
+        for scene in (part.scene for part in group):
             home, name = homes.setdefault(scene.fingerprint or scene.name, (number, scene.name))
             if home != number:
                 what = name if name == scene.name else f"the same pixels, as {name} and {scene.name}"
