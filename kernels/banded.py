@@ -1,4 +1,4 @@
-"""The lattice's systems: a sparse Gram matrix plus a banded penalty, solved for a vector of bands at a time."""
+"""The lattice's systems: a sparse Gram matrix plus a banded penalty, for a vector of bands at a time."""
 
 import numpy as np
 
@@ -15,11 +15,11 @@ def solve_banded(
     factor: np.ndarray,
     x: np.ndarray,
 ) -> None:
-    """Solve ``(gram + gamma penalty) x = x`` in place, by Cholesky's method. Each lane is a system of its own.
+    """Solve ``(gram + gamma penalty) x = x`` in place, by Cholesky's method. Each lane is one system.
 
-    ``penalty`` is (nodes, width + 1): each row up to its diagonal. ``gram`` is (nodes, neighbours, lanes): each
-    column from its diagonal, at the distances in ``reach``. ``gamma`` is (1, lanes) and ``x`` (nodes, lanes).
-    ``factor`` is (nodes + 3, width + 4, lanes) of zeros: row i has column j at ``j - i + width + 3``.
+    ``penalty`` is (nodes, width + 1): each row up to its diagonal. ``gram`` is (nodes, neighbours, lanes):
+    each column from its diagonal, at the distances in ``reach``. ``gamma`` is (1, lanes) and ``x`` (nodes,
+    lanes). ``factor`` is (nodes + 3, width + 4, lanes) of zeros: row i has column j at ``j - i + width + 3``.
     """
     nodes, width = penalty.shape[0], penalty.shape[1] - 1
     last = width + 3

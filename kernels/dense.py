@@ -16,18 +16,18 @@ class Dense(NamedTuple):
 
     terms: Any
     """One of the expansions."""
-    count: int
+    size: int
     """How many features there are."""
     guard: Guard
     mixing: np.ndarray
-    """(padded count, terms): makes features from the expansion's terms. Empty where those are the features."""
+    """(padded size, terms): makes features from the expansion's terms. Empty if they are the same."""
     pairs: np.ndarray
     """(padded products, 2): the two features whose product gives each distinct entry of a Gram matrix."""
     x: np.ndarray
     gain: np.ndarray
     expanded: np.ndarray
     features: np.ndarray
-    """(padded count, TILE). Without mixing, the first rows of ``expanded``."""
+    """(padded size, TILE). Without mixing, the first rows of ``expanded``."""
     products: np.ndarray
     """(ROWS, TILE)."""
 
@@ -43,7 +43,7 @@ def place(design: Dense, responses: np.ndarray, start: int, count: int) -> None:
 
 @subroutine
 def predict(design: Dense, coefficients: np.ndarray, out: np.ndarray) -> None:
-    multiply(design.features.T, coefficients[: design.count], out)
+    multiply(design.features.T, coefficients[: design.size], out)
 
 
 @subroutine
@@ -65,7 +65,7 @@ def add_gram(design: Dense, weights: np.ndarray, gram: np.ndarray) -> None:
 
 @subroutine
 def add_shared_gram(design: Dense, weights: np.ndarray, gram: np.ndarray) -> None:
-    """One Gram matrix, for weights that are the same in every band. It is the sum of the columns of ``gram``."""
+    """One Gram matrix, for weights that all bands share. It is the sum of the columns of ``gram``."""
     features, weight = design.features, design.products
     for t in range(TILE):
         weight[0, t] = weights[t, 0]

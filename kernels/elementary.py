@@ -17,7 +17,7 @@ _EXP2 = tuple(
 
 @inlined
 def exp2(x: Any) -> Any:
-    """2 to the power of a float64 vector that is at most 0. It stops at 2^-200, so no product is subnormal."""
+    """2^x for a float64 vector that is at most 0. It stops at 2^-200, so no product is subnormal."""
     x = max(x, -200.0)
     whole = np.floor(x)
     part, c = x - whole, _EXP2

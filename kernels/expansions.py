@@ -1,7 +1,7 @@
 """The dense feature maps, on one tile.
 
-Each turns responses ``x`` (channels, TILE), already divided by the guard's ``gain`` (1, TILE), into the rows of
-``out``: gain times the features. Rows beyond the features are its scratch space.
+Each turns responses ``x`` (channels, TILE), already divided by the guard's ``gain`` (1, TILE), into the rows
+of ``out``: gain times the features. Rows beyond the features are its scratch space.
 """
 
 from typing import NamedTuple
@@ -36,9 +36,9 @@ class Roots(NamedTuple):
 
 class Gaussians(NamedTuple):
     exponents: np.ndarray
-    """(padded centres, channels + 2): each feature's log2, from the responses, their squared length, and 1."""
-    count: int
-    """How many centres there are. The constant follows their rows."""
+    """(padded centres, channels + 2): each feature's log2, from the responses, their squared norm, and 1."""
+    centres: int
+    """How many there are. The constant follows their rows."""
 
 
 @subroutine
@@ -82,11 +82,11 @@ def _gaussians(terms: Gaussians, x: np.ndarray, gain: np.ndarray, out: np.ndarra
         store(lifted, (len(x), t), squares)
         store(lifted, (len(x) + 1, t), splat(out, 1))
     multiply(terms.exponents, lifted, out)
-    for centre in range(terms.count):
+    for centre in range(terms.centres):
         for t in range(0, TILE, lanes(out)):
             store(out, (centre, t), exp2(load(out, (centre, t))) * load(gain, (0, t)))
     for t in range(0, TILE, lanes(out)):
-        store(out, (terms.count, t), load(gain, (0, t)))
+        store(out, (terms.centres, t), load(gain, (0, t)))
 
 
 expand = by_type({Monomials: _monomials, Roots: _roots, Gaussians: _gaussians})

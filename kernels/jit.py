@@ -62,7 +62,7 @@ def subroutine(function: Function, **options: Any) -> Function:
     It gets no Python wrapper, which halves its compile time, and no reference counts, over which threads that
     share a model would contend.
     """
-    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    bare: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return cast(Function, numba.njit(**bare, **OPTIONS, **options)(function))
 
 
@@ -72,14 +72,14 @@ def inlined(function: Function) -> Function:
 
 
 def by_type(implementations: Mapping[type, Any]) -> Any:
-    """A subroutine that is chosen, when its caller is compiled, by the NamedTuple class of its first argument."""
+    """A subroutine that is chosen, at compile time, by the NamedTuple class of its first argument."""
 
     def chosen(*arguments: Any) -> None:
         raise NotImplementedError("only kernels can call this")
 
-    def choose(*arguments):  # type: ignore[no-untyped-def]  # Numba wants the annotations of its implementation.
+    def choose(*arguments):  # type: ignore[no-untyped-def]  # Numba compares it with the lambda's signature.
         implementation = implementations[arguments[0].instance_class]
         return lambda *arguments: implementation(*arguments)
 
-    overload(chosen, jit_options={"_nrt": False})(choose)
+    overload(chosen, jit_options=cast(Any, {"_nrt": False}))(choose)
     return chosen

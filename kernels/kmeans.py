@@ -28,7 +28,7 @@ def _claim(
 
 @kernel
 def kmeans(points: np.ndarray, draws: np.ndarray) -> np.ndarray:
-    """Lloyd's algorithm on (axes, points) from a k-means++ start: one centre for each uniform number in ``draws``."""
+    """Lloyd's algorithm on (axes, points), from a k-means++ centre for each uniform number in ``draws``."""
     axes, count = points.shape
     centres, labels = np.zeros((len(draws), axes)), np.zeros(count, np.intp)
     nearest, squares = np.full(count, 1e300 / count), np.zeros(count)

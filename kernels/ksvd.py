@@ -12,7 +12,8 @@ def update_atoms(
     """Refit each atom in turn to what the others leave of the signals that use it.
 
     One step of power iteration stands for the SVD, as in Rubinstein, Zibulevsky and Elad's approximate K-SVD.
-    ``uses`` are flat indices into ``factors`` (signals, sparsity), sorted by atom, and ``ends`` are their runs'.
+    ``uses`` are flat indices into ``factors`` (signals, sparsity), sorted by atom, and ``ends`` are their
+    runs'.
     """
     sparsity, bands = factors.shape[1], atoms.shape[1]
     direction = np.empty(bands)

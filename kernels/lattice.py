@@ -24,7 +24,7 @@ class Cells(NamedTuple):
     balance: np.ndarray
     """(3,): brightness is the sum of the responses times these."""
     placement: np.ndarray
-    """(3, 5): each coordinate, in nodes, from the three roots of chromaticity, the brightness's bits, and 1."""
+    """(3, 5): each coordinate, in nodes, from the chromaticities' roots, the brightness's bits, and 1."""
     nodes: np.ndarray
     """(3,): how many lie along each coordinate."""
     offsets: np.ndarray

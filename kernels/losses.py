@@ -41,14 +41,14 @@ class Loss(NamedTuple):
     smoothing: np.ndarray
     """(groups, padded bands): h."""
     duals: np.ndarray
-    """(pixels, 2, padded bands), or empty: each value's slope as a line in its error, from the last Newton step."""
+    """(pixels, 2, padded bands), or empty: each value's slope as a line in its error, at the last step."""
 
 
 @subroutine
 def weigh(
     loss: Loss, group: int, pixels: Pixels, start: int, count: int, tile: np.ndarray, totals: np.ndarray
 ) -> None:
-    """Turn predictions in ``tile[0]`` into the loss's first derivatives there, and its second in ``tile[1]``."""
+    """Turn predictions in ``tile[0]`` into the loss's slopes there, and its curvatures in ``tile[1]``."""
     bands = pixels.spectra.shape[1]
     zero = splat(tile, 0)
     for band in range(0, tile.shape[2], lanes(tile)):

@@ -19,8 +19,8 @@ def reconstruct(
 ) -> None:
     """``out = features(responses) @ coefficients``.
 
-    Results go straight from the registers to ``out``. A pixel's padding runs over into the next, which is written
-    later, so only the last tiles go by way of ``spare``, which is (TILE + SPILL, bands).
+    Results go straight from the registers to ``out``. A pixel's padding runs over into the next, which is
+    written later, so only the last tiles go by way of ``spare``, which is (TILE + SPILL, bands).
     """
     for start in range(0, len(responses), TILE):
         count, direct = min(TILE, len(responses) - start), start + TILE + SPILL <= len(responses)

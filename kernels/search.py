@@ -104,8 +104,8 @@ def nearest(tree: Tree, splits: np.ndarray, axes: np.ndarray, queries: np.ndarra
 def neighbours(points: np.ndarray, count: int, anchors: np.ndarray, out: np.ndarray) -> None:
     """Fill each row of ``out`` with the indices of the points nearest to its anchor.
 
-    ``points`` is (vectors, axes, lanes), and holds ``count`` points sorted along the first axis. The search moves
-    out from the anchor along that axis, until no point further out can be near enough.
+    ``points`` is (vectors, axes, lanes), and holds ``count`` points sorted along the first axis. The search
+    moves out from the anchor along that axis, until no point further out can be near enough.
     """
     wanted, width = out.shape[1], lanes(points)
     squares, indices = np.empty(2 * wanted + width, np.float32), np.empty(2 * wanted + width, np.int64)
@@ -134,7 +134,7 @@ def neighbours(points: np.ndarray, count: int, anchors: np.ndarray, out: np.ndar
 
 
 @subroutine
-def _keep_nearest(squares: np.ndarray, indices: np.ndarray, found: int, wanted: int) -> float:
+def _keep_nearest(squares: np.ndarray, indices: np.ndarray, found: int, wanted: int) -> np.float32:
     """Move the ``wanted`` nearest to the front, and return the furthest one's squared distance."""
     bits = squares.view(np.int32)  # Positive floats sort as their bits do, so bisect on those.
     low, high, below = -1, 2**31 - 1, 0
@@ -142,9 +142,10 @@ def _keep_nearest(squares: np.ndarray, indices: np.ndarray, found: int, wanted: 
         middle, within = np.int32((low + high) // 2), np.int32(0)
         for i in range(found):
             within = np.int32(within + (bits[i] <= middle))
-        low, high, below = (
-            (low, np.int64(middle), below) if within >= wanted else (np.int64(middle), high, np.int64(within))
-        )
+        if within >= wanted:
+            high = int(middle)
+        else:
+            low, below = int(middle), int(within)
     ties, kept, furthest = wanted - below, 0, np.float32(0)
     for i in range(found):
         keep = (bits[i] < high) | ((bits[i] == high) & (ties > 0))

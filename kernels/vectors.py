@@ -1,7 +1,8 @@
 """SIMD vectors as a Numba type. All of fastsr's intrinsics are here.
 
-A vector fills one register of the target CPU. It supports ``+ - * /``, ``abs``, ``<``, ``>``, ``min``, ``max``
-and ``np.sqrt``, with scalars converted to its type. Only generic LLVM is emitted, so any CPU gives right results.
+A vector fills one register of the target CPU. It supports ``+ - * /``, ``abs``, ``<``, ``>``, ``min``,
+``max`` and ``np.sqrt``, with scalars converted to its type. Only generic LLVM is emitted, so any CPU gives
+right results.
 """
 
 import operator
@@ -10,18 +11,18 @@ from typing import Any
 
 import numpy as np
 from llvmlite import binding, ir
-from numba import config, types
+from numba import config, extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
-_FEATURES = (
-    config.CPU_FEATURES if config.CPU_FEATURES is not None else binding.get_host_cpu_features().flatten()
-)
-_FEATURES = _FEATURES.split(",")
+_CHOSEN = vars(config)["CPU_FEATURES"]
+_FEATURES = (binding.get_host_cpu_features().flatten() if _CHOSEN is None else _CHOSEN).split(",")
 VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
 ROWS = 8 if "+avx512f" in _FEATURES or "+neon" in _FEATURES else 6
 """A block of a matrix product is ROWS by two vectors, which fits in 32 registers or in 16."""
 
+intrinsic: Callable[[Any], Any] = extending.intrinsic
+"""Numba's own annotations would have callers pass the typing context too."""
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
 
@@ -108,7 +109,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     vector = _vector_of(array)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values, vector.count), align=1)
+        return builder.load(_address(context, builder, array, values[0], values[1], vector.count), align=1)
 
     return vector(array, _index(array)), emit
 
@@ -119,7 +120,7 @@ def load_first(_: Any, array: Any, index: Any, wanted: Any, like: Any) -> Any:
     vector = _vector_of(like)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        address = _address(context, builder, array, *values[:2], vector.count)
+        address = _address(context, builder, array, values[0], values[1], vector.count)
         stored, mask = address.type.pointee, _first(builder, values[2], vector.count)
         view = context.make_array(array)(context, builder, values[0])
         end = builder.ptrtoint(builder.gep(view.data, [view.nitems]), _I64)
@@ -164,7 +165,7 @@ def store_first(_: Any, array: Any, index: Any, wanted: Any, vector: Any) -> Any
     """Store only the first ``wanted`` lanes."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        address = _address(context, builder, array, *values[:2], vector.count)
+        address = _address(context, builder, array, values[0], values[1], vector.count)
         value = _convert(context, builder, values[3], vector, Vector(array.dtype, vector.count))
         mask = _first(builder, values[2], vector.count)
         _call(

@@ -1,4 +1,4 @@
-"""Each main kernel, on one core, against this machine's dgemm or memory rate, with all its vectors and AVX2."""
+"""Each main kernel, on one core, against this machine's dgemm or memory rate, as it is and under AVX2."""
 
 import json
 import platform

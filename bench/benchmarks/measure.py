@@ -1,9 +1,10 @@
 """How every benchmark measures and reports.
 
-A benchmark is a function named ``track_...`` and decorated with ``@benchmark``. It yields Figures. asv records
-the first; ``python -m bench`` prints them all.
+A benchmark is a function named ``track_...`` and decorated with ``@benchmark``. It yields Figures. asv
+records the first; ``python -m bench`` prints them all.
 """
 
+import math
 import os
 import shutil
 import subprocess
@@ -40,7 +41,8 @@ class Figure:
 
 def benchmark(figures: Callable[[], Iterator[Figure]]) -> Callable[[], float]:
     def track() -> float:
-        return [figure.value for figure in figures()][0]  # noqa: RUF015
+        values = [figure.value for figure in figures()]
+        return values[0] if values else math.nan  # asv shows NaN as skipped.
 
     track.__name__, track.__module__, track.__doc__ = figures.__name__, figures.__module__, figures.__doc__
     track.__dict__.update(figures=figures, timeout=7200, unit="ratio")
@@ -74,7 +76,8 @@ _LAUNCHER = """
 import os, subprocess, sys, time
 start = time.perf_counter()
 _, status, usage = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)
-print(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), file=sys.stderr)
+peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+print(time.perf_counter() - start, peak, file=sys.stderr)
 sys.exit(status != 0)
 """
 

@@ -1,6 +1,7 @@
 """Tuned PR-RELAD on every pixel: against a pass of Gram matrices, against statsmodels, and over cores."""
 
 import warnings
+from functools import partial
 from time import perf_counter
 
 import numpy as np
@@ -49,5 +50,7 @@ def track_relad():
 def track_two_cores():
     store = scenes.icvl_like(4 if QUICK else 15)
     for method in ("relad", "rels"):
-        one, two = (measure.seconds(lambda: fastsr.train(store, method=method, workers=n), 2) for n in (1, 2))  # noqa: B023
+        one, two = (
+            measure.seconds(partial(fastsr.train, store, method=method, workers=n), 2) for n in (1, 2)
+        )
         yield speedup(f"`fastsr.train`, PR-{method.upper()}, 15 scenes, two cores", two, one, "one core", 1.8)

@@ -24,7 +24,7 @@ def keys_of(guide: Regression, responses: np.ndarray) -> np.ndarray:
 @dataclass(eq=False)
 class Anchored(Predictor):
     guide: Regression
-    """Gives the key whose direction is compared: the responses for A+, and an estimate of the spectrum for A++.
+    """Gives the key whose direction is compared: the responses for A+, and an estimated spectrum for A++.
     Both are rotated to the anchors' principal axes."""
     anchors: np.ndarray
     """(anchors, axes), of unit length."""

@@ -115,7 +115,7 @@ def check_size(name: str, terms: int, products: int, bands: int) -> None:
 
 
 def whiten(columns: np.ndarray, tolerance: float = RANK_TOLERANCE) -> tuple[np.ndarray, np.ndarray]:
-    """A map from columns to uncorrelated ones of unit mean square, of their numerical rank, and its inverse."""
+    """A map to as many uncorrelated columns of unit mean square as their rank allows, and its inverse."""
     size = np.sqrt(np.mean(columns**2, axis=0))
     size[size == 0] = 1
     _, strength, directions = np.linalg.svd(np.linalg.qr(columns / size, "r"), full_matrices=False)

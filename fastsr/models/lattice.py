@@ -1,6 +1,7 @@
 """The lattice: brightness times a table of spectra, interpolated over two chromaticities and log brightness.
 
-Coordinates are clamped to the training range, so beyond it the map scales with the exposure and needs no guard.
+Coordinates are clamped to the training range, so beyond it the map scales with the exposure and needs no
+guard.
 """
 
 from dataclasses import dataclass
@@ -33,9 +34,9 @@ class Lattice(FeatureMap):
     single: ClassVar[bool] = True
     nodes: tuple[int, int, int]
     balance: np.ndarray
-    """(3,): brightness is the sum of the responses times these, and a chromaticity is one term's share of it."""
+    """(3,): brightness is the sum of the responses times these. A chromaticity is one term's share."""
     placement: np.ndarray
-    """(3, 5): each coordinate, in nodes, from the roots of the three chromaticities, log2 brightness, and 1."""
+    """(3, 5): each coordinate, in nodes, from the chromaticities' roots, log2 brightness, and 1."""
     trend: np.ndarray
     """(bands, nodes): a smooth, positive table. The penalty is on the table's ratio to it."""
 
@@ -108,7 +109,7 @@ class Lattice(FeatureMap):
 
 
 def _trend(colour: np.ndarray, ratios: np.ndarray, nodes: tuple[int, int, int]) -> np.ndarray:
-    """Each band's positive ratios to the brightness, fitted as the exponential of a quadratic in the colour."""
+    """Each band's positive ratios to the brightness, as the exponential of a quadratic in the colour."""
 
     def quadratic(points: np.ndarray) -> np.ndarray:
         u, v = (points - colour.mean(axis=0)).T / nodes[0]

@@ -49,7 +49,8 @@ class RootPolynomial(DenseMap):
         terms = root_monomials(self.channels, self.order, self.intercept)
         rows = {(len(term), term): row for row, term in enumerate(terms)}
         one = rows.setdefault((0, ()), len(rows))
-        roots, steps = [], []
+        roots: list[tuple[int, int, int]] = []
+        steps: list[tuple[int, int, int]] = []
 
         @cache
         def make(root: int, factors: Monomial) -> int:

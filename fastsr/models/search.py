@@ -51,9 +51,8 @@ class Nearest:
     def __init__(self, points: np.ndarray) -> None:
         points = points.astype(np.float32)
         leaves = 1 << ((len(points) - 1) // LANES).bit_length()
-        order = (
-            np.arange(leaves * LANES) * len(points) // (leaves * LANES)
-        )  # Some repeat, to fill the leaves.
+        # Some points repeat, to fill the leaves.
+        order: np.ndarray = np.arange(leaves * LANES) * len(points) // (leaves * LANES)
         splits, axes = np.zeros(leaves, np.float32), np.zeros(leaves, np.int64)
         nodes = 1
         while nodes < leaves:
@@ -69,7 +68,7 @@ class Nearest:
         self._arrays = tree, splits, axes
 
     def __call__(self, queries: np.ndarray) -> np.ndarray:
-        """The index of the point nearest to each float32 query, after scaling it, in place, to unit length."""
+        """The index of the point nearest to each float32 query, which is scaled in place to unit length."""
         labels = np.empty(len(queries), np.int64)
         nearest(*self._arrays, queries, labels)
         return labels

@@ -30,7 +30,7 @@ class Expandable(Protocol):
 class Sums(NamedTuple):
     """Each is indexed first by group and band. Only A+ and A++ have more than one group."""
 
-    count: np.ndarray
+    counted: np.ndarray
     """Values above the floor."""
     loss: np.ndarray
     """Squared or absolute errors."""

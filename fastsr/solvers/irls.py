@@ -69,11 +69,11 @@ async def algorithm_1(problem: Problem, data: tuple[Data, ...], gamma: np.ndarra
         steps += active
         work = Accumulate(features, REWEIGHTED, point.coefficients)  # Step 7, and step 9 but for sigma.
         sums = add_sums(await Together(one.total(work, f"Algorithm 1, step {steps.max()}") for one in data))
-        previous, mean_error = mean_error, sums.loss / np.maximum(sums.count, 1)
+        previous, mean_error = mean_error, sums.loss / np.maximum(sums.counted, 1)
         active = active & (np.abs(mean_error - previous) >= TOLERANCE)  # Step 11.
     assert point is not None
     objective = sums.loss + gamma * penalty_of(features).size(point)
-    report = {"values": sums.count, "objective": objective, "passes": steps + 1, "converged": ~active}
+    report = {"values": sums.counted, "objective": objective, "passes": steps + 1, "converged": ~active}
     return Solution(point, gamma, None, report)
 
 

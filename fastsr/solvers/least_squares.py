@@ -4,6 +4,7 @@ One pass gives the Gram matrices, which add across scenes. Every gamma then cost
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -67,20 +68,20 @@ def _solve(
     given: float | None,
     joint: bool,
 ) -> Solution:
-    """Tune on the folds, whose sums come first, and solve the last sums. These are often the only fold's too."""
+    """Tune on the folds, whose sums come first, and solve the last sums, which may be a fold's too."""
     penalty, final = penalty_of(features, bands), sums[-1]
     quadratics = [penalty.quadratic(one.gram, one.gradient) for one in sums]
     if given is None:
         validate = Validation(features, samples, bands)
-        gamma, curve = tune(quadratics[: len(samples)], validate, final.count.shape, joint)
+        gamma, curve = tune(quadratics[: len(samples)], validate, final.counted.shape, joint)
     else:
-        gamma, curve = np.full(final.count.shape, given), None
+        gamma, curve = np.full(final.counted.shape, given), None
     return Solution(quadratics[-1].solve(gamma), gamma, curve)
 
 
 async def _closed_form(problem: Problem, loss: int, joint: bool) -> Solution:
     sets = dict.fromkeys([*(fold.training for fold in problem.folds), problem.training])
-    *sums, samples = await Together(
+    *sums, samples = await Together[Any](
         [*(normal_equations(problem, loss, data) for data in sets), validation_samples(problem)]
     )
 
@@ -90,7 +91,7 @@ async def _closed_form(problem: Problem, loss: int, joint: bool) -> Solution:
 
     solution = await (solve(slice(None)) if joint else problem.by_bands(solve))
     if loss == RELATIVE_SQUARES:
-        solution.report["values"] = sums[-1].count
+        solution.report["values"] = sums[-1].counted
     return solution
 
 
@@ -105,5 +106,5 @@ async def per_channel_least_squares(problem: Problem) -> Solution:
 
 
 async def relative_least_squares(problem: Problem) -> Solution:
-    """Minimise ``|H m - 1|^2 + gamma |m|^2`` for each band, where H is X with each row divided by r (equation 22)."""
+    """Minimise ``|H m - 1|^2 + gamma |m|^2`` for each band, where H is X / r, row by row (equation 22)."""
     return await _closed_form(problem, RELATIVE_SQUARES, joint=False)

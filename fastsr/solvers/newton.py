@@ -1,7 +1,7 @@
 """RELAD for pixels in memory: primal-dual Newton steps on the smoothed loss, with the exact penalty.
 
-The loss |e| is smoothed to sqrt(e^2 + h^2). Each step is a reweighted least-squares update, as in Algorithm 1,
-but with the smoothed loss's own curvature for weights. h shrinks until it no longer hides the optimum.
+The loss |e| is smoothed to sqrt(e^2 + h^2). Each step is a reweighted least-squares update, as in Algorithm
+1, but with the smoothed loss's own curvature for weights. h shrinks until it no longer hides the optimum.
 """
 
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from fastsr.solvers.problem import Point
 from fastsr.threads import checkpoint
 
 MOST_STEPS = 150
-TILTED_STEPS = 8
+TILTED_STEPS = 40
 """A correction that needs more goes on after the next pass."""
 EXACT = 1e-6
 """A mean relative error below this is an exact fit, and gaps are measured against it."""
@@ -31,10 +31,10 @@ WARM = 0.1
 def relative_gap(sums: Sums, objective: np.ndarray, decrement: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How far above the optimum the objective can be, because of the smoothing and because of the step left.
 
-    The first is the duality gap at the smoothed optimum. The second is Newton's decrement: twice the fall that
-    the quadratic model expects.
+    The first is the duality gap at the smoothed optimum. The second is Newton's decrement: twice the fall
+    that the quadratic model expects.
     """
-    size = np.maximum(objective, EXACT * np.maximum(sums.count, 1))
+    size = np.maximum(objective, EXACT * np.maximum(sums.counted, 1))
     return np.maximum(sums.loss - sums.aligned, 0) / size, np.abs(decrement) / size
 
 
@@ -43,7 +43,7 @@ class Descent:
     point: Point
     objective: np.ndarray
     gap: np.ndarray
-    count: np.ndarray
+    counted: np.ndarray
     steps: np.ndarray
 
 
@@ -99,7 +99,7 @@ class Newton:
             )
             blur, distance = relative_gap(sums, sums.loss + size, decrement)
             gap = 2 * distance + (blur if tilt is None else 0)
-            best.point, best.count = trial.where(accepted, best.point), sums.count
+            best.point, best.counted = trial.where(accepted, best.point), sums.counted
             best.steps += active
             for kept, new in ((lowest, value), (best.objective, sums.loss + size), (best.gap, gap)):
                 np.copyto(kept, new, where=accepted)
@@ -122,5 +122,5 @@ class Newton:
     def soften(self, descent: Descent) -> None:
         """Before a long move, let h grow again."""
         self.smoothing = np.maximum(
-            self.smoothing, WARM * np.minimum(descent.objective / np.maximum(descent.count, 1), 1)
+            self.smoothing, WARM * np.minimum(descent.objective / np.maximum(descent.counted, 1), 1)
         )

@@ -47,7 +47,7 @@ class Penalty(Protocol):
     def step(
         self, gram: np.ndarray, gradient: np.ndarray, gamma: np.ndarray, point: Point, moving: np.ndarray
     ) -> Point:
-        """Where ``moving``, the minimum of a quadratic model of RELAD's loss around a point, plus its penalty."""
+        """Where ``moving``, the minimum of RELAD's penalty plus its loss's quadratic model at a point."""
 
     def span(self, gram: np.ndarray, gradient: np.ndarray, count: np.ndarray) -> tuple[float, float]:
         """The range of gammas that matter to RELAD, from the sums for RELS."""
@@ -143,7 +143,7 @@ class RawNorm:
         return result
 
     def span(self, gram: np.ndarray, gradient: np.ndarray, count: np.ndarray) -> tuple[float, float]:
-        """From a penalty of next to nothing beside the loss, up to near one that makes every coefficient zero."""
+        """From a penalty of next to nothing beside the loss, to nearly one that zeroes every term."""
         free = self.step(gram, gradient, np.zeros(count.shape), self.zero(*count.shape), count > 0)
         lowest = 1e-5 * count / np.maximum(self.size(free), 1e-30)
         highest = np.abs(gradient @ self.basis.of_terms.T).max(axis=-1)

@@ -14,7 +14,7 @@ from fastsr.passes.samples import of_bands
 from fastsr.passes.sums import Accumulate
 
 MAGNITUDES = np.array([float(f"1e{power}") for power in range(-20, 21)])
-"""The paper's coarse gammas. They rise, so that a band with nothing to validate on gets the weakest penalty."""
+"""The paper's coarse gammas. They rise, so that a band with nothing to validate on gets the weakest."""
 BANDS_PER_TASK = 16
 """Bands are independent. This many fill the vectors of any CPU."""
 
@@ -127,7 +127,7 @@ class Validation:
         """(groups, bands)."""
         pairs = zip(coefficients, self.samples, strict=True)
         sums = [Accumulate(self.features, ABSOLUTE, c, derivatives=0)(sample) for c, sample in pairs]
-        scores = sum(s.loss for s in sums) / np.maximum(sum(s.count for s in sums), 1)
+        scores = sum(s.loss for s in sums) / np.maximum(sum(s.counted for s in sums), 1)
         return np.where(np.isfinite(scores), scores, np.inf)
 
 

@@ -1,12 +1,13 @@
 """RELAD: minimise ``|H m - 1|_1 + gamma |m|_1`` for each band, to its optimum (equation 24).
 
-One pass draws a sample by leverage. Gamma's path is walked on that sample, with warm starts, and the winner is
-solved on it. Passes over all the pixels then need only gradients: each measures the objective and its gap, and
-tilts the sample's loss so that its gradient is that of all the pixels. Small data are their own sample.
+One pass draws a sample by leverage. Gamma's path is walked on that sample, with warm starts, and the winner
+is solved on it. Passes over all the pixels then need only gradients: each measures the objective and its gap,
+and tilts the sample's loss so that its gradient is that of all the pixels. Small data are their own sample.
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -57,12 +58,12 @@ class Path(NamedTuple):
 def _walk(features: FeatureMap, pixels: Pixels, groups: int, bands: slice, stride: int) -> Path:
     newton = Newton(features, pixels, bands, groups)
     squares = Accumulate(features, RELATIVE_SQUARES, groups=groups)(newton.pixels)
-    span = newton.penalty.span(squares.gram, squares.gradient, squares.count)
+    span = newton.penalty.span(squares.gram, squares.gradient, squares.counted)
     first, last = np.searchsorted(GAMMAS[::stride], np.clip(span, GAMMAS[0], GAMMAS[-1]))
     tried = np.arange(stride * max(first, last), stride * (first - 1), -stride)
     path = Path(tried[(tried % 2 == 0) | (tried > tried[0] - FINE_GAMMAS)], [])
     for gamma in GAMMAS[path.tried]:
-        descent = newton.solve(np.full(squares.count.shape, gamma), PATH_TOLERANCE, most_steps=PATH_STEPS)
+        descent = newton.solve(np.full(squares.counted.shape, gamma), PATH_TOLERANCE, most_steps=PATH_STEPS)
         path.coefficients.append(descent.point.coefficients)
         newton.soften(descent)
     return path
@@ -127,7 +128,7 @@ async def _tune(problem: Problem) -> np.ndarray:
             for fold in problem.folds
         )
         return await Call(
-            _curve, problem.features, *await Together([paths, validation_samples(problem)]), bands
+            _curve, problem.features, *await Together[Any]([paths, validation_samples(problem)]), bands
         )
 
     return await problem.by_bands(curve)
@@ -140,7 +141,7 @@ class Start(NamedTuple):
     smoothing: np.ndarray
     objective: np.ndarray
     gap: np.ndarray
-    count: np.ndarray
+    counted: np.ndarray
 
 
 def _start(
@@ -148,7 +149,7 @@ def _start(
 ) -> Start:
     newton = Newton(features, join(samples), bands, len(gamma))
     descent = newton.solve(gamma, tolerance)
-    return Start(descent.point, newton.smoothing, descent.objective, descent.gap, descent.count)
+    return Start(descent.point, newton.smoothing, descent.objective, descent.gap, descent.counted)
 
 
 class Correction(NamedTuple):
@@ -157,9 +158,9 @@ class Correction(NamedTuple):
 
 
 def _correct(
-    features: FeatureMap, samples: list[Pixels], bands: slice, gamma: np.ndarray, start: Start, full: Sums
+    features: FeatureMap, samples: list[Pixels], gamma: np.ndarray, start: Start, full: Sums, bands: slice
 ) -> Correction:
-    """Minimise the sample's smoothed objective, tilted to have the gradient of all the pixels at the start."""
+    """Minimise the sample's smoothed objective, tilted to have all the pixels' gradient at the start."""
     newton = Newton(features, join(samples), bands)
     newton.point = point = Point(*(field[:, bands] for field in start.point))
     newton.smoothing, gamma, gradient = start.smoothing[:, bands], gamma[:, bands], full.gradient[:, bands]
@@ -189,17 +190,12 @@ async def _certify(
         full = add_sums(
             await Together(data.total(work, f"Gradient pass {number}") for data in problem.training)
         )
-        step = await problem.by_bands(
-            lambda bands: Call(_correct, features, samples, bands, gamma, trial, full)
-        )
+        step = await problem.by_bands(partial(Call, _correct, features, samples, gamma, trial, full))
         objective = full.loss + gamma * size(trial.point)
         blur, distance = relative_gap(full, objective, step.decrement)
         better = active & (objective <= best.objective * (1 + TOLERANCE / 100))
-        kept = (
-            np.where(better, new, old)
-            for new, old in ((objective, best.objective), (blur + distance, best.gap))
-        )
-        best = Start(trial.point.where(better, best.point), trial.smoothing, *kept, full.count)
+        objective, gap = np.where(better, [objective, blur + distance], [best.objective, best.gap])
+        best = Start(trial.point.where(better, best.point), trial.smoothing, objective, gap, full.counted)
         passes += active
         active &= ~(best.gap <= TOLERANCE)
         if not active.any():
@@ -225,5 +221,5 @@ async def relad(problem: Problem) -> Solution:
         lambda bands: Call(_start, problem.features, samples, bands, gamma[:, bands], tolerance)
     )
     end, passes = (end, np.ones(gamma.shape, int)) if whole else await _certify(problem, samples, gamma, end)
-    report = {"values": end.count, "objective": end.objective, "gap": end.gap, "passes": passes}
+    report = {"values": end.counted, "objective": end.objective, "gap": end.gap, "passes": passes}
     return Solution(end.point, gamma, curve, report | {"converged": end.gap <= TOLERANCE})

@@ -25,8 +25,8 @@ DIFFERENCES = {
 }
 """The weight of each difference, by its order along the two colours and the brightness, for 12 nodes a side.
 
-A thin plate across the colours, and a change with brightness that is itself smooth in colour. The last entry only
-makes the penalty definite.
+A thin plate across the colours, and a change with brightness that is itself smooth in colour. The last entry
+only makes the penalty definite.
 """
 LANES = VECTOR_BYTES // 8
 

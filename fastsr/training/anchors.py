@@ -1,4 +1,4 @@
-"""Trains A+ and A++: anchors by K-SVD, then any method on each anchor's neighbours, a few anchors at a time."""
+"""Trains A+ and A++: anchors by K-SVD, then any method on the neighbours of a few anchors at a time."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -21,7 +21,7 @@ from fastsr.training.settings import Solver
 
 PER_SCENE = 30_000
 MOST_PIXELS = 2**20
-"""Anchors and neighbours come from this bounded sample. Neighbourhoods drawn from all pixels shrink to specks."""
+"""Anchors and neighbours come from this bounded sample. Among all pixels, neighbourhoods are specks."""
 SIGNALS_PER_ATOM = 32
 SPARSITY = 1
 ITERATIONS = 8

@@ -75,6 +75,6 @@ async def _draw(data: Scenes, features: FeatureMap, training: tuple[Data, ...], 
     return await Pass(data.parts, data.reading, draw, title="Sampling by leverage", keep=True)
 
 
-def require_pixels(samples: list[Pixels], role: str) -> None:
+def require_pixels(samples: list[Pixels]) -> None:
     if not sum(map(count_pixels, samples)):
-        raise FastsrError(f"The {role} scenes have no valid pixel: each is masked or not finite.")
+        raise FastsrError("The training scenes have no valid pixel: each is masked or not finite.")

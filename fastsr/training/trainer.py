@@ -184,7 +184,7 @@ class Trainer:
         training = tuple(Scenes(parts, reading, self.shared) for parts in groups[:count])
         validation = tuple(Scenes(parts, checking, self.shared) for parts in groups[count:])
         pilots = await Together(data.pilot() for data in (*training, *validation))
-        await Call(require_pixels, pilots[:count], "training")
+        await Call(require_pixels, pilots[:count])
         lit = dict(
             zip((*training, *validation), await Together(Call(_is_lit, p) for p in pilots), strict=True)
         )
