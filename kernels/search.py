@@ -116,7 +116,7 @@ def neighbours(points: np.ndarray, count: int, anchors: np.ndarray, out: np.ndar
         while not finished:
             before = max(anchor[0] - points[left, 0, width - 1], 0) ** 2 if left >= 0 else np.inf
             after = (points[right, 0, 0] - anchor[0]) ** 2 if right < len(points) else np.inf
-            finished = min(before, after) >= limit
+            finished = bool(min(before, after) >= limit)
             if not finished:
                 vector = left if before < after else right
                 left, right = min(left, vector - 1), max(right, vector + 1)

@@ -55,7 +55,7 @@ async def _census(data: Scenes) -> Seen:
 
 
 async def _above_floor(data: Scenes, features: FeatureMap) -> np.ndarray:
-    return (await data.total(Accumulate(features, RELATIVE_SQUARES, derivatives=0), "Reading")).count
+    return (await data.total(Accumulate(features, RELATIVE_SQUARES, derivatives=0), "Reading")).counted
 
 
 def _regression(features: FeatureMap, coefficients: np.ndarray, pilots: list[Pixels]) -> Regression:

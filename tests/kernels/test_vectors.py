@@ -31,7 +31,7 @@ for name, expand, order in ("pr", naive.polynomial, 6), ("rpr", naive.root_polyn
 points = naive.unit(spectra).astype(np.float32)
 distances = naive.distances(points[:50], points[50:])
 assert (Nearest(points[50:])(points[:50].copy()) == distances.argmin(axis=1)).all()
-assert (Neighbours(points[50:])(points[:50], 20) == np.sort(distances.argsort()[:, :20])).all()
+assert (Neighbours.among(points[50:])(points[:50], 20) == np.sort(distances.argsort()[:, :20])).all()
 
 with np.load("models/format_1/spectra.npz") as kept:
     for name in set(kept) - {"responses"}:
