@@ -8,11 +8,11 @@ from fastsr.kernels.jit import subroutine
 from fastsr.kernels.vectors import (
     ROWS,
     VECTOR_BYTES,
-    add_to,
     lanes,
     load,
     multiply_add_block,
     multiply_block,
+    splat,
     store,
 )
 
@@ -68,11 +68,14 @@ def multiply_add(a: np.ndarray, b: np.ndarray, out: np.ndarray, top: int) -> Non
 @subroutine
 def transform(matrix: np.ndarray, x: np.ndarray, out: np.ndarray, top: int) -> None:
     """``out[top : top + len(matrix)] = matrix @ x``, for a small matrix that is not padded."""
+    width = lanes(x)
     for row in range(len(matrix)):
-        factor = matrix[row, 0]
-        for t in range(0, TILE, lanes(x)):
-            store(out, (top + row, t), load(x, (0, t)) * factor)
-        for channel in range(1, len(x)):
-            factor = matrix[row, channel]
-            for t in range(0, TILE, lanes(x)):
-                add_to(out, (top + row, t), load(x, (channel, t)) * factor)
+        for t in range(0, TILE, 3 * width):
+            first = second = third = splat(x, 0)
+            for channel in range(len(x)):
+                first += load(x, (channel, t)) * matrix[row, channel]
+                second += load(x, (channel, t + width)) * matrix[row, channel]
+                third += load(x, (channel, t + 2 * width)) * matrix[row, channel]
+            store(out, (top + row, t), first)
+            store(out, (top + row, t + width), second)
+            store(out, (top + row, t + 2 * width), third)

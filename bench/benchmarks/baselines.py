@@ -64,10 +64,9 @@ def expand(features: Any, responses: np.ndarray) -> np.ndarray:
     x, gain, dtype = np.ascontiguousarray(responses.T), 1, responses.dtype
     if features.guard is not None:
         white = features.guard.ellipsoid.astype(dtype) @ x
-        gain = np.maximum(
-            np.sqrt((white * white).sum(axis=0)),
-            (features.guard.facets.astype(dtype) @ white).max(axis=0, initial=1),
-        )
+        gain = np.sqrt(np.maximum((white * white).sum(axis=0), 1))
+        if len(features.guard.facets):
+            gain = np.maximum(gain, (features.guard.facets.astype(dtype) @ white).max(axis=0))
         x = x / gain
     if isinstance(features, Polynomial):
         return _monomials(features.whitening.astype(dtype) @ x, features.order, gain)[

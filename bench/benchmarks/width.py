@@ -3,6 +3,9 @@
 import os
 
 import numpy as np
+from scipy.linalg import lstsq
+from sklearn.preprocessing import PolynomialFeatures
+from threadpoolctl import threadpool_limits
 
 import fastsr
 
@@ -65,13 +68,30 @@ def track_layouts():
         yield versus_numpy(f"`model.apply`, PR, {job}", model, responses)
     floats = spectra.astype(np.float64)
     for job, array in {
-        "24 patches": spectra[0, :24],
         "float64": floats,
         "Fortran order": np.asfortranarray(floats),
     }.items():
         yield _versus_gram(job, array, _fitting(array))
     theirs = seconds(lambda: spectra.reshape(-1, 31) @ model.camera.curves, 9)
     yield speedup("`model.respond`, 16 bits", seconds(lambda: model.respond(spectra), 9), theirs, "NumPy")
+
+
+@benchmark
+def track_patches():
+    spectra = scenes.scene(0).reshape(-1, 31)[:: scenes.ROWS * scenes.COLUMNS // 24][:24].clip(5)
+    fit = _fitting(spectra, guard=False)
+    model = fit()
+
+    def by_least_squares():
+        values = spectra / scenes.SCALE
+        terms = PolynomialFeatures(6, include_bias=False).fit_transform(values @ model.camera.curves)
+        ridge, target = 1e-3**0.5 * np.eye(83), np.repeat([1.0, 0.0], terms.shape)
+        systems = (np.vstack([terms / band[:, None], ridge]) for band in values.T)
+        return np.transpose([lstsq(system, target, lapack_driver="gelsy")[0] for system in systems])
+
+    with threadpool_limits(1):
+        np.testing.assert_allclose(model.coefficients, by_least_squares(), atol=1e-4)
+        yield speedup("`fit`, PR-RELS, 24 patches", seconds(fit, 9), seconds(by_least_squares, 9), "SciPy")
 
 
 @benchmark

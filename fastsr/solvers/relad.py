@@ -55,7 +55,10 @@ class Path(NamedTuple):
     coefficients: list[np.ndarray]
 
 
-def _walk(features: FeatureMap, pixels: Pixels, groups: int, bands: slice, stride: int) -> Path:
+def _walk(features: FeatureMap, pixels: Pixels, groups: int, bands: slice, local: bool) -> Path:
+    # Few pixels cannot tell half magnitudes apart, nor fits that differ by less than their sampling error.
+    noise = (len(pixels.weight) / groups + 1) ** -0.5
+    tolerance, stride = np.clip(3 * noise, PATH_TOLERANCE, 0.1), 2 if local or noise > 0.02 else 1
     newton = Newton(features, pixels, bands, groups)
     squares = Accumulate(features, RELATIVE_SQUARES, groups=groups)(newton.pixels)
     span = newton.penalty.span(squares.gram, squares.gradient, squares.counted)
@@ -63,7 +66,7 @@ def _walk(features: FeatureMap, pixels: Pixels, groups: int, bands: slice, strid
     tried = np.arange(stride * max(first, last), stride * (first - 1), -stride)
     path = Path(tried[(tried % 2 == 0) | (tried > tried[0] - FINE_GAMMAS)], [])
     for gamma in GAMMAS[path.tried]:
-        descent = newton.solve(np.full(squares.counted.shape, gamma), PATH_TOLERANCE, most_steps=PATH_STEPS)
+        descent = newton.solve(np.full(squares.counted.shape, gamma), tolerance, most_steps=PATH_STEPS)
         path.coefficients.append(descent.point.coefficients)
         newton.soften(descent)
     return path
@@ -112,7 +115,7 @@ async def _path(problem: Problem, data: tuple[Data, ...], size: int, first: int,
         pixels,
         problem.groups,
         slice(first, last),
-        2 if problem.local else 1,
+        problem.local,
         title="Tuning gamma",
         keep=True,
     )
