@@ -12,6 +12,7 @@ from .measure import Figure, Run, benchmark
 PAPER_HOURS = 4 * 220
 """Lin and Finlayson's Table 5 adds up to about 220 hours for each trial."""
 MEMORY = 2
+PAPER_CELLS = ("--models", "lr,rpr,aplus,rbfn,pr")
 QUICK_CELLS = ("--models", "lr", "--methods", "rels")
 
 
@@ -44,7 +45,7 @@ def compile_kernels(*options: str) -> None:
 @benchmark
 def track_sharing() -> Iterator[Figure]:
     """The paper's 20 cells. Trials are alike in size, so each cell runs apart in one, and counts 4 times."""
-    shape, options = (20, 20) if measure.QUICK else (512, 512), ("--models", "lr,rpr,aplus,rbfn,pr")
+    shape, options = (20, 20) if measure.QUICK else (512, 512), PAPER_CELLS
     store = scenes.icvl_like(8, *shape)
     compile_kernels(*options)
     with measure.scratch() as folder:
@@ -61,12 +62,12 @@ def track_sharing() -> Iterator[Figure]:
 
 @benchmark
 def track_paper_size() -> Iterator[Figure]:
-    """The default grid on every pixel of 200 scenes of ICVL's size."""
+    """The paper's 20 cells on every pixel of 200 scenes of ICVL's size."""
     store = scenes.icvl_like(8, 20, 20) if measure.QUICK else scenes.icvl_like(200)
     if not measure.QUICK:
-        compile_kernels()
+        compile_kernels(*PAPER_CELLS)
     with measure.scratch(0.5) as folder:
-        grid = crossval(store, folder)
+        grid = crossval(store, folder, *PAPER_CELLS)
     results = json.loads(grid.output)["results"]
     job = f"`crossval`, {len(results)} cells x 4 trials, {len(results[0]['scenes'])} scenes of ICVL's size"
     detail = f"the paper's 20 cells took about {PAPER_HOURS} hours, on another machine and other pixels"

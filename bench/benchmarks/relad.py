@@ -25,11 +25,27 @@ def _quantreg_seconds_per_pixel():
     responses = fastsr.fit(None, spectra, scenes.wavelengths(), model="lr", method="ls", gamma=0).respond(
         spectra
     )
+    ours = fastsr.fit(responses, spectra[:, 15:16], [550], gamma=0, floor=0, guard=False)
     terms = np.stack([responses[:, term].prod(axis=1) for term in monomials(3, 6, False)], axis=1)
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         start = perf_counter()
-        QuantReg(np.ones(len(terms)), np.linalg.qr(terms / spectra[:, 15:16])[0]).fit(0.5)
-        return (perf_counter() - start) * 31 / len(terms) / count_workers(None)
+        design = np.linalg.qr(terms / spectra[:, 15:16])[0] * len(terms) ** 0.5
+        qr_seconds = perf_counter() - start
+        for tolerance in (
+            1e-2,
+            3e-3,
+            1e-3,
+            3e-4,
+            1e-4,
+            1e-5,
+            1e-6,
+        ):  # The loosest that gives the same answer.
+            start = perf_counter()
+            errors = QuantReg(np.ones(len(terms)), design).fit(0.5, p_tol=tolerance).resid
+            elapsed = qr_seconds + perf_counter() - start
+            if np.abs(errors).sum() <= 1.001 * ours.training["objective"][0]:
+                break
+    return elapsed * 31 / len(terms) / count_workers(None)
 
 
 @benchmark
@@ -50,7 +66,6 @@ def track_relad():
 def track_two_cores():
     store = scenes.icvl_like(4 if QUICK else 15)
     for method in ("relad", "rels"):
-        one, two = (
-            measure.seconds(partial(fastsr.train, store, method=method, workers=n), 2) for n in (1, 2)
-        )
+        runs = [partial(fastsr.train, store, method=method, workers=workers) for workers in (1, 2)]
+        one, two = np.min([[measure.seconds(run, 1) for run in runs] for _ in range(3)], axis=0)
         yield speedup(f"`fastsr.train`, PR-{method.upper()}, 15 scenes, two cores", two, one, "one core", 1.8)

@@ -13,7 +13,7 @@ KEPT = Path(__file__).with_name("format_1")
 """Models that synthetic spectra trained, and the spectra that they gave when they were written."""
 
 
-@pytest.mark.parametrize("name", ["lr", "pr", "rpr", "rbfn", "aplus", "aplusplus"])
+@pytest.mark.parametrize("name", ["lr", "pr", "rpr", "rbfn", "aplus", "aplusplus", "lattice"])
 def test_files_of_format_1_give_the_same_spectra(name):
     model = fastsr.load(KEPT / f"{name}.npz")
     with np.load(KEPT / "spectra.npz") as kept:
