@@ -10,13 +10,15 @@ from fastsr.kernels.vectors import lanes, load, splat, store
 
 
 class Guard(NamedTuple):
-    """A convex region around black: where ``z = ellipsoid @ x`` has ``|z| <= 1`` and ``facets @ z <= 1``.
+    """A region around black: where ``z = ellipsoid @ x`` has ``|z| <= 1`` and ``facets @ z <= 1``.
 
     Both may be empty. There are facets only where z has three coordinates.
     """
 
     ellipsoid: np.ndarray
     facets: np.ndarray
+    hollow: float = 0.0
+    """Responses with ``|z|`` under this are outside too."""
 
 
 @subroutine
@@ -41,7 +43,7 @@ def _reach(facet: np.ndarray, point: tuple[Any, Any, Any], least: Any) -> Any:
 
 @subroutine
 def apply_guard(guard: Guard, x: np.ndarray, gain: np.ndarray, z: np.ndarray) -> None:
-    """Fill ``gain`` with the least factor, at least 1, that brings each pixel inside, and divide ``x`` by it.
+    """Fill ``gain`` with the factor nearest to 1 that brings each pixel inside, and divide ``x`` by it.
 
     A pixel with a response that is not finite gets a gain of NaN. ``z`` is scratch space.
     """
@@ -51,7 +53,9 @@ def apply_guard(guard: Guard, x: np.ndarray, gain: np.ndarray, z: np.ndarray) ->
         squares = splat(x, 0)
         for row in range(len(guard.ellipsoid)):
             squares += load(z, (row, t)) * load(z, (row, t))
-        store(gain, (0, t), np.sqrt(max(squares, 1)))
+        if guard.hollow:
+            squares = min(max(squares * guard.hollow**-2, 1e-60), max(squares, 1))
+        store(gain, (0, t), np.sqrt(squares if guard.hollow else max(squares, 1)))
     for t in range(0, TILE if len(facets) else 0, 3 * width):  # Three vectors share each facet's loads.
         first, second, third = _at(z, t), _at(z, t + width), _at(z, t + 2 * width)
         a, b, c = load(gain, (0, t)), load(gain, (0, t + width)), load(gain, (0, t + 2 * width))

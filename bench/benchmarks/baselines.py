@@ -64,7 +64,10 @@ def expand(features: Any, responses: np.ndarray) -> np.ndarray:
     x, gain, dtype = np.ascontiguousarray(responses.T), 1, responses.dtype
     if features.guard is not None:
         white = features.guard.ellipsoid.astype(dtype) @ x
-        gain = np.sqrt(np.maximum((white * white).sum(axis=0), 1))
+        length = np.sqrt((white * white).sum(axis=0))
+        gain = np.maximum(length, 1)
+        if features.guard.hollow:
+            gain = np.minimum(np.maximum(length / features.guard.hollow, 1e-30), gain)
         if len(features.guard.facets):
             gain = np.maximum(gain, (features.guard.facets.astype(dtype) @ white).max(axis=0))
         x = x / gain

@@ -167,9 +167,11 @@ class DenseMap(FeatureMap):
     def design(self, dtype: Any) -> Dense:
         dtype = np.dtype(dtype)
         if dtype not in self._designs:
-            region = self.guard or Region(*np.empty((2, 0, self.channels)))
+            region = self.guard or Region(np.empty((0, self.channels)), np.empty((0, 3)))
             guard = Guard(
-                np.array(region.ellipsoid, dtype, order="C"), np.array(region.facets, dtype, order="C")
+                np.array(region.ellipsoid, dtype, order="C"),
+                np.array(region.facets, dtype, order="C"),
+                region.hollow,
             )
             mixing = (
                 np.empty((0, 0))

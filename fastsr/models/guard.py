@@ -1,6 +1,6 @@
 """The guard: the region of responses in which a non-linear map is trusted.
 
-A response x outside it is mapped as ``k * f(x / k)``, with the least k that brings x / k inside.
+A response x outside it is mapped as ``k * f(x / k)``, with the k nearest to 1 that brings x / k inside.
 """
 
 from dataclasses import dataclass
@@ -14,14 +14,17 @@ BEHIND = 0.999
 """The share of training pixels behind each facet."""
 NEAREST = 0.05
 """No facet is closer to black than this share of the ellipsoid's radius."""
+HOLLOW = 0.1
+"""A hollow's radius, as a share of the ellipsoid's."""
 
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """Where ``z = ellipsoid @ x`` has ``|z| <= 1`` and ``facets @ z <= 1``."""
+    """Where ``z = ellipsoid @ x`` has ``hollow <= |z| <= 1`` and ``facets @ z <= 1``."""
 
     ellipsoid: np.ndarray
     facets: np.ndarray
+    hollow: float = 0.0
 
 
 def _sphere(count: int) -> np.ndarray:
@@ -32,15 +35,18 @@ def _sphere(count: int) -> np.ndarray:
     )
 
 
-def learn_guard(responses: np.ndarray, whitening: np.ndarray, through_black: bool) -> Region:
+def learn_guard(
+    responses: np.ndarray, whitening: np.ndarray, through_black: bool, hollow: bool = False
+) -> Region:
     """An ellipsoid around the training responses, cut by facets where there are colours that training lacks.
 
     Behind a facet near black, k is large and the map becomes its own linear part. That needs f(0) = 0.
+    For a map that misses black, a ``hollow`` makes dark responses scale with the exposure.
     """
     white = responses[:: max(1, len(responses) // 16384)] @ whitening.T
     radius = np.quantile(np.linalg.norm(white, axis=1), INSIDE) or 1.0
     if not through_black or len(whitening) != 3:
-        return Region(whitening / radius, np.empty((0, 3)))
+        return Region(whitening / radius, np.empty((0, 3)), hollow * HOLLOW)
     directions = _sphere(FACETS)
     reach = np.maximum(np.quantile(directions @ white.T, BEHIND, axis=1), NEAREST * radius)
     return Region(whitening / radius, (directions * radius / reach[:, None])[reach < radius])

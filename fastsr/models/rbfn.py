@@ -39,7 +39,7 @@ class RadialBasis(DenseMap):
         count = max(1, min(shape.centres, distinct // PIXELS_PER_CENTRE))
         centres = kmeans(points, np.random.default_rng(shape.seed).random(count))
         span = np.linalg.norm(centres[:, None] - centres, axis=2).max() or 2 * np.abs(responses).max()
-        guard = learn_guard(responses, whitening, through_black=False) if shape.guard else None
+        guard = learn_guard(responses, whitening, through_black=False, hollow=True) if shape.guard else None
         width = float(span / np.sqrt(2 * count))
         return cls(channels=responses.shape[1], guard=guard, centres=centres, width=width).mixed(responses)
 
