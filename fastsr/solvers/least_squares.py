@@ -79,11 +79,17 @@ def _solve(
     return Solution(quadratics[-1].solve(gamma), gamma, curve)
 
 
-async def _closed_form(problem: Problem, loss: int, joint: bool) -> Solution:
+async def sums_and_samples(problem: Problem, loss: int) -> tuple[list[Sums], list[Pixels]]:
+    """The sums of each fold and then of the final fit, if that is another, and the validation samples."""
     sets = dict.fromkeys([*(fold.training for fold in problem.folds), problem.training])
     *sums, samples = await Together[Any](
         [*(normal_equations(problem, loss, data) for data in sets), validation_samples(problem)]
     )
+    return sums, samples
+
+
+async def _closed_form(problem: Problem, loss: int, joint: bool) -> Solution:
+    sums, samples = await sums_and_samples(problem, loss)
 
     def solve(bands: slice) -> Call:
         arguments = [one.of_bands(bands) for one in sums], samples, bands, problem.gamma, joint

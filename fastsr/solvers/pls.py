@@ -9,11 +9,11 @@ import numpy as np
 from fastsr.errors import FastsrError
 from fastsr.kernels.losses import SQUARES, Pixels
 from fastsr.models.features import Basis, DenseMap
-from fastsr.passes.jobs import Call, Together
+from fastsr.passes.jobs import Call
 from fastsr.passes.sums import Sums
-from fastsr.solvers.least_squares import normal_equations
+from fastsr.solvers.least_squares import sums_and_samples
 from fastsr.solvers.penalty import square_root
-from fastsr.solvers.problem import Point, Problem, Solution, Validation, validation_samples
+from fastsr.solvers.problem import Point, Problem, Solution, Validation
 from fastsr.threads import checkpoint
 
 MOST_COMPONENTS = 100
@@ -67,8 +67,5 @@ def _solve(features: DenseMap, sums: list[Sums], samples: list[Pixels], componen
 
 
 async def partial_least_squares(problem: Problem) -> Solution:
-    sets = dict.fromkeys([*(fold.training for fold in problem.folds), problem.training])
-    *sums, samples = await Together(
-        [*(normal_equations(problem, SQUARES, data) for data in sets), validation_samples(problem)]
-    )
+    sums, samples = await sums_and_samples(problem, SQUARES)
     return await Call(_solve, problem.features, sums, samples, problem.components, title="Components")

@@ -4,6 +4,7 @@ import errno
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -147,9 +148,9 @@ def test_a_killed_batch_goes_on_where_it_was(moment, format):
     assert listing("out/.fastsr") == ["ledger.jsonl"]
 
 
-@pytest.mark.parametrize("format", ["npy", "envi", "tiff", "mat"])
-def test_a_full_disk_stops_the_batch(monkeypatch, format):
-    put, room = FlatCanvas.put, iter(range(2))
+@contextmanager
+def disk_that_fills_after(writes, monkeypatch):
+    put, room = FlatCanvas.put, iter(range(writes))
 
     def put_until_full(self, offset, values):
         if next(room, None) is None:
@@ -158,6 +159,12 @@ def test_a_full_disk_stops_the_batch(monkeypatch, format):
 
     with monkeypatch.context() as patch, pytest.raises(FastsrError, match="No space left"):
         patch.setattr(FlatCanvas, "put", put_until_full)
+        yield
+
+
+@pytest.mark.parametrize("format", ["npy", "envi", "tiff", "mat"])
+def test_a_full_disk_stops_the_batch(monkeypatch, format):
+    with disk_that_fills_after(2, monkeypatch):
         apply(format=format, workers=1)
     finished = whole()
     assert len(finished) == 2
@@ -169,15 +176,7 @@ def test_small_inputs_that_share_a_task_fail_and_finish_apart(monkeypatch):
     for i in range(40):
         np.save(f"in/x{i:02}.npy", np.full((2, 2, 5 if i == 3 else 3), i / 40))
     Path("in/x01.npy").write_bytes(b"lost")
-    put, room = FlatCanvas.put, iter(range(7))
-
-    def put_until_full(self, offset, values):
-        if next(room, None) is None:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        put(self, offset, values)
-
-    with monkeypatch.context() as patch, pytest.raises(FastsrError, match="No space left"):
-        patch.setattr(FlatCanvas, "put", put_until_full)
+    with disk_that_fills_after(7, monkeypatch):
         apply("in/x*", workers=1)
     finished = whole("x*")
     result = apply("in/x*", workers=1)
