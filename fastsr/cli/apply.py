@@ -5,25 +5,18 @@ from typing import Any
 import click
 
 from fastsr.cli import batches, options
+from fastsr.workflows.batch.formats import SPECTRA_BITS, SPECTRA_FORMATS
 
 
 @click.command()
 @click.argument("model")
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @batches.output
+@click.option("--format", type=options.one_of(SPECTRA_FORMATS), help="[default: zarr, and csv for tables]")
 @click.option(
-    "--format",
-    type=click.Choice(["zarr", "envi", "tiff", "mat", "npy", "csv"], case_sensitive=False),
-    help="[default: zarr, and csv for tables]",
+    "--bits", type=options.one_of(SPECTRA_BITS), default=32, help="16 halves the size.  [default: 32]"
 )
-@click.option("--bits", type=click.Choice([32, 16]), default=32, help="16 halves the size.  [default: 32]")
-@click.option(
-    "--encoding",
-    type=click.Choice(["linear", "srgb"], case_sensitive=False),
-    help="How the inputs are encoded, where that is in doubt.",
-)
-@click.option("--scale", type=float, metavar="S", help="The input value that means 1.0.")
-@click.option("--variable", metavar="NAME", help="The array to read, in files that hold several.")
+@options.combine(options.encoding, options.scale, options.variable)
 @options.combine(options.force, options.workers, options.scheduler, options.as_json, options.verbosity)
 def apply(as_json: bool, **arguments: Any) -> None:
     """Turn pictures, arrays or tables into spectra.

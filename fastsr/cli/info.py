@@ -14,8 +14,7 @@ COLUMNS = ("name", "layout", "shape", "dtype", "scale", "floor", "peak")
 
 @click.command()
 @click.argument("path")
-@click.option("--variable", metavar="NAME", help="The array to describe, in a file that holds several.")
-@options.combine(options.as_json, options.verbosity)
+@options.combine(options.variable, options.as_json, options.verbosity)
 def info(path: str, variable: str | None, as_json: bool) -> None:
     """Describe a store, a model or an input file."""
     from fastsr.workflows.info import info

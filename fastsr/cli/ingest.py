@@ -6,21 +6,22 @@ from typing import Any
 
 import click
 
+from fastsr.choices import QUANTITIES
 from fastsr.cli import options
 
 
 @click.command()
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @options.store
-@click.option("--wavelengths", metavar="400:700:10", help="The sources' bands, where the files do not say.")
+@options.wavelengths
 @click.option("--resample", metavar="400:700:10", help="The store's bands.  [default: the sources']")
-@click.option("--scale", type=float, metavar="S", help="The value that means 1.0.  [default: the layout's]")
-@click.option("--variable", metavar="NAME", help="The array to read, in files that hold several.")
-@click.option("--quantity", type=click.Choice(["reflectance", "radiance"]), help="What the spectra are.")
+@options.scale
+@options.variable
+@click.option("--quantity", type=options.one_of(QUANTITIES), help="What the spectra are.")
 @click.option(
     "--responses", multiple=True, metavar="SOURCE", help="Measured responses, paired by name or row."
 )
-@click.option("--encoding", type=click.Choice(["linear", "srgb"]), help="How the responses are encoded.")
+@options.encoding
 @click.option("--response-scale", type=float, metavar="S", help="The response that means 1.0.")
 @options.combine(options.force, options.workers, options.scheduler, options.as_json, options.verbosity)
 def ingest(as_json: bool, **keywords: Any) -> None:

@@ -1,11 +1,12 @@
 """The options that several commands share, each declared once."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
 
+from fastsr.choices import ENCODINGS
 from fastsr.progress import display, log
 
 Decorator = Callable[[Any], Any]
@@ -18,6 +19,10 @@ def combine(*options: Decorator) -> Decorator:
         return command
 
     return decorate
+
+
+def one_of(choices: Iterable[Any]) -> click.Choice:
+    return click.Choice(tuple(choices), case_sensitive=False)
 
 
 class _Remarks(logging.Handler):
@@ -47,7 +52,19 @@ force = click.option("--force", is_flag=True, help="Replace output that exists."
 store = click.option(
     "--store", required=True, metavar="STORE", help="A zarr store: a folder or an fsspec URL."
 )
-seed = click.option("--seed", type=click.IntRange(min=0), default=0, help="Seeds every random choice.")
+wavelengths = click.option(
+    "--wavelengths", metavar="400:700:10", help="What the bands are, where the files do not say."
+)
+scale = click.option(
+    "--scale", type=float, metavar="S", help="The input value that means 1.0, such as 4095 for 12 bits."
+)
+variable = click.option("--variable", metavar="NAME", help="The array to read, in files that hold several.")
+encoding = click.option(
+    "--encoding", type=one_of(ENCODINGS), help="How the responses are encoded, where that is in doubt."
+)
+seed = click.option(
+    "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Seeds every random choice."
+)
 floor = click.option(
     "--floor",
     type=click.FloatRange(min=0),

@@ -24,10 +24,8 @@ from fastsr.cli import options
     metavar="ROW,COLUMN",
     help="The spectrum at a point, counted from 0. Repeat it for more.",
 )
-@click.option(
-    "--wavelengths", metavar="LIST", help="What the bands are, if the file does not say: 400:700:10."
-)
-@click.option("--scale", type=float, metavar="S", help="The stored value that means 1.0.")
+@options.wavelengths
+@options.scale
 @click.option("--variable", "--scene", metavar="NAME", help="The array or scene, where there are several.")
 @options.combine(options.force, options.as_json, options.verbosity)
 def show(as_json: bool, **arguments: Any) -> None:

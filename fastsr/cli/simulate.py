@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from fastsr.cli import batches, options
+from fastsr.workflows.batch.formats import PICTURE_BITS, PICTURE_DTYPES
 
 
 @click.command()
@@ -12,12 +13,12 @@ from fastsr.cli import batches, options
 @click.option("--scenes", multiple=True, metavar="GLOB", help="Only these scenes.  [default: all]")
 @click.option(
     "--format",
-    type=click.Choice(["png", "tiff", "npy", "csv"], case_sensitive=False),
+    type=options.one_of(PICTURE_BITS),
     help="[default: png for three channels of integers, else tiff]",
 )
 @click.option(
     "--bits",
-    type=click.Choice([8, 16, 32]),
+    type=options.one_of(PICTURE_DTYPES),
     help="32 is floats, which are never clipped.  [default: 8 for srgb, else the most that fit]",
 )
 @click.option("--exposure", type=float, default=1.0, metavar="K", help="Multiply the light by K.")

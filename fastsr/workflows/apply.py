@@ -7,17 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from fastsr.choices import ENCODINGS, check_choice
 from fastsr.errors import FastsrError
 from fastsr.files.cube import Hints, check_positive
 from fastsr.files.finding import Sources
 from fastsr.models.model import Model, load
 from fastsr.progress import log
-from fastsr.workflows.batch.formats import check_choice
+from fastsr.workflows.batch.formats import SPECTRA_BITS, SPECTRA_FORMATS
 from fastsr.workflows.batch.planning import plan_jobs
 from fastsr.workflows.batch.reconstruction import Counts, Reconstruction, Tally, add_counts, total
 from fastsr.workflows.batch.runner import Batch, output_folder, run_batch
 
-FORMATS = ("zarr", "envi", "tiff", "mat", "npy", "csv")
+MOST_REMARKS = 10
 FAR_SHARE = 0.25
 DARK_SHARE = 0.1
 """A batch is far from the training range if so many of its pixels are beyond it, or if its peak is so low."""
@@ -45,7 +46,7 @@ def _sixteen_bits(model: Model, format: str | None) -> tuple[np.dtype, float | N
 
 
 def _remark(tally: Tally, model: Model) -> None:
-    for remark in tally.remarks[:10]:
+    for remark in tally.remarks[:MOST_REMARKS]:
         log.warning("%s", remark)
     counted, trained = tally.pixels - tally.masked - tally.not_finite, float(np.max(model.range))
     cure = "Check --scale and --encoding, and that the model is for this camera."
@@ -85,9 +86,9 @@ def apply(
     Outputs that an earlier run finished with the same model, options and input are kept. A bad input raises
     nothing: it is logged, and listed in the result's ``failed``.
     """
-    check_choice("--format", format, FORMATS)
-    check_choice("--bits", bits, (16, 32))
-    check_choice("--encoding", encoding, ("linear", "srgb"))
+    check_choice("--format", format, SPECTRA_FORMATS)
+    check_choice("--bits", bits, SPECTRA_BITS)
+    check_choice("--encoding", encoding, ENCODINGS)
     check_positive("--scale", scale)
     model = model if isinstance(model, Model) else load(model)
     result = Applied(str(output_folder(output)), wavelengths=model.wavelengths.tolist())

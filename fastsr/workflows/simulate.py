@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fastsr.choices import check_choice
 from fastsr.errors import FastsrError
 from fastsr.files.cube import check_positive
 from fastsr.files.writers.canvas import Sheet
@@ -22,12 +23,8 @@ from fastsr.store.scene import Scene
 from fastsr.threads import checkpoint
 from fastsr.training.split import select
 from fastsr.version import VERSION
-from fastsr.workflows.batch.formats import canvas_for, check_choice
+from fastsr.workflows.batch.formats import PICTURE_BITS, PICTURE_DTYPES, canvas_for
 from fastsr.workflows.batch.runner import Batch, Job, Maker, output_folder, run_batch
-
-DEPTHS = {"png": (16, 8), "tiff": (32, 16, 8), "npy": (32, 16, 8), "csv": (32,)}
-"""The bits that each format can have, its default first."""
-DTYPES = {8: "uint8", 16: "uint16", 32: "float32"}
 
 
 @dataclass
@@ -68,7 +65,7 @@ class _Rendering(Maker):
         bits, encoding = (32, "linear") if scene.is_table else (self.bits, self.encoding)
         sheet = Sheet(
             shape=(*scene.shape, self.camera.curves.shape[1]),
-            dtype=np.dtype(DTYPES[bits]),
+            dtype=np.dtype(PICTURE_DTYPES[bits]),
             source=f"Simulated by fastsr {VERSION}",
             channel_names=self.camera.channel_names,
             encoding=encoding,
@@ -92,11 +89,11 @@ def _picture_kind(camera: Camera, format: str | None, bits: int | None) -> tuple
     channels = camera.curves.shape[1]
     if bits is None and camera.encoding == "srgb" and format in (None, "png", "tiff"):
         bits = 8
-    format = format or ("png" if bits in DEPTHS["png"] and channels == 3 else "tiff")
-    check_choice(f"--bits of {format}", bits, DEPTHS[format])
+    format = format or ("png" if bits in PICTURE_BITS["png"] and channels == 3 else "tiff")
+    check_choice(f"--bits of {format}", bits, PICTURE_BITS[format])
     if format == "png" and channels not in (1, 3):
         raise FastsrError(f"PNG cannot hold the {channels} channels of {camera.name}. Use --format tiff.")
-    return format, bits or DEPTHS[format][0]
+    return format, bits or PICTURE_BITS[format][0]
 
 
 def simulate(
@@ -118,7 +115,7 @@ def simulate(
 
     An sRGB camera's integers are sRGB-encoded, and everything else is linear. A table gives CSV or .npy.
     """
-    check_choice("--format", format, DEPTHS)
+    check_choice("--format", format, PICTURE_BITS)
     check_positive("--exposure", exposure)
     source = open_store(store)
     lens = load_camera(

@@ -1,11 +1,13 @@
 """The output formats by name. Each is imported when it is asked for, with the library that it needs."""
 
-from collections.abc import Collection
 from functools import cache
 from importlib import import_module
+from typing import TYPE_CHECKING
 
-from fastsr.errors import FastsrError
-from fastsr.files.writers.canvas import Canvas
+from fastsr.choices import check_choice as check_choice
+
+if TYPE_CHECKING:  # --help lists the formats, and must not load NumPy.
+    from fastsr.files.writers.canvas import Canvas
 
 CANVASES = {
     "zarr": ("store.result", "ZarrCanvas"),
@@ -16,14 +18,14 @@ CANVASES = {
     "csv": ("files.writers.text", "CsvCanvas"),
     "png": ("files.writers.png", "PngCanvas"),
 }
+SPECTRA_FORMATS = tuple(name for name in CANVASES if name != "png")
+SPECTRA_BITS = (32, 16)
+PICTURE_BITS = {"png": (16, 8), "tiff": (32, 16, 8), "npy": (32, 16, 8), "csv": (32,)}
+"""The formats that hold responses, and the bits that each can have, its default first."""
+PICTURE_DTYPES = {8: "uint8", 16: "uint16", 32: "float32"}
 
 
 @cache
-def canvas_for(format: str) -> type[Canvas]:
+def canvas_for(format: str) -> "type[Canvas]":
     module, name = CANVASES[format]
     return getattr(import_module(f"fastsr.{module}"), name)
-
-
-def check_choice(option: str, value: object, choices: Collection[object]) -> None:
-    if value is not None and value not in choices:
-        raise FastsrError(f"{option} cannot be {value!r}. Choose from {', '.join(map(str, choices))}.")
