@@ -9,7 +9,17 @@ from functools import partial
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.files.cube import Raster, Read, Reader, Rows, check_plausible, native_dtype, usual_scale
+from fastsr.files.cube import (
+    Raster,
+    Read,
+    Reader,
+    Rows,
+    all_valid,
+    check_plausible,
+    native_dtype,
+    usual_encoding,
+    usual_scale,
+)
 from fastsr.files.stored import Fetch, Stored, read_stored
 
 _ORDERS = ("(band, row, column)", "(row, band, column)", "(row, column, band)")
@@ -55,7 +65,7 @@ def array_raster(stored: Stored, kind: str, bands: int | None, axis: int | None 
         layout=f"{kind}, {order}",
         reader=partial(read_stored, stored, tuple(axes), dtype),
         scale=usual_scale(dtype),
-        encoding="srgb" if dtype == np.uint8 and lengths[-1] == 3 else "linear",
+        encoding=usual_encoding(dtype, lengths[-1]),
         is_table=table,
     )
 
@@ -77,21 +87,35 @@ def _read_changed(reader: Reader, change: Callable[[Rows, int], Rows]) -> Iterat
         yield lambda start, stop: change(read(start, stop), start)
 
 
+def with_bands(raster: Raster, bands: list[int]) -> Raster:
+    """The raster with only these bands, in this order."""
+    if bands == list(range(raster.shape[2])):
+        return raster
+    return replace(
+        changed(raster, partial(_take, bands)),
+        shape=(*raster.shape[:2], len(bands)),
+        wavelengths=None if raster.wavelengths is None else raster.wavelengths[bands],
+        band_names=raster.band_names and tuple(raster.band_names[band] for band in bands),
+        bad_bands=tuple(place for place, band in enumerate(bands) if band in raster.bad_bands),
+    )
+
+
+def _take(bands: list[int], rows: Rows, start: int) -> Rows:
+    return Rows(rows.values.take(bands, axis=2), rows.mask)
+
+
 def ignoring(raster: Raster, value: float | None) -> Raster:
     """Mask the pixels that hold ``value`` in any good band."""
     if value is None or np.isnan(value):
         return raster
-    good = np.ones(raster.shape[2], bool)
-    good[list(raster.bad_bands)] = False
     if raster.dtype.kind == "f":  # A header's -3.40282347e+38 is rounded, and lies beyond float32.
         limit = float(np.finfo(raster.dtype).max)
         value = raster.dtype.type(min(max(value, -limit), limit))
-    return replace(changed(raster, partial(_mask_value, value, good)), has_mask=True)
+    return replace(changed(raster, partial(_mask_value, value, raster.good_bands)), has_mask=True)
 
 
 def _mask_value(value: float, good: np.ndarray, rows: Rows, start: int) -> Rows:
-    valid = ~((rows.values == value) & good).any(axis=2)
-    return Rows(rows.values, valid if rows.mask is None else valid & rows.mask)
+    return Rows(rows.values, all_valid(rows.mask, ~((rows.values == value) & good).any(axis=2)))
 
 
 def calibrated(raster: Raster, gain: float | np.ndarray, offset: float | np.ndarray = 0.0) -> Raster:

@@ -12,7 +12,7 @@ import imagecodecs
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.files.cube import Raster, Read, Rows, reading
+from fastsr.files.cube import Raster, Read, Rows, all_valid, read_array, reading
 from fastsr.files.stored import SLAB_BYTES
 from fastsr.files.units import nanometres
 from fastsr.threads import checkpoint
@@ -47,6 +47,7 @@ def open_bands(folder: Path, files: dict[float, Path], open_band: OpenBand) -> R
         reader=partial(_read, first, paths, open_band),
         scale=first.scale,
         wavelengths=wavelengths,
+        has_mask=first.has_mask,
         files=paths,
     )
     if not all(re.search(r"_ms_\d\d\.png$", path.name, re.IGNORECASE) for path in paths):
@@ -67,21 +68,27 @@ def _grey(band: Raster, values: np.ndarray) -> np.ndarray:
 
 
 def _like(first: Raster, band: Raster) -> Raster:
-    if (band.shape[:2], band.dtype) != (first.shape[:2], first.dtype):
-        sizes = [f"{b.path} is {b.shape[0]} x {b.shape[1]}, {b.dtype}" for b in (band, first)]
+    if (band.shape[:2], band.dtype, band.scale) != (first.shape[:2], first.dtype, first.scale):
+        sizes = [
+            f"{b.path} is {b.shape[0]} x {b.shape[1]}, {b.dtype} with a full scale of {b.scale}"
+            for b in (band, first)
+        ]
         raise FastsrError(f"{sizes[0]}, but {sizes[1]}. The bands of a folder must be alike.")
     return band
 
 
-def _decode(first: Raster, path: Path, open_band: OpenBand, plane: np.ndarray) -> None:
+def _decode(first: Raster, path: Path, open_band: OpenBand, plane: np.ndarray) -> np.ndarray | None:
+    """Fill the plane, and return its mask."""
     if first.layout == "PNG" and first.shape[2] == 1:
         with reading(path, "a picture"):
             content = path.read_bytes()
             if content[16:26] == _grey_header(plane):  # Straight into place, which saves two copies.
                 imagecodecs.png_decode(content, out=plane)
-                return
+                return None
     band = _like(first, open_band(path))
-    plane[...] = _grey(band, band.read().values)
+    values, mask = band.read()
+    plane[...] = _grey(band, values)
+    return mask
 
 
 def _grey_header(plane: np.ndarray) -> bytes:
@@ -97,17 +104,18 @@ def _read(first: Raster, paths: tuple[Path, ...], open_band: OpenBand) -> Iterat
             # A spare row keeps planes of 512 x 512 from all landing on the same cache lines.
             rows, columns, _ = first.shape
             planes = np.empty((len(paths), rows + 1, columns), first.dtype)
+            mask = None
             for path, plane in zip(paths, planes[:, :rows], strict=True):
                 checkpoint()
-                _decode(first, path, open_band, plane)
-            yield lambda start, stop: Rows(planes[:, start:stop].transpose(1, 2, 0))
+                mask = all_valid(mask, _decode(first, path, open_band, plane))
+            with read_array(planes[:, :rows].transpose(1, 2, 0), mask if first.has_mask else None) as read:
+                yield read
         else:
             bands = [_like(first, open_band(path)) for path in paths]
-            reads = [(band, stack.enter_context(band.open())) for band in bands]
-            yield lambda start, stop: Rows(
-                _interleaved([_grey(b, read(start, stop).values) for b, read in reads])
-            )
+            yield partial(_interleaved, bands, [stack.enter_context(band.open()) for band in bands])
 
 
-def _interleaved(planes: list[np.ndarray]) -> np.ndarray:
-    return np.stack(planes, axis=1).transpose(0, 2, 1)
+def _interleaved(bands: list[Raster], reads: list[Read], start: int, stop: int) -> Rows:
+    values, masks = zip(*(read(start, stop) for read in reads), strict=True)
+    planes = np.stack(list(map(_grey, bands, values)), axis=1)
+    return Rows(planes.transpose(0, 2, 1), all_valid(*masks) if bands[0].has_mask else None)

@@ -11,7 +11,7 @@ import numpy as np
 
 from fastsr.errors import FastsrError
 from fastsr.files.arrays import array_raster, calibrated, ignoring
-from fastsr.files.cube import NO_HINTS, Hints, Raster, Read, Reader, Rows
+from fastsr.files.cube import NO_HINTS, Hints, Raster, Read, Reader, Rows, check_positive
 from fastsr.files.stored import Stored, read_stored
 from fastsr.files.units import means_wavelength, nanometres, unit_in
 from fastsr.files.variables import list_arrays
@@ -44,11 +44,20 @@ def open_container(path: Path, hints: Hints = NO_HINTS) -> Raster:
         return _harvard(raster, arrays["lbl"])
     if name == "cube" and "norm_factor" in arrays:
         return replace(raster, layout=f"{ARAD if 'v7.3' in kind else 'NTIRE 2020'}, {raster.layout}")
-    if "full_scale" in arrays:  # Written by `apply` beside 16-bit values, of which the largest means none.
-        return ignoring(replace(raster, scale=float(arrays["full_scale"].load().item())), 65535)
+    if "full_scale" in arrays:  # `apply` writes both beside 16-bit values.
+        scale, no_data = (_number(arrays, key) for key in ("full_scale", "no_data"))
+        check_positive(f"The variable full_scale in {path}", scale)
+        return ignoring(replace(raster, scale=scale), no_data)
     packing = {key: np.ravel(value) for key, value in stored.attributes.items()}
-    raster = ignoring(raster, packing.get("_FillValue", [None])[0])
+    for fill in (*packing.get("_FillValue", ()), *packing.get("missing_value", ())):
+        raster = raster if isinstance(fill, str) else ignoring(raster, fill)
     return calibrated(raster, packing.get("scale_factor", 1.0), packing.get("add_offset", 0.0))
+
+
+def _number(arrays: dict[str, Stored], name: str) -> float | None:
+    if name in arrays and max(arrays[name].shape) > 1:
+        raise FastsrError(f"The variable {name} in {arrays[name].path} must be one number. Rename it.")
+    return float(arrays[name].load().item()) if name in arrays else None
 
 
 def _names_bands(name: str) -> bool:

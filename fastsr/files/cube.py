@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from functools import reduce
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,6 +35,12 @@ def joined(parts: Sequence[Rows]) -> Rows:
     return Rows(np.concatenate(values), None if masks[0] is None else np.concatenate(masks))
 
 
+def all_valid(*masks: np.ndarray | None) -> np.ndarray | None:
+    """True where every mask is, or None if there is none."""
+    given = [mask for mask in masks if mask is not None]
+    return reduce(np.logical_and, given) if given else None
+
+
 Read = Callable[[int, int], Rows]
 """``read(start, stop)`` gives those rows. Several threads may call it at once."""
 Reader = Callable[[], AbstractContextManager[Read]]
@@ -51,6 +58,8 @@ class Hints:
     """Spectra are wanted, not responses: KAIST's bands rather than its R, G and B."""
     at_once: bool = False
     """The pixels are wanted now, so a small picture may be decoded as it is opened."""
+    channels: tuple[str, ...] = ()
+    """The names of the channels expected. A file that names its own gives these, in this order."""
 
 
 NO_HINTS = Hints()
@@ -120,6 +129,12 @@ class Raster:
         return math.prod(self.shape) * self.dtype.itemsize
 
     @property
+    def good_bands(self) -> np.ndarray:
+        good = np.ones(self.shape[2], bool)
+        good[list(self.bad_bands)] = False
+        return good
+
+    @property
     def may_be_encoded(self) -> bool:
         """Whether it is unsafe to take the values for linear without being told."""
         return self.dtype == np.uint8 if self.encoding is None else self.encoding != "linear"
@@ -162,6 +177,11 @@ def native_dtype(dtype: np.dtype, path: object) -> np.dtype:
 def usual_scale(dtype: np.dtype) -> float | None:
     """The full scale where no layout says otherwise: 1 for floats, 255 or 65535, and unknown for the rest."""
     return 1.0 if dtype.kind == "f" else {"u1": 255.0, "u2": 65535.0}.get(dtype.str[1:])
+
+
+def usual_encoding(dtype: np.dtype, bands: int) -> str:
+    """Of a bare array: three channels of eight bits are most likely a photograph."""
+    return "srgb" if dtype == np.uint8 and bands == 3 else "linear"
 
 
 def check_positive(option: str, value: float | None) -> None:

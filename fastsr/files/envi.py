@@ -15,7 +15,17 @@ from fastsr.files.units import nanometres, unit_in, wavelengths_in_names
 
 _TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
 _BAND_AXIS = {"bsq": 0, "bil": 1, "bip": 2}
-_MAP_FIELDS = ("map info", "coordinate system string", "projection info", "geo points", "x start", "y start")
+_MAP_FIELDS = (
+    "map info",
+    "coordinate system string",
+    "projection info",
+    "geo points",
+    "rpc info",
+    "pixel size",
+    "x start",
+    "y start",
+)
+_OTHER_FORMATS = re.compile("tiff|hdf|nitf|jpeg|png|bmp|meta")
 _FIELD = re.compile(r"^([^=\n]+)=[ \t]*(\s*\{[^{}]*\}|.*)", re.MULTILINE)
 MAX_HEADER_BYTES = 2**24
 
@@ -57,6 +67,12 @@ class Header:
 def open_envi(path: Path) -> Raster:
     """``path`` is the header."""
     header = Header(path)
+    file_type = header.fields.get("file type", "")
+    if _OTHER_FORMATS.search(file_type.lower()):  # ENVI writes a header beside any file that it annotates.
+        raise FastsrError(
+            f"{path} describes a file of type {file_type}, not bare values. Name that file instead of the "
+            "header, or save it as ENVI Standard."
+        )
     data, remarks = _data_file(path), []
     rows, columns, bands = (header.count(key) for key in ("lines", "samples", "bands"))
     code, order = header.count("data type"), header.count("byte order", 0)
@@ -75,7 +91,7 @@ def open_envi(path: Path) -> Raster:
         remarks.append("The header gives no byte order; little-endian is assumed.")
 
     dtype, offset = np.dtype("<>"[order] + _TYPES[code]), header.count("header offset", 0)
-    library = "library" in header.fields.get("file type", "").lower() and bands == 1
+    library = "library" in file_type.lower() and bands == 1
     shape = [rows, columns]
     if not library:
         shape.insert(_BAND_AXIS[interleave], bands)
@@ -101,6 +117,7 @@ def open_envi(path: Path) -> Raster:
         bad_bands=tuple(np.flatnonzero(good == 0).tolist()),
         map_info={key: header.fields[key] for key in _MAP_FIELDS if key in header.fields},
         sample_names=tuple(names) if library and len(names) == rows else None,
+        band_names=_band_names(header, raster.shape[2]),
         files=(path, data),
         remarks=tuple(remarks),
     )
@@ -117,6 +134,12 @@ def _data_file(header: Path) -> Path:
     if others and found[0].name != header.stem:
         raise FastsrError(f"{header} may describe {found[0].name} or {others[0].name}. Rename the other.")
     return found[0]
+
+
+def _band_names(header: Header, bands: int) -> tuple[str, ...] | None:
+    names = header.words("band names")
+    unnamed = names == [f"Band {band + 1}" for band in range(bands)]  # GDAL always writes these.
+    return tuple(names) if len(names) == bands and not unnamed else None
 
 
 def _wavelengths(header: Header, bands: int, remarks: list[str]) -> np.ndarray | None:
@@ -136,11 +159,12 @@ def _wavelengths(header: Header, bands: int, remarks: list[str]) -> np.ndarray |
 
 
 def _scaled(raster: Raster, header: Header) -> Raster:
-    """A reflectance scale factor says all. Gains lead to radiance, and apply only without one."""
+    """A reflectance scale factor says all. Without one, gains apply: those to radiance, if it has both."""
     factor = header.numbers("reflectance scale factor")
     if len(factor):
         if len(factor) > 1 or not 0 < factor[0] < np.inf:
             raise FastsrError(f"{header.path}: `reflectance scale factor` must be one positive number.")
         return replace(raster, scale=float(factor[0]))
-    gain, offset = header.numbers("data gain values"), header.numbers("data offset values")
+    kind = next((k for k in ("data", "data reflectance") if f"{k} gain values" in header.fields), "data")
+    gain, offset = header.numbers(f"{kind} gain values"), header.numbers(f"{kind} offset values")
     return calibrated(raster, gain if len(gain) else 1.0, offset if len(offset) else 0.0)

@@ -25,7 +25,13 @@ def find_inputs(sources: Sources, *, spectra: bool = False, skip: Path | None = 
     ``spectra`` it yields no plain pictures, which are previews. The folder ``skip`` is never entered.
     """
     found: dict[str, str] = {}
-    for source in map(str, [sources] if isinstance(sources, str | os.PathLike) else sources):
+    for given in sources if isinstance(sources, Iterable) and not isinstance(sources, str) else [sources]:
+        if not isinstance(given, str | os.PathLike):
+            raise FastsrError(
+                f"Inputs are the names of files, not {type(given).__name__}. "
+                "For arrays in memory, use fastsr.fit or model.apply."
+            )
+        source = os.fspath(given)
         if "://" in source:
             found[source] = source
             continue

@@ -1,5 +1,6 @@
 """PNG, JPEG, OpenEXR and their like, upright and at their true depth, through OpenImageIO."""
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,7 +34,7 @@ WHOLE_BYTES = 2**26
 THUMBNAIL_BYTES = 2**20
 _TYPES = {"uint8": "u1", "uint16": "u2", "uint": "u4", "int16": "i2", "double": "f8"}
 _NAMES = {"openexr": "OpenEXR", "jpeg2000": "JPEG 2000", "webp": "WebP"}
-_SRGB_CHUNK = b"\0\0\0\1sRGB"
+_SRGB_CHUNKS = re.compile(b"\0\0\0(\1sRGB|\4cICP)")
 
 # Otherwise a JPEG that was cut short is finished in grey, and alpha is multiplied into the colours.
 oiio.attribute("imageinput:strict", 1)
@@ -53,6 +54,7 @@ def open_picture(path: Path, hints: Hints = NO_HINTS) -> Raster:
             reader = partial(read_array, _decode(path, file, spec, 0, spec.height))
     channels, wavelengths = [i for i in range(len(names)) if i != spec.alpha_channel], None
     layout = _NAMES.get(kind, kind.upper())
+    alpha = None if spec.alpha_channel < 0 or (kind == "bmp" and _is_padded(path)) else spec.alpha_channel
     if kind == "openexr":
         rgb = [names.index(name) for name in "RGB" if name in names]
         bands = wavelengths_in_names([name.removeprefix("S0.") for name in names])
@@ -74,8 +76,14 @@ def open_picture(path: Path, hints: Hints = NO_HINTS) -> Raster:
         encoding=likely_encoding(dtype, _profile(path, spec, kind)),
     )
     if channels != list(range(len(names))):
-        raster = with_alpha(raster, channels, spec.alpha_channel if spec.alpha_channel >= 0 else None)
+        raster = with_alpha(raster, channels, alpha)
     return upright(raster, spec.get_int_attribute("Orientation", 1))
+
+
+def _is_padded(bmp: Path) -> bool:
+    """Without bit masks (BI_RGB), a pixel's fourth byte is unused, though OpenImageIO calls it alpha."""
+    with bmp.open("rb", buffering=0) as file:
+        return file.read(34)[30:] == bytes(4)
 
 
 def likely_encoding(dtype: np.dtype, profile: str = "") -> str | None:
@@ -95,13 +103,16 @@ def _profile(path: Path, spec: Any, kind: str) -> str:
         return spec.get_string_attribute("ICCProfile:profile_description") or "unnamed"
     if kind != "png":
         return ""
-    if spec.get_string_attribute("oiio:ColorSpace").lower().startswith("lin"):
+    space = spec.get_string_attribute("oiio:ColorSpace").lower()
+    if space.startswith("lin"):
         return "linear"
+    if space and not space.startswith("srgb"):  # From a gAMA or a cICP chunk.
+        return space
     if spec.format == oiio.UINT8:
         return ""
     # OpenImageIO calls a PNG sRGB unless it says otherwise, so only its chunks tell whether it says so.
     with path.open("rb", buffering=0) as file:
-        return "sRGB" if _SRGB_CHUNK in file.read(4096).partition(b"IDAT")[0] else ""
+        return "sRGB" if _SRGB_CHUNKS.search(file.read(4096).partition(b"IDAT")[0]) else ""
 
 
 def with_alpha(raster: Raster, channels: list[int], alpha: int | None) -> Raster:

@@ -40,15 +40,17 @@ def open_tiff(path: Path, hints: Hints = NO_HINTS) -> Raster:
             raise FastsrError(
                 f"{path} holds {space} values. Save it as RGB, or as grey bands with black at 0."
             )
-        if len(pages) > 1 and planes * samples > 1:
-            raise FastsrError(
-                f"{path} holds {len(pages)} pictures in colour. Save each in a file of its own."
-            )
-        planar = samples == 1
-        shape = (len(pages) * planes, rows, columns) if planar else (rows, columns, samples)
+        planar, series = samples == 1, file.series[0]
+        # Beyond 4 GiB, ImageJ describes only the first page of a stack, and the others follow its values.
+        count = series.size // page.size if series.is_truncated else len(pages)
+        if count * planes * samples < (file.imagej_metadata or {}).get("images", 0):
+            raise EOFError("it ends before its last page")
+        if count > 1 and planes * samples > 1:
+            raise FastsrError(f"{path} holds {count} pictures in colour. Save each in a file of its own.")
+        shape = (count * planes, rows, columns) if planar else (rows, columns, samples)
         stored, axis = _stored(path, file, pages, shape), 0 if planar else 2
         # tifffile makes pages of an array's first axis, whatever it is.
-        if len(pages) > 1 and file.is_shaped:
+        if count > 1 and file.is_shaped:
             axis = band_axis(shape, hints.bands)
         raster = array_raster(stored, "TIFF", None, axis)
         tags = {
@@ -128,13 +130,17 @@ def _described(raster: Raster, gdal: str, labels: list[str], no_data: str | None
     lists = {
         name: [values[i] for i in sorted(values)] for name, values in items.items() if len(values) == bands
     }
-    numbers = {
-        name: np.array(lists[name], float) for name in ("wavelength", "scale", "offset") if name in lists
-    }
-    if "wavelength" in numbers:
-        wavelengths = nanometres(numbers["wavelength"], unit_in(lists.get("wavelength_units", [""])[0]))
-    else:
-        named = wavelengths_in_names(lists.get("description", labels))
-        wavelengths = named[1] if named and len(named[0]) == bands else None
+    named = wavelengths_in_names(lists.get("description", labels))
+    wavelengths = named[1] if named and len(named[0]) == bands else None
+    if "wavelength" in lists:
+        unit = unit_in(lists.get("wavelength_units", [""])[0])
+        wavelengths = nanometres(np.array(lists["wavelength"], float), unit)
+    elif wavelengths is None and "central_wavelength_um" in lists:
+        wavelengths = nanometres(np.array(lists["central_wavelength_um"], float), 1e3)
+    # GDAL writes neither for a band whose scale is 1 and whose offset is 0.
+    gain, offset = (
+        np.array([items[name].get(band, usual) for band in range(bands)], float)
+        for name, usual in (("scale", 1), ("offset", 0))
+    )
     raster = ignoring(replace(raster, wavelengths=wavelengths), None if no_data is None else float(no_data))
-    return calibrated(raster, numbers.get("scale", 1.0), numbers.get("offset", 0.0))
+    return calibrated(raster, gain, offset)

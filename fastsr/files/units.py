@@ -62,11 +62,3 @@ def wavelengths_in_names(names: Sequence[str]) -> tuple[list[int], np.ndarray] |
         ) is not None:
             return list(members), nm
     return None
-
-
-def rgb_order(names: Sequence[str]) -> list[int] | None:
-    """Where red, green and blue are among the names, if each is there once."""
-    found = [
-        [i for i, name in enumerate(names) if name.lower() in (c, c[0])] for c in ("red", "green", "blue")
-    ]
-    return [places[0] for places in found] if all(len(places) == 1 for places in found) else None

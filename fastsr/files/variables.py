@@ -1,6 +1,7 @@
 """The named arrays of a NumPy, MATLAB or HDF5 file, listed without reading them."""
 
 import struct
+import warnings
 import zipfile
 from dataclasses import replace
 from functools import partial
@@ -10,6 +11,7 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
+from fastsr.errors import FastsrError
 from fastsr.files.cube import reading
 from fastsr.files.stored import Stored, binary, whole
 
@@ -17,6 +19,7 @@ _MATLAB_TYPES = {"double": "f8", "single": "f4", "logical": "u1"} | {
     f"{sign}int{bits}": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 }
 _HDF5_SIGNATURE = b"\x89HDF"
+_NOT_HDF5 = {b"CDF": ("netCDF-3", "nccopy -k nc4"), b"\x0e\x03\x13": ("HDF4", "h4toh5")}
 
 
 def list_arrays(path: Path) -> tuple[str, dict[str, Stored]]:
@@ -31,6 +34,9 @@ def list_arrays(path: Path) -> tuple[str, dict[str, Stored]]:
         start = file.read(516)
         if suffix == ".mat" and _HDF5_SIGNATURE not in (start[:4], start[512:]):
             return "MATLAB v5", _matlab_arrays(path)
+        if start[:3] in _NOT_HDF5:
+            kind, tool = _NOT_HDF5[start[:3]]
+            raise FastsrError(f"{path} is {kind}, which is not read. Convert it with `{tool}`.")
         from fastsr.files.hdf5 import hdf5_arrays
 
         matlab = start.startswith(b"MATLAB")
@@ -67,14 +73,16 @@ def _load_npz(path: Path, name: str) -> np.ndarray:
 
 
 def _matlab_arrays(path: Path) -> dict[str, Stored]:
-    from scipy.io import whosmat
+    from scipy.io import loadmat, whosmat
 
     found = {}
     for name, shape, kind in whosmat(path):
         if kind in _MATLAB_TYPES:
             found[name] = shape, np.dtype(_MATLAB_TYPES[kind])
         elif kind == "struct" and shape == (1, 1):
-            record = _load_matlab(path, name).T[0, 0]
+            # MATLAB saves doubles that are whole as small integers, which would get another full scale.
+            with warnings.catch_warnings(action="ignore", category=np.exceptions.ComplexWarning):
+                record = loadmat(path, variable_names=[name], mat_dtype=True)[name][0, 0]
             for key in record.dtype.names or ():
                 if isinstance(record[key], np.ndarray) and record[key].dtype.kind in "uif":
                     found[f"{name}/{key}"] = record[key].shape, record[key].dtype
@@ -90,6 +98,7 @@ def _load_matlab(path: Path, name: str) -> np.ndarray:
 
     variable, _, key = name.partition("/")
     values = loadmat(path, variable_names=[variable])[variable]
+    values = values[0, 0][key] if key else values
     if np.iscomplexobj(values):
         raise ValueError(f"{name} is complex")
-    return (values[0, 0][key] if key else values).T
+    return values.T

@@ -68,6 +68,11 @@ class Model:
     def channels(self) -> int:
         return self.range.shape[1]
 
+    @property
+    def channel_names(self) -> tuple[str, ...]:
+        """The camera's, or those of the measured responses. Empty where they had none."""
+        return self.camera.channel_names if self.camera else self.training.get("channel_names", ())
+
     @cached_property
     def fingerprint(self) -> str:
         """Changes when the output would."""
@@ -208,6 +213,7 @@ class Model:
             "greatest_responses": self.range[1],
             "gamma": np.median(self.gamma.reshape(-1, len(self.wavelengths)), axis=0),
             **training,
+            "channel_names": self.channel_names,
             "settings": self.settings,
             "version": self.version,
         }

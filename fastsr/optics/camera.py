@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from fastsr.errors import FastsrError
+from fastsr.files.channels import rgb_order
 from fastsr.files.curves import Curves, read_curves
-from fastsr.files.units import rgb_order
 from fastsr.optics import cie
 from fastsr.optics.srgb import XYZ_TO_SRGB
 from fastsr.optics.wavelengths import covered, describe_wavelengths, resampling_matrix
@@ -75,7 +75,7 @@ def load_camera(
     light = None
     if illuminant is not None:
         curves = _lit(curves, illuminant, wavelengths)
-        light = Path(illuminant).name if Path(illuminant).is_file() else str(illuminant).upper()
+        light = cie.illuminant_name(illuminant)
 
     sums = curves.sum(axis=0)
     blind = [channel for channel, curve in zip(own.names, curves.T, strict=True) if not curve.any()]

@@ -27,6 +27,10 @@ def observer(name: str, wavelengths: np.ndarray) -> np.ndarray:
     return np.stack([np.interp(wavelengths, table["nm"], table[f"{name}_{c}"], 0, 0) for c in "XYZ"], axis=1)
 
 
+def illuminant_name(name: str | os.PathLike[str]) -> str:
+    return Path(name).name if Path(name).is_file() else str(name).upper()
+
+
 def illuminant_curve(name: str | os.PathLike[str]) -> Curves:
     """An illuminant on its own grid: one of the CIE's, or a file with one curve."""
     table = _table("illuminants")

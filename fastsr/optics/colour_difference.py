@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -36,8 +35,7 @@ class Light:
                 f"The illuminant {illuminant} gives no white at {describe_wavelengths(wavelengths)}. "
                 "Give one that covers the visible range."
             )
-        path = Path(illuminant)
-        return cls(path.name if path.is_file() else str(illuminant).upper(), weights / white)
+        return cls(cie.illuminant_name(illuminant), weights / white)
 
 
 def colour_difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -109,8 +109,11 @@ class Folder:
     def listing(self) -> list[tuple[str, int, str]]:
         """Every file below, with its size and its time or version."""
         system, path = self._find("")
-        files = sorted(system.find(path, detail=True).items())
-        return [(name, about["size"], str(about.get("mtime") or about.get("ETag"))) for name, about in files]
+        system.invalidate_cache()
+        return [
+            (name, about["size"], str(about.get("mtime") or about.get("ETag") or about.get("etag")))
+            for name, about in sorted(system.find(path, detail=True).items())
+        ]
 
     def move(self, source: str, target: str) -> None:
         if self.is_local:

@@ -7,6 +7,8 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from fastsr.errors import FastsrError
+from fastsr.files.channels import real_names
+from fastsr.files.cube import all_valid
 from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
 from fastsr.store.folder import Folder
 from fastsr.store.grid import Grid, chunk_dtype
@@ -39,7 +41,7 @@ class ForeignScene(Scene):
         if self.responses is not None:
             measured, valid = self.responses.read(*window)
             responses = _pixels(measured)
-            mask = valid if mask is None else mask if valid is None else mask & valid
+            mask = all_valid(mask, valid)
         start, _ = self.grid.span(index)
         return Chunk(
             start, _pixels(values[..., self.order]), responses, None if mask is None else mask.ravel()
@@ -110,6 +112,13 @@ def quantity_of(variable: Variable) -> str | None:
     return said if said in ("reflectance", "radiance") else None
 
 
+def _kind(scene: ForeignScene) -> tuple[int | None, tuple[str, ...], str | None]:
+    """What scenes must share: the number and the names of their channels, and their quantity."""
+    if scene.responses is None:
+        return None, (), quantity_of(scene.spectra)
+    return scene.responses.shape[2], real_names(scene.responses.band_names), quantity_of(scene.spectra)
+
+
 def open_foreign(folder: Folder) -> Store:
     by_scene = defaultdict(list)
     for variable in find_variables(folder):
@@ -128,7 +137,7 @@ def open_foreign(folder: Folder) -> Store:
     grids = [np.asarray(scene.spectra.wavelengths)[scene.order] for scene in scenes]
     if not (np.diff(grids[0]) > 0).all():
         raise FastsrError(f"The wavelengths in {folder} repeat or are not finite. Correct the coordinate.")
-    kinds = [(s.responses.shape[2] if s.responses else None, quantity_of(s.spectra)) for s in scenes]
+    kinds = list(map(_kind, scenes))
     for scene, grid, kind in zip(scenes, grids, kinds, strict=True):
         pair = f"The scenes {scenes[0].name} and {scene.name} in {folder}"
         if not same_wavelengths(grid, grids[0]):
@@ -138,12 +147,13 @@ def open_foreign(folder: Folder) -> Store:
             )
         if kind != kinds[0]:
             raise FastsrError(f"{pair} differ in their responses or their quantity. Keep them apart.")
-    channels, quantity = kinds[0]
+    channels, channel_names, quantity = kinds[0]
     return Store(
         location=folder.location,
         scenes=tuple(scenes),
         wavelengths=grids[0],
         quantity=quantity,
         channels=channels,
+        channel_names=channel_names,
         response_encoding="linear" if channels else None,
     )

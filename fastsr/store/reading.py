@@ -87,4 +87,5 @@ def open_store(location: str | os.PathLike[str]) -> Store:
             quantity=header["quantity"],
             channels=header["channels"],
             response_encoding=header["response_encoding"],
+            channel_names=tuple(header.get("channel_names", ())),
         )

@@ -80,3 +80,5 @@ class Store:
     """How many channels the measured responses have, or None where there are none."""
     response_encoding: str | None = None
     """How the measured pictures were encoded before they were stored: ``linear`` or ``srgb``."""
+    channel_names: tuple[str, ...] = ()
+    """Of the measured responses, where their source named them."""

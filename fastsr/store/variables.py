@@ -10,9 +10,10 @@ import numpy as np
 import zarr
 
 from fastsr.errors import FastsrError
-from fastsr.files.cube import Rows, native_dtype, reading, usual_scale
+from fastsr.files.cube import Rows, all_valid, native_dtype, reading, usual_scale
 from fastsr.files.units import nanometres, unit_in
 from fastsr.store.folder import Folder, digest
+from fastsr.store.metadata import DOCUMENT
 
 WAVELENGTH_NAMES = ("wavelength", "wavelengths", "wl", "wvl", "wave", "lambda", "nm")
 BAND_NAMES = (*WAVELENGTH_NAMES, "band", "bands", "channel", "channels", "rgb", "c")
@@ -37,6 +38,9 @@ class Variable:
     index: tuple[int, ...]
     """Where the cube is along the other axes."""
     wavelengths: np.ndarray | None
+    band_names: tuple[str, ...] | None
+    valid: Any = field(repr=False)
+    """The mask beside the array, in a scene that was taken from one of our stores."""
     fills: tuple[float, ...]
     gain: float
     offset: float
@@ -77,12 +81,11 @@ class Variable:
         others = iter(self.index)
         with reading(self.where, "zarr"):
             values = self.array[tuple(along.get(axis) or next(others) for axis in range(self.array.ndim))]
+            valid = None if self.valid is None else self.valid[(rows, columns)[: self.valid.ndim]]
         values = values.transpose(np.argsort(np.argsort(self.axes)))
         values = values[:, None] if self.is_table else values
-        mask = None
-        for fill in self.fills:
-            valid = (values != fill).all(axis=-1)
-            mask = valid if mask is None else mask & valid
+        valid = None if valid is None else valid.reshape(values.shape[:2])
+        mask = all_valid(valid, *((values != fill).all(axis=-1) for fill in self.fills))
         return Rows(
             values if self._stays_packed else values.astype(self.dtype) * self.gain + self.offset, mask
         )
@@ -149,6 +152,8 @@ def _variables(where: str, group: str, name: str, siblings: dict[str, Any]) -> I
         axes=(*plane, band),
         index=(),
         wavelengths=wavelengths,
+        band_names=_names(siblings.get(dimensions[band])),
+        valid=_mask(where, siblings.get("mask"), [dimensions[axis] for axis in plane]),
         fills=_fills(array),
         gain=float(array.attrs.get("scale_factor", 1)),
         offset=float(array.attrs.get("add_offset", 0)),
@@ -159,23 +164,55 @@ def _variables(where: str, group: str, name: str, siblings: dict[str, Any]) -> I
         yield replace(variable, index=index, member=member)
 
 
+def _mask(where: str, array: Any, plane: list[str]) -> Any:
+    """Only our own mask counts: others may be true where a pixel is not valid."""
+    if array is None or array.attrs.get("long_name") != "true where the pixel is valid":
+        return None
+    if _dimensions(array) != plane:
+        raise FastsrError(f"The mask in {where} must have the dimensions {', '.join(plane)}, in that order.")
+    return array
+
+
+def _names(coordinate: Any) -> tuple[str, ...] | None:
+    is_text = coordinate is not None and coordinate.ndim == 1 and coordinate.dtype.kind in "OUT"
+    return tuple(map(str, coordinate[:])) if is_text else None
+
+
 def _labels(coordinate: Any, size: int) -> list[str]:
     """The names of a stack's cubes: their coordinate where that is distinct text, else their numbers."""
-    if coordinate is not None and coordinate.dtype.kind in "OUT":
-        names = [str(name).replace("/", "_") for name in coordinate[:]]
-        if len(set(names)) == size:
-            return names
-    return [f"{i:0{len(str(size - 1))}}" for i in range(size)]
+    names = [name.replace("/", "_") for name in _names(coordinate) or ()]
+    return names if len(set(names)) == size else [f"{i:0{len(str(size - 1))}}" for i in range(size)]
 
 
-def _walk(node: Any, path: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+def _arrays(where: str, group: Any, members: dict[str, Any]) -> dict[str, Any]:
+    """The arrays among a group's members. ``where`` is the zarr that the group was opened from."""
+    arrays = {name: member for name, member in members.items() if isinstance(member, zarr.Array)}
+    if group.attrs.keys() & {"fastsr", "fastsr_result"}:
+        for array in arrays.values():
+            _require_chunks(Folder(f"{where}/{array.path}"), array)
+    return arrays
+
+
+def _require_chunks(folder: Folder, array: Any) -> None:
+    """We write every chunk, so one that is missing was lost; zarr would read it as the fill value."""
+    key_of = array.metadata.encode_chunk_key
+    # A copy that xarray saved keeps our attributes and leaves out blank chunks, but its keys are not ours.
+    if key_of((0,)) != "c.0":
+        return
+    for key in sorted({DOCUMENT, *map(key_of, np.ndindex(array.cdata_shape))} - set(folder.names()))[:1]:
+        raise FastsrError(
+            f"{folder} is damaged: its {key} is missing. Copy it again, or make it again with --force."
+        )
+
+
+def _walk(where: str, node: Any, path: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
     """Each group's path and arrays. As in a DataTree, a group inherits its parent's coordinates."""
     members = dict(sorted(node.members()))
-    arrays = {name: member for name, member in members.items() if isinstance(member, zarr.Array)}
+    arrays = _arrays(where, node, members)
     yield path, arrays
     coordinates = {name: array for name, array in arrays.items() if array.ndim == 1}
     for name in sorted(members.keys() - arrays.keys()):
-        for below, own in _walk(members[name], f"{path}_{name}" if path else name):
+        for below, own in _walk(where, members[name], f"{path}_{name}" if path else name):
             yield below, coordinates | own
 
 
@@ -187,12 +224,13 @@ def find_variables(folder: Folder) -> list[Variable]:
         if isinstance(node, zarr.Array):
             parent, _, name = where.rpartition("/")
             in_group = any(Folder(parent).exists(key) for key in ("zarr.json", ".zgroup"))
-            siblings = dict(zarr.open_group(parent, mode="r").arrays()) if in_group else {}
+            group = zarr.open_group(parent, mode="r") if in_group else None
+            siblings = {} if group is None else _arrays(parent, group, dict(group.arrays()))
             found = list(_variables(where, "", name, siblings | {name: node}))
         else:
             found = [
                 variable
-                for path, arrays in _walk(node)
+                for path, arrays in _walk(where, node)
                 for name in arrays
                 for variable in _variables(where, path, name, arrays)
             ]

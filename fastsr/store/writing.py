@@ -14,7 +14,7 @@ when the block is left: open the scheduler inside it.
 
 import json
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +24,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from fastsr.errors import FastsrError
+from fastsr.files.channels import places_of
 from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
 from fastsr.store import metadata
 from fastsr.store.draft import Draft
@@ -43,6 +44,8 @@ class Writer:
     folder: Folder
     wavelengths: np.ndarray
     channels: int | None
+    channel_names: tuple[str, ...]
+    """The order in which responses are stored, where their channels have names."""
     force: bool
     sources: dict[str, str]
     """The ``source`` of each scene that was whole when the writer opened. Skip those that are the same."""
@@ -127,6 +130,9 @@ def _conflict(old: Document, new: Document) -> str | None:
             for h in (old, new)
         )
         return f"has {have}, and the new scenes have {bring}. Check --responses"
+    have, bring = old.get("channel_names", ()), new["channel_names"]
+    if have and bring and not places_of(have, bring):
+        return f"has the channels {', '.join(have)}, and the new scenes have {', '.join(bring)}. Rename them"
     return None
 
 
@@ -147,6 +153,16 @@ def _clear_drafts(folder: Folder) -> None:
             folder.remove(name)
 
 
+def _own_root(folder: Folder) -> Document | None:
+    """The root document, or None where a store may be made."""
+    root = read_root(folder)
+    if root is None and any(not name.startswith(ASIDE) for name in folder.names()):
+        raise FastsrError(
+            f"{folder} exists and is not a fastsr store, so not even --force touches it. Choose another name."
+        )
+    return root
+
+
 @contextmanager
 def open_writer(
     location: str | os.PathLike[str],
@@ -155,6 +171,7 @@ def open_writer(
     *,
     quantity: str | None = None,
     channels: int | None = None,
+    channel_names: Sequence[str] = (),
     response_encoding: str | None = None,
     force: bool = False,
 ) -> Iterator[Writer]:
@@ -169,32 +186,32 @@ def open_writer(
     folder = Folder.at(location)
     header: Document = {"wavelengths": np.asarray(wavelengths, float).tolist(), "quantity": quantity}
     header |= {"channels": channels and int(channels), "response_encoding": response_encoding}
-    root, existed = read_root(folder), folder.exists()
-    if root is None and any(not name.startswith(ASIDE) for name in folder.names()):
-        raise FastsrError(
-            f"{folder} exists and is not a fastsr store, so not even --force touches it. Choose another name."
-        )
+    header["channel_names"] = list(channel_names)
+    existed = folder.exists()
     with ExitStack() as stack:
         if folder.is_local:
             stack.enter_context(locked(Path(folder.location)))
-        before = _whole_scenes(folder)
+        root, before = _own_root(folder), _whole_scenes(folder)  # Another run may have ended meanwhile.
         _check_names(folder, names, before)
         _clear_drafts(folder)
         old = root["attributes"]["fastsr_store"] if root and before else None
         conflict = old and _conflict(old, header | {"quantity": quantity or old["quantity"]})
-        if conflict and not (force and before.keys() <= set(names)):
+        replacing_all = force and before.keys() <= set(names)
+        if conflict and not replacing_all:
             raise FastsrError(f"The store {folder} {conflict}, or give another --store.")
         if old and conflict:
             _write_root(folder, old, None)
             for name in list(before):
                 folder.move(before.pop(name).name, f"{ASIDE}{uuid4().hex}")
         elif old:
-            header = old
+            named = old.get("channel_names") or (header["channel_names"] if replacing_all else [])
+            header = old | {"channel_names": named}
         _write_root(folder, header, None)
         sources = {name: scene.source for name, scene in before.items()}
         finished = False
         try:
-            yield Writer(folder, np.array(header["wavelengths"]), header["channels"], force, sources)
+            bands, order = np.array(header["wavelengths"]), tuple(header["channel_names"])
+            yield Writer(folder, bands, header["channels"], order, force, sources)
             finished = True
         except FastsrError:
             finished = True

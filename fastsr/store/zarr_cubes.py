@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastsr.files.cube import NO_HINTS, Hints, Raster, Read, Rows
+from fastsr.files.cube import NO_HINTS, Hints, Raster, Read, Rows, usual_encoding
 from fastsr.files.stored import in_slabs
 from fastsr.store.folder import Folder
 from fastsr.store.reading import open_store, read_root, require_zarr
@@ -49,6 +49,7 @@ def _stored_raster(store: Store, scene: StoredScene, layer: str) -> Raster:
         scale=scene.scale if spectral else scene.response_scale,
         wavelengths=store.wavelengths if spectral else None,
         quantity=store.quantity if spectral else None,
+        band_names=None if spectral else store.channel_names,
         has_mask="mask" in scene.layers,
         is_table=scene.is_table,
     )
@@ -86,7 +87,9 @@ def _foreign_rasters(folder: Folder, hints: Hints) -> list[Raster]:
             scale=variable.scale,
             wavelengths=variable.wavelengths,
             quantity=quantity_of(variable),
-            has_mask=bool(variable.fills),
+            encoding=usual_encoding(variable.dtype, variable.shape[2]),
+            has_mask=bool(variable.fills) or variable.valid is not None,
+            band_names=variable.band_names,
             is_table=variable.is_table,
         )
         for variable, name in zip(variables, map(scene_name, variables), strict=True)

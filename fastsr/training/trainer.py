@@ -130,7 +130,8 @@ class Trainer:
                 key: value.item() if isinstance(value, np.generic) else value
                 for key, value in asdict(settings).items()
             },
-            training=record(solution, training, validation, census.pixels),
+            training=record(solution, training, validation, census.pixels)
+            | {"channel_names": () if self.camera else self.store.channel_names},
         )
 
     async def _fit(self, settings: Settings, split: Split, problem: Problem) -> tuple[Predictor, Solution]:

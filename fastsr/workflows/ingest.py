@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from fastsr.choices import ENCODINGS, QUANTITIES, check_choice
 from fastsr.errors import FastsrError
 from fastsr.files.cube import Hints, Raster
 from fastsr.files.finding import Sources, find_inputs
@@ -16,10 +17,9 @@ from fastsr.optics.wavelengths import Wavelengths, parse_wavelengths
 from fastsr.passes.scheduler import open_scheduler
 from fastsr.progress import log
 from fastsr.store.writing import open_writer
-from fastsr.workflows.batch.formats import check_choice
 from fastsr.workflows.ingestion.bands import at_wavelengths, store_wavelengths, with_scale, with_wavelengths
 from fastsr.workflows.ingestion.copying import plan_copy, run_copies, stamp
-from fastsr.workflows.ingestion.pairing import encoding_of, linear, pair
+from fastsr.workflows.ingestion.pairing import channel_names, encoding_of, linear, pair
 from fastsr.workflows.sources import open_rasters
 
 
@@ -55,8 +55,8 @@ def ingest(
     Every header is checked before anything is written. Scenes that an earlier run finished are kept. A source
     that turns out to be damaged raises FastsrError once the others are in the store.
     """
-    check_choice("--quantity", quantity, ("reflectance", "radiance"))
-    check_choice("--encoding", encoding, ("linear", "srgb"))
+    check_choice("--quantity", quantity, QUANTITIES)
+    check_choice("--encoding", encoding, ENCODINGS)
     if not responses and (encoding or response_scale):
         raise FastsrError("--encoding and --response-scale describe measured responses. Add --responses.")
     given = None if wavelengths is None else parse_wavelengths(wavelengths)
@@ -85,6 +85,7 @@ def ingest(
 
     names = [cube.name for cube in cubes]
     header: dict[str, Any] = {"quantity": quantity, "channels": channels, "response_encoding": encoding}
+    header["channel_names"] = channel_names([one for one in measured if one])
     stamps = [stamp(cube, one) for cube, one in zip(cubes, measured, strict=True)]
     with (
         _explaining_a_full_disk(store),

@@ -13,6 +13,7 @@ from pathlib import Path
 from fastsr.errors import FastsrError
 from fastsr.files import suffixes
 from fastsr.files.bands import open_bands
+from fastsr.files.channels import in_order
 from fastsr.files.containers import open_container
 from fastsr.files.cube import NO_HINTS, Hints, Raster
 from fastsr.files.envi import open_envi
@@ -29,7 +30,7 @@ def open_rasters(path: str | os.PathLike[str], hints: Hints = NO_HINTS) -> list[
     if is_zarr(os.fspath(path)):
         from fastsr.store.zarr_cubes import open_zarr_cubes
 
-        return open_zarr_cubes(os.fspath(path), hints)
+        return [in_order(raster, hints.channels) for raster in open_zarr_cubes(os.fspath(path), hints)]
     if not file.is_dir():
         raise FastsrError(f"{path} does not exist, or is not a file. Check the path.")
     if bands := band_files(file, hints.spectra):
@@ -59,6 +60,11 @@ def input_name(path: str) -> str:
 
 def open_file(path: Path, hints: Hints = NO_HINTS) -> Raster:
     """The raster in a file that is known to exist."""
+    raster = _by_suffix(path, hints)
+    return in_order(raster, hints.channels) if raster.band_names else raster
+
+
+def _by_suffix(path: Path, hints: Hints) -> Raster:
     suffix = path.suffix.lower()
     if suffix in (".tif", ".tiff"):
         from fastsr.files.tiff import open_tiff

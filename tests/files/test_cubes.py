@@ -1,10 +1,12 @@
 import pickle
+import struct
 from concurrent.futures import ThreadPoolExecutor
 
 import h5py
 import imagecodecs
 import numpy as np
 import pytest
+import rasterio
 import scipy.io
 import spectral
 import tifffile
@@ -42,6 +44,7 @@ LAYOUTS = {
     "shuffled.h5": lambda p: save_hdf5(p, CUBE.astype(">f4"), shuffle=True, compression=1, chunks=(8, 9, 10)),
     "lzf.h5": lambda p: save_hdf5(p, CUBE, compression="lzf"),
     "pages.tif": lambda p: tifffile.imwrite(p, FIRST, metadata=None, compression="lzw", rowsperstrip=5),
+    "one_header.tif": lambda p: tifffile.imwrite(p, FIRST, imagej=True, truncate=True),
     "rows_as_pages.tif": lambda p: tifffile.imwrite(p, CUBE, byteorder=">"),
     "tiles.tif": lambda p: tifffile.imwrite(
         p, CUBE, planarconfig="contig", tile=(16, 16), compression="zlib"
@@ -154,6 +157,7 @@ def test_envi_fields(tmp_path):
         ("lines = 3", "describes only"),
         ("data type = 6", "data type"),
         ("major frame offsets = {2, 0}", "frame offsets"),
+        ("file type = TIFF", "not bare values"),
     ],
 )
 def test_a_wrong_envi_header_is_refused(tmp_path, line, cause):
@@ -179,3 +183,64 @@ def test_real_files_agree_with_other_readers(data):
     for name, cause in (("arcgis.hdr", "ESRI"), ("white_point_selection.mat", "white_spectrum")):
         with pytest.raises(FastsrError, match=cause):
             open_raster(folder / name)
+
+
+def test_envi_gains_that_lead_to_reflectance(tmp_path):
+    extra = f"data reflectance gain values = {{{', '.join(['2e-4'] * 31)}}}"
+    assert open_raster(save_envi(tmp_path / "a.img", cube(), extra=extra)).scale == 5000
+
+
+def test_whole_doubles_in_a_struct_stay_doubles(tmp_path):
+    """MATLAB saves them as integers under the class of doubles, which scipy never does."""
+    path, flags = tmp_path / "a.mat", struct.Struct("<4I")
+    scipy.io.savemat(path, {"s": {"x": CUBE}})
+    path.write_bytes(path.read_bytes().replace(flags.pack(6, 8, 11, 0), flags.pack(6, 8, 6, 0)))
+    raster = open_raster(path)
+    assert (raster.dtype, raster.scale) == (np.float64, 1)
+    assert_array_equal(raster.read().values, CUBE)
+
+
+def test_a_full_scale_alone_masks_nothing(tmp_path):
+    scipy.io.savemat(tmp_path / "a.mat", {"x": CUBE, "full_scale": 4095})
+    raster = open_raster(tmp_path / "a.mat")
+    assert (raster.scale, raster.has_mask) == (4095, False)
+
+
+def test_netcdf_masks_its_missing_value_and_version_3_is_named(tmp_path):
+    with h5py.File(tmp_path / "a.nc", "w") as file:
+        file.create_dataset("x", data=CUBE).attrs["missing_value"] = CUBE[0, 0, 0]
+    assert_array_equal(open_raster(tmp_path / "a.nc").read().mask, (CUBE[0, 0, 0] != CUBE).all(axis=2))
+    scipy.io.netcdf_file(tmp_path / "old.nc", "w").close()
+    with pytest.raises(FastsrError, match=r"netCDF-3.*nccopy"):
+        open_raster(tmp_path / "old.nc")
+
+
+def save_with_gdal(path, planes, scales, nodata=None):
+    size = dict(zip(("count", "height", "width"), planes.shape, strict=True))
+    place = rasterio.Affine.scale(2)
+    with rasterio.open(path, "w", dtype=planes.dtype, nodata=nodata, transform=place, **size) as file:
+        file.write(planes)
+        file.scales = scales
+        for band in file.indexes:
+            file.update_tags(band, ns="IMAGERY", CENTRAL_WAVELENGTH_UM=NM[band - 1] / 1000)
+
+
+def test_gdal_records_no_scale_of_one(tmp_path):
+    scales = np.linspace(1, 0.1, 31)
+    save_with_gdal(tmp_path / "a.tif", FIRST, scales)
+    raster = open_raster(tmp_path / "a.tif")
+    assert_allclose(raster.read().values / raster.scale, CUBE * scales, rtol=1e-6)
+    assert_array_equal(raster.wavelengths, NM)
+
+
+@pytest.mark.parametrize("slab", [0, 2**20])
+def test_a_folder_of_bands_keeps_their_masks_and_needs_one_scale(tmp_path, monkeypatch, slab):
+    monkeypatch.setattr("fastsr.files.bands.SLAB_BYTES", slab)
+    planes = FIRST[:3].copy()
+    planes[1, 4, 5] = 0
+    for band, plane in enumerate(planes):
+        save_with_gdal(tmp_path / f"b{band}.tif", plane[None], [1e-4], nodata=0)
+    assert np.argwhere(~open_raster(tmp_path).read().mask).tolist() == [[4, 5]]
+    save_with_gdal(tmp_path / "b2.tif", planes[2:], [1e-3], nodata=0)
+    with pytest.raises(FastsrError, match="full scale of 1000"):
+        open_raster(tmp_path).read()

@@ -105,6 +105,8 @@ def test_numbered_photos_are_separate_inputs(tmp_path):
     assert find_inputs([tmp_path, tmp_path / "*.JPG"]) == list(map(str, photos))
     with pytest.raises(FastsrError, match="does not exist"):
         find_inputs(tmp_path / "*.png")
+    with pytest.raises(FastsrError, match="not ndarray"):
+        find_inputs(PHOTO)
 
 
 def test_raw_is_the_sensors_linear_response(data):
@@ -115,3 +117,30 @@ def test_raw_is_the_sensors_linear_response(data):
         sensor = (raw.raw_image_visible.astype(float) - black) / (raw.white_level - black)
         means = [sensor[raw.raw_colors_visible == colour].mean() for colour in range(3)]
     assert values.mean(axis=(0, 1)) == pytest.approx(means, rel=0.02)
+
+
+def test_the_padding_of_a_bmp_is_not_alpha(tmp_path):
+    pixels = np.pad(PHOTO[::-1, :, ::-1], [(0, 0), (0, 0), (0, 1)]).tobytes()
+    header = struct.pack("<2sI4xIIiiHH24x", b"BM", 54 + len(pixels), 54, 40, 56, 40, 1, 32)
+    (tmp_path / "a.bmp").write_bytes(header + pixels)
+    values, mask = open_raster(tmp_path / "a.bmp").read()
+    assert_array_equal(values, PHOTO)
+    assert mask is None
+
+
+@pytest.mark.parametrize(
+    ("chunk", "encoded"),
+    [
+        (b"tIME" + bytes([7, 0, 1, 1, 0, 0, 0]), False),
+        (b"gAMA" + struct.pack(">I", 100_000), False),
+        (b"gAMA" + struct.pack(">I", 45_455), True),
+        (b"cICP" + bytes([9, 16, 0, 1]), True),
+        (b"cICP" + bytes([1, 13, 0, 1]), True),
+        (b"sRGB\0", True),
+    ],
+)
+def test_a_png_of_sixteen_bits_may_declare_a_curve(tmp_path, chunk, encoded):
+    png = imagecodecs.png_encode(cube((4, 5, 3)))
+    chunk = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+    (tmp_path / "a.png").write_bytes(png[:33] + chunk + png[33:])
+    assert open_raster(tmp_path / "a.png").may_be_encoded == encoded

@@ -94,3 +94,16 @@ def test_real_tables(data):
     for path in (data / "textiles").iterdir():
         expected = np.loadtxt(path, delimiter="," if "resp" in path.name else None)
         assert_allclose(open_raster(path).read().values[:, 0], expected)
+
+
+@pytest.mark.parametrize("delimiter", [" ", "\t", ";"])
+@pytest.mark.parametrize("row", ["{},note", "{},7", "{}, a note", "name,{}"])
+def test_a_band_behind_a_second_separator_is_not_lost(tmp_path, delimiter, row):
+    text = "".join(row.format(delimiter.join(map(str, [*values, 0.7, 0.8]))) + "\n" for values in VALUES)
+    with pytest.raises(FastsrError, match=r"line 1: .* same separator"):
+        table(tmp_path, text)
+
+
+def test_a_label_may_hold_a_separator(tmp_path):
+    raster = table(tmp_path, '"1, dark skin",0.1,0.25,0.3\n"2, light skin",0.45,0.5,0.625\n')
+    assert raster.sample_names == ("1, dark skin", "2, light skin")

@@ -1,4 +1,6 @@
 import pickle
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,7 +8,9 @@ import xarray as xr
 import zarr
 
 from fastsr import FastsrError
+from fastsr.files.writers.canvas import Sheet
 from fastsr.store.reading import open_store
+from fastsr.store.result import ZarrCanvas
 from fastsr.store.zarr_cubes import open_zarr_cubes
 
 pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata", "ignore:The data type")
@@ -75,8 +79,9 @@ def test_a_table_with_responses(tmp_path):
         "spectra": (("sample", "wavelength"), CUBE[0]),
         "responses": (("sample", "channel"), CUBE[1, :, :3]),
     }
-    xr.Dataset(arrays, {"wavelength": NM}).to_zarr(tmp_path / "s")
+    xr.Dataset(arrays, {"wavelength": NM, "channel": ["B", "G", "R"]}).to_zarr(tmp_path / "s")
     store = open_store(tmp_path / "s")
+    assert store.channel_names == ("B", "G", "R")
     assert (store.channels, store.scenes[0].is_table) == (3, True)
     np.testing.assert_array_equal(store.scenes[0].read(0).responses, CUBE[1, :, :3])
 
@@ -106,3 +111,37 @@ def test_a_bare_array_is_a_raster(tmp_path):
     (raster,) = open_zarr_cubes(str(tmp_path / "photo.zarr"))
     assert (raster.name, raster.wavelengths) == ("photo", None)
     np.testing.assert_array_equal(raster.read().values, CUBE)
+
+
+def test_eight_bits_in_three_channels_may_be_a_photograph(tmp_path):
+    zarr.create_array(tmp_path / "photo.zarr", data=np.ones((4, 5, 3), np.uint8))
+    assert open_zarr_cubes(str(tmp_path / "photo.zarr"))[0].may_be_encoded
+
+
+@pytest.mark.parametrize("lost", ["spectra/c.3.0.0", "wavelength/c.0"])
+def test_a_result_that_lost_a_chunk_is_refused(tmp_path, monkeypatch, lost):
+    monkeypatch.setattr(ZarrCanvas, "piece", 1)
+    path, values = tmp_path / "out.zarr", np.where(np.arange(7)[:, None, None] == 3, np.nan, CUBE)
+    with ZarrCanvas([str(path)], Sheet(shape=CUBE.shape, dtype=CUBE.dtype, wavelengths=NM)) as canvas:
+        for top in range(7):
+            canvas.write(top, values[top : top + 1])
+    xr.open_zarr(path).to_zarr(tmp_path / "copy.zarr")  # It leaves out the blank chunk.
+    for whole in (path, path / "spectra", tmp_path / "copy.zarr"):
+        np.testing.assert_array_equal(open_zarr_cubes(str(whole))[0].read().values, values)
+    (path / lost).unlink()
+    for read in (open_store, open_zarr_cubes):
+        for named in (path, path / "spectra"):
+            with pytest.raises(FastsrError, match=f"{Path(lost).name} is missing"):
+                read(str(named))
+
+
+def test_a_scene_taken_from_a_store_keeps_its_mask(tmp_path):
+    store = Path(__file__).with_name("format_1")
+    xr.open_zarr(store, group="cube").to_zarr(tmp_path / "saved")
+    shutil.copytree(store / "cube", tmp_path / "copied")
+    for name in ("saved", "copied"):
+        (scene,) = open_store(tmp_path / name).scenes
+        np.testing.assert_array_equal(np.isfinite(scaled(scene)[:, 0]), np.arange(80) % 7 > 0)
+    (tmp_path / "copied/mask/c.1.0").unlink()
+    with pytest.raises(FastsrError, match="missing"):
+        open_store(tmp_path / "copied")

@@ -125,6 +125,34 @@ def test_tables_pair_by_row_and_percent_is_never_guessed():
     assert_array_equal(stored("responses")[:, 0], responses)
 
 
+def test_named_channels_are_stored_in_one_order():
+    spectra, responses = np.split(np.random.default_rng(0).random((9, 35)), [31], axis=1)
+    names = np.array(["uv", "cyan", "amber", "nir"])
+
+    def save(scene, order, names=names):
+        np.save(f"{scene}.npy", spectra)
+        np.savetxt(f"{scene}.csv", responses[:, order], delimiter=",", header=",".join(names[order]))
+
+    for scene, order in zip("xyz", ([0, 1, 2, 3], [3, 1, 0, 2], [1, 0, 3, 2]), strict=True):
+        save(scene, order)
+    for scenes in ("[xy]", "z"):
+        fastsr.ingest(f"{scenes}.npy", "s.zarr", wavelengths=NM, responses=f"{scenes}.csv")
+    for index in range(3):
+        assert_array_equal(stored("responses", index)[:, 0], responses)
+    fastsr.train("s.zarr", model="lr", method="ls", gamma=0).save("m.npz")
+    assert fastsr.load("m.npz").channel_names == tuple(names)
+    save("w", [0, 1, 2, 3], np.char.add(names, "2"))
+    with pytest.raises(FastsrError, match="has the channels uv, cyan, amber, nir"):
+        fastsr.ingest("w.npy", "s.zarr", wavelengths=NM, responses="w.csv")
+
+
+def test_samples_whose_names_contradict_their_order_are_refused(tmp_path):
+    (tmp_path / "x.csv").write_text("name,400nm,500nm\nsky,0.1,0.2\nskin,0.3,0.4\nleaf,0.5,0.7\n")
+    (tmp_path / "y.csv").write_text("name,R,G,B\nskin,0.1,0.2,0.1\nsky,0.3,0.4,0.2\nlaef,0.5,0.7,0.3\n")
+    with pytest.raises(FastsrError, match="sample sky is in different rows"):
+        fastsr.ingest("x.csv", "s.zarr", responses="y.csv")
+
+
 def test_a_bad_source_is_named_and_the_rest_finish():
     np.save("in/b.npy", np.full((6, 9, 31), np.nan))
     with pytest.raises(FastsrError, match=r"b\.npy has no valid pixel"):

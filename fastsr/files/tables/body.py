@@ -7,10 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from fastsr.errors import FastsrError
+from fastsr.files.channels import rgb_order
 from fastsr.files.tables.cells import Cells
-from fastsr.files.units import look_like_wavelengths, rgb_order, wavelengths_in_names
+from fastsr.files.units import look_like_wavelengths, wavelengths_in_names
 
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|std|stdev)\W*", re.IGNORECASE)
+_NUMBER = r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?%?"
+_JOINED = {
+    -1: re.compile(rf"{_NUMBER}\s*[,;|\t].*", re.IGNORECASE | re.DOTALL),
+    1: re.compile(rf".*[,;|\t]\s*{_NUMBER}", re.IGNORECASE | re.DOTALL),
+}
+"""Text that hides a number behind a second separator, by the side on which the other numbers are."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +79,27 @@ def find_body(path: Path, cells: Cells) -> Body:
             f"{path}, line {cells.lines[row]} has {cells.widths[row]} cells where other rows have {usual}. "
             "Complete the row or delete it."
         )
+    _check_separators(path, cells, rows, numeric)
     return Body(rows, np.flatnonzero(numeric).tolist(), header, titles)
+
+
+def _check_separators(path: Path, cells: Cells, rows: np.ndarray, numeric: np.ndarray) -> None:
+    """Refuse rows such as ``0.1 0.2 0.3,note``, whose last number would pass for part of a label."""
+    sample = rows[:: len(rows) // 100 + 1]
+    for side, pattern in _JOINED.items():
+        for column in np.flatnonzero(numeric) - side:
+            if not 0 <= column < len(numeric) or numeric[column]:
+                continue
+            texts = {
+                row: cells.joined[row].split("\0")[column] for row in sample[cells.is_text[sample, column]]
+            }
+            joined = [row for row, text in texts.items() if pattern.fullmatch(text.strip())]
+            if len(joined) > len(texts) / 2:
+                raise FastsrError(
+                    f"{path}, line {cells.lines[joined[0]]}: {texts[joined[0]][:40]!r} looks like two cells, "
+                    "one of them a number. Use the same separator between all cells, or if this is a label, "
+                    "take the separator out of it."
+                )
 
 
 def counts_up(values: np.ndarray) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from fastsr.errors import FastsrError
+from fastsr.files.channels import places_of, rgb_order
 from fastsr.files.cube import NO_HINTS, Hints, Raster, read_array
 from fastsr.files.tables.body import Body, counts_up, find_body
 from fastsr.files.tables.cells import Cells, read_cells
@@ -15,7 +16,6 @@ from fastsr.files.units import (
     look_like_wavelengths,
     means_wavelength,
     nanometres,
-    rgb_order,
     unit_in,
     wavelengths_in_names,
 )
@@ -32,9 +32,12 @@ def open_table(path: Path, hints: Hints = NO_HINTS) -> Raster:
     cells = read_cells(path)
     body = find_body(path, cells)
     across = wavelengths_in_names(body.header) if body.header else None
-    down = _wavelength_column(cells, body, hints, across)
+    named = places_of(hints.channels, body.header or ())
+    down = None if named else _wavelength_column(cells, body, hints, across)
     table = (
-        _bands_down(path, cells, body, down) if down is not None else _bands_across(path, cells, body, hints)
+        _bands_down(path, cells, body, down)
+        if down is not None
+        else _bands_across(path, cells, body, hints, named)
     )
     if table.wavelengths is not None and len(np.unique(table.wavelengths)) < len(table.wavelengths):
         values, counts = np.unique(table.wavelengths, return_counts=True)
@@ -98,15 +101,18 @@ def _bands_down(path: Path, cells: Cells, body: Body, column: int) -> Raster:
     return replace(table, wavelengths=wavelengths, sample_names=names if names and all(names) else None)
 
 
-def _bands_across(path: Path, cells: Cells, body: Body, hints: Hints) -> Raster:
+def _bands_across(path: Path, cells: Cells, body: Body, hints: Hints, named: list[int] | None) -> Raster:
+    """``named`` are the columns of the channels expected, where the header has them all."""
     columns, wavelengths = _measured(cells, body, hints.bands), None
-    if across := wavelengths_in_names(body.header or ()):
+    if named:
+        columns = named
+    elif across := wavelengths_in_names(body.header or ()):
         filled = (~np.isnan(cells.numbers[body.rows]) | cells.is_text[body.rows]).any(axis=0)[across[0]]
         columns, wavelengths = np.array(across[0])[filled].tolist(), across[1][filled]
-        if stray := sorted(set(columns) - set(body.columns)):
-            raise FastsrError(f"{path}: column {stray[0] + 1} is a band but holds text. Correct it.")
     elif body.header and (rgb := rgb_order(body.header)) and 3 in (hints.bands, len(columns)):
         columns = rgb
+    if stray := sorted(set(columns) - set(body.columns)):
+        raise FastsrError(f"{path}: column {stray[0] + 1} is a band but holds no numbers. Correct it.")
     values = cells.numbers[body.rows][:, columns]
     if wavelengths is None and hints.bands == len(values) != len(columns) and hints.spectra:
         return _table(path, values.T, "table, a sample in each column")

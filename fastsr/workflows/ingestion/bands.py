@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.files.arrays import changed
+from fastsr.files.arrays import changed, with_bands
 from fastsr.files.cube import Raster, Rows, check_positive
 from fastsr.optics.wavelengths import covered, describe_wavelengths, resampling_matrix, same_wavelengths
 
@@ -55,9 +55,7 @@ def with_scale(raster: Raster, given: float | None, option: str, quantity: str |
 def _bands(raster: Raster) -> tuple[np.ndarray, np.ndarray]:
     """The raster's wavelengths, and which of them are good."""
     assert raster.wavelengths is not None
-    good = np.ones(raster.shape[2], bool)
-    good[list(raster.bad_bands)] = False
-    return raster.wavelengths, good
+    return raster.wavelengths, raster.good_bands
 
 
 def store_wavelengths(rasters: list[Raster], resample: np.ndarray | None) -> np.ndarray:
@@ -99,17 +97,11 @@ def at_wavelengths(raster: Raster, target: np.ndarray, resample: np.ndarray | No
     weights = resampling_matrix(own, full)[:, np.abs(np.subtract.outer(full, target)).argmin(axis=0)]
     weights[~good] = 0
     if resample is None or np.all(np.count_nonzero(weights, axis=0) == 1):
-        return replace(
-            changed(raster, partial(_take, weights.argmax(axis=0))), shape=shape, wavelengths=target
-        )
+        return replace(with_bands(raster, weights.argmax(axis=0).tolist()), wavelengths=target)
     used = np.flatnonzero(weights.any(axis=1))
     dtype = np.dtype(np.float64 if raster.is_table else np.float32)
     mix = partial(_mix, used, (weights / weights.sum(axis=0))[used].astype(dtype))
     return replace(changed(raster, mix), shape=shape, wavelengths=target, dtype=dtype)
-
-
-def _take(bands: np.ndarray, rows: Rows, start: int) -> Rows:
-    return Rows(rows.values.take(bands, axis=2), rows.mask)
 
 
 def _mix(used: np.ndarray, weights: np.ndarray, rows: Rows, start: int) -> Rows:

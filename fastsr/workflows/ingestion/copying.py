@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.files.cube import Raster, Read, joined
+from fastsr.files.channels import in_order
+from fastsr.files.cube import Raster, Read, all_valid, joined
 from fastsr.passes.scheduler import Scheduler, Threads, map_tasks
 from fastsr.store.draft import Draft, Receipt, combine
 from fastsr.store.folder import Folder, digest
@@ -55,6 +56,7 @@ def _stored_dtype(raster: Raster) -> np.dtype:
 
 def plan_copy(writer: Writer, source: Raster, spectra: Raster, responses: Raster | None, stamp: str) -> Copy:
     """``spectra`` is the ``source`` at the store's bands."""
+    responses = responses and in_order(responses, writer.channel_names)
     draft = writer.draft(
         spectra.name,
         spectra.shape[:2],
@@ -74,9 +76,8 @@ def _write_chunks(copy: Copy, reads: list[Read], top: int) -> Receipt:
     bottom = min(top + copy.draft.rows, copy.spectra.shape[0])
     spans = [(start, min(start + copy.rows, bottom)) for start in range(top, bottom, copy.rows)]
     blocks = [joined([read(*span) for span in spans]) for read in reads]
-    masks = [block.mask for block in blocks if block.mask is not None]
     responses = blocks[1].values if copy.responses else None
-    return copy.draft.write(top, blocks[0].values, responses, np.all(masks, axis=0) if masks else None)
+    return copy.draft.write(top, blocks[0].values, responses, all_valid(*(block.mask for block in blocks)))
 
 
 def _copy_scene(copy: Copy, threads: int) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastsr.errors import FastsrError
 from fastsr.files.arrays import changed
+from fastsr.files.channels import in_order, misplaced, real_names
 from fastsr.files.containers import ARAD
 from fastsr.files.cube import Raster, Rows, read_array
 from fastsr.optics import srgb
@@ -42,7 +43,13 @@ def pair(cubes: list[Raster], responses: list[Raster]) -> list[Raster]:
         if raster.shape[2] != responses[0].shape[2]:
             counts = [f"{one.path} has {one.shape[2]}" for one in (raster, responses[0])]
             raise FastsrError(f"{counts[0]} channels, but {counts[1]}. A store holds one camera's responses.")
-    return [_fitted(cube, found[0]) for cube, found in zip(cubes, matches, strict=True)]
+    names = channel_names(responses)
+    return [_fitted(cube, in_order(found[0], names)) for cube, found in zip(cubes, matches, strict=True)]
+
+
+def channel_names(responses: list[Raster]) -> tuple[str, ...]:
+    """Those of the first that names its channels."""
+    return next(filter(None, (real_names(raster.band_names) for raster in responses)), ())
 
 
 def _fitted(cube: Raster, responses: Raster) -> Raster:
@@ -60,6 +67,11 @@ def _fitted(cube: Raster, responses: Raster) -> Raster:
         rows = {name: row for row, name in enumerate(theirs)}
         return replace(
             responses, reader=partial(read_array, responses.read().values[[rows[n] for n in ours]])
+        )
+    if (name := misplaced(ours, theirs)) and not name.isdigit():
+        raise FastsrError(
+            f"The sample {name} is in different rows of {cube.path} and {responses.path}, and not all their "
+            "names agree. Give both the same names, or the same order."
         )
     return responses
 
