@@ -9,15 +9,23 @@ from uuid import uuid4
 from fastsr.errors import FastsrError
 
 
-def check_writable(path: Path, force: bool) -> None:
-    """Refuse, before any long work, a file that could not or should not be written."""
-    if path.is_dir():
-        raise FastsrError(f"{path} is a folder. Give the name of a file.")
+def refuse_url(name: str | os.PathLike[str]) -> None:
+    if "://" in os.fspath(name):
+        raise FastsrError(f"{name} is a URL. Write to a local path, and copy that.")
+
+
+def check_writable(name: str | os.PathLike[str], force: bool) -> Path:
+    """The path of a file to write. One that could not or should not be is refused, before any long work."""
+    refuse_url(name)
+    path = Path(name).expanduser()
+    if path.is_dir() or os.fspath(name).endswith(("/", os.sep)):
+        raise FastsrError(f"{name} is a folder. Give the name of a file.")
     if path.exists() and not force:
         raise FastsrError(f"{path} exists. Choose another name, or replace it with --force.")
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise FastsrError(f"{path} cannot be written: {folder} is not a folder that you can write to.")
+    return path
 
 
 @contextmanager

@@ -26,14 +26,16 @@ display = Display()
 @contextmanager
 def progress(description: str, total: int) -> Iterator[Callable[[], None]]:
     """Yield a function to call after each of ``total`` steps."""
-    started = last_line = monotonic()
+    started = last_line = first_done = monotonic()
     done = 0
     bar = None
 
     def advance() -> None:
-        nonlocal done, bar, last_line
+        nonlocal done, bar, last_line, first_done
         done += 1
         now = monotonic()
+        if done == 1:  # The first step may compile kernels, so it tells nothing of the pace.
+            first_done = now
         if not display.bars or now - started < QUIET_SECONDS:
             return
         if bar is None:
@@ -47,8 +49,9 @@ def progress(description: str, total: int) -> Iterator[Callable[[], None]]:
         bar.update(bar.task_ids[0], completed=done)
         if bar.disable and now - last_line > LINE_SECONDS:
             last_line = now
-            left = (now - started) * (total - done) / done
-            log.info("%s: %d%%, about %.0f s remaining", description, 100 * done / total, left)
+            left = (now - first_done) * (total - done) / max(done - 1, 1)
+            estimate = f", about {left:.0f} s remaining" if now - first_done >= LINE_SECONDS / 2 else ""
+            log.info("%s: %d%%%s", description, 100 * done / total, estimate)
 
     try:
         yield advance

@@ -12,13 +12,10 @@ COMMANDS = ("demo", "ingest", "train", "apply", "evaluate", "crossval", "simulat
 
 
 class Commands(click.Group):
-    """Finds each command in the module of its name, and turns a user's mistake into a plain message."""
+    """Lists the commands in the order of use, and turns a user's mistake into a plain message."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return getattr(import_module(f"fastsr.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+        return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -36,3 +33,7 @@ class Commands(click.Group):
 @click.version_option(VERSION, prog_name="fastsr")
 def main() -> None:
     """Turn camera responses into spectra, by regression. Start with `fastsr demo`."""
+
+
+for _name in COMMANDS:
+    main.add_command(getattr(import_module(f"fastsr.cli.{_name}"), _name))

@@ -9,25 +9,28 @@ import click
 from fastsr.cli import options
 
 MOST_LISTED = 8
-COLUMNS = ("name", "layout", "shape", "dtype", "scale", "floor", "peak")
+COLUMNS = ("name", "layout", "shape", "dtype", "scale", "wavelengths", "floor", "peak")
 
 
 @click.command()
-@click.argument("path")
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @options.combine(options.variable, options.as_json, options.verbosity)
-def info(path: str, variable: str | None, as_json: bool) -> None:
-    """Describe a store, a model or an input file."""
+def info(paths: tuple[str, ...], variable: str | None, as_json: bool) -> None:
+    """Describe stores, models or input files."""
     from fastsr.workflows.info import info
 
-    facts = info(path, variable=variable)
-    click.echo(json.dumps(facts, indent=2) if as_json else "\n".join(_lines(facts)))
+    for path in paths:
+        facts = info(path, variable=variable)
+        click.echo(json.dumps(facts, indent=2) if as_json else "\n".join(_lines(facts)))
 
 
 def _lines(facts: dict[str, Any]) -> Iterator[str]:
     yield f"{facts['path']}: {facts['kind']}"
     for key, value in facts.items():
         if isinstance(value, list) and value and isinstance(value[0], dict):
-            keys = [name for name in COLUMNS if name in value[0]] or list(value[0])
+            keys = [name for name in COLUMNS if any(row.get(name) is not None for row in value)] or list(
+                value[0]
+            )
             rows = [keys, *([_words(name, row.get(name)) for name in keys] for row in value)]
             widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
             yield f"  {key:<18} {len(value)}"

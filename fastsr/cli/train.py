@@ -3,19 +3,34 @@
 import json
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from fastsr.cli import options
 
+if TYPE_CHECKING:
+    from fastsr.models.model import Model
 
-def _summary(about: dict[str, Any], output: Path, seconds: float) -> str:
+
+def _what_it_takes(model: "Model") -> str:
+    """A forgotten --camera, or curves in another order than the pictures', shows nowhere else."""
+    pictures = "sRGB pictures" if model.encoding == "srgb" else "linear responses"
+    if (camera := model.camera) is None:
+        return f"It takes {pictures} like the store's measured ones."
+    channels = f", with the channels {', '.join(camera.channel_names)}" if camera.channel_names else ""
+    light = f" The training scenes were lit by {camera.illuminant}." if camera.illuminant else ""
+    return f"It takes {pictures} of the camera {camera.name}{channels}.{light}"
+
+
+def _summary(model: "Model", output: Path, seconds: float) -> str:
+    about = model.describe()
     scenes, bands = len(about["scenes"]), len(about["wavelengths"])
     lines = [
         f"Trained {about['name']} ({about['terms']} terms, {about['channels']} channels to {bands} bands) on "
         f"{about['pixels']:,} pixels of {scenes} scene{'s' * (scenes != 1)} in {seconds:.1f} s. "
-        f"Wrote {output}."
+        f"Wrote {output}.",
+        _what_it_takes(model),
     ]
     if "components" in about:
         lines.append(f"Components: {about['components']}.")
@@ -38,19 +53,24 @@ def _summary(about: dict[str, Any], output: Path, seconds: float) -> str:
 @click.command()
 @options.store
 @click.option(
-    "-o",
-    "--output",
-    type=click.Path(path_type=Path),
-    default="model.npz",
-    show_default=True,
-    help="The model file.",
+    "-o", "--output", metavar="FILE", default="model.npz", show_default=True, help="The model file."
 )
-@click.option("--model", metavar="NAME", help="lr, pr (the default), rpr, rbfn, aplus, aplusplus or lattice.")
 @click.option(
-    "--method", metavar="NAME", default="relad", help="ls, ls-pc, rels, relad (the default), pls or wiener."
+    "--model",
+    type=str.lower,
+    metavar="NAME",
+    help="lr, pr (the default), rpr, rbfn, aplus, aplusplus or lattice.",
+)
+@click.option(
+    "--method",
+    type=str.lower,
+    metavar="NAME",
+    default="relad",
+    help="ls, ls-pc, rels, relad (the default), pls or wiener.",
 )
 @click.option(
     "--solver",
+    type=str.lower,
     metavar="newton|irls",
     help="For relad: to the optimum (the default), or the paper's Algorithm 1.",
 )
@@ -92,15 +112,13 @@ def _summary(about: dict[str, Any], output: Path, seconds: float) -> str:
 @options.as_json
 @options.force
 @options.verbosity
-def train(store: str, output: Path, as_json: bool, force: bool, **settings: Any) -> None:
+def train(store: str, output: str, as_json: bool, force: bool, **settings: Any) -> None:
     """Train a model on the scenes of a store."""
     from fastsr.atomic import check_writable
     from fastsr.workflows.train import train
 
-    check_writable(output, force)
+    path = check_writable(output, force)
     start = perf_counter()
     model = train(store, **settings)
-    check_writable(output, force)
-    model.save(output)
-    about = model.describe()
-    click.echo(json.dumps(about) if as_json else _summary(about, output, perf_counter() - start))
+    model.save(check_writable(path, force))  # Again: a file may have appeared in the meantime.
+    click.echo(json.dumps(model.describe()) if as_json else _summary(model, path, perf_counter() - start))

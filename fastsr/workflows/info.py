@@ -11,7 +11,7 @@ from fastsr.workflows.sources import open_rasters
 
 def info(path: str | os.PathLike[str], *, variable: str | None = None) -> dict[str, Any]:
     """Facts that are ready for JSON. ``kind`` is store, model, cube, picture, table, curves or inputs."""
-    path = os.fspath(path)
+    path = os.path.expanduser(path)  # noqa: PTH111
     if path.lower().endswith(".json") and Path(path).is_file():
         return _curves(Path(path))
     if is_zarr(path):

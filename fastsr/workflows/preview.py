@@ -47,7 +47,8 @@ def preview(raster: Raster) -> np.ndarray:
             f"{raster.path} does not say what its {raster.shape[2]} bands are, so it has no colours. "
             "Give --wavelengths, such as 400:700:10, or look at the bands with --bands all."
         )
-    good = np.setdiff1d(np.argsort(nm), raster.bad_bands, assume_unique=True)
+    rising = np.argsort(nm)
+    good = rising[raster.good_bands[rising]]
     weights = np.zeros((len(nm), 3))
     if len(good) > 3 and nm[good[0]] <= 470 and nm[good[-1]] >= 630:
         curves = cie.observer("cie1931", nm[good]) @ srgb.XYZ_TO_SRGB.T * np.gradient(nm[good])[:, None]

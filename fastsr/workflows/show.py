@@ -2,9 +2,11 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -85,6 +87,20 @@ def _place(raster: Raster, point: Point) -> tuple[int, int]:
     return row, column
 
 
+def _places(raster: Raster, at: Point | Sequence[Point]) -> list[tuple[int, int]]:
+    points: list[Any] = list(at) if isinstance(at, Iterable) and not isinstance(at, str) else [at]
+    if not raster.is_table and points and all(isinstance(point, Integral) for point in points):
+        points = [at]  # A lone (row, column).
+    if len(points) > MAX_POINTS:
+        raise FastsrError(f"--at takes up to {MAX_POINTS} points, not {len(points)}.")
+    if raster.is_table and not points:
+        samples = raster.shape[0]
+        points = list(range(min(samples, TABLE_SAMPLES)))
+        if samples > TABLE_SAMPLES:
+            log.info("Showing the first %d of %d samples. Choose others with --at.", TABLE_SAMPLES, samples)
+    return [_place(raster, point) for point in points]
+
+
 def _spectra(raster: Raster, places: list[tuple[int, int]]) -> dict[str, list[float]]:
     found, spectra = {}, dict[str, list[float]]()
     with raster.open() as read:
@@ -108,6 +124,15 @@ def _open(
     for remark in raster.remarks:
         log.info("%s", remark)
     return replace(raster, wavelengths=raster.wavelengths if nm is None else nm, scale=scale or raster.scale)
+
+
+def _output_path(output: str | os.PathLike[str], raster: Raster, force: bool) -> Path:
+    path = check_writable(output, force)
+    if path.suffix.lower() not in (*FIGURES, ".csv"):
+        raise FastsrError(f"{path} must end in {', '.join(FIGURES)} or .csv.")
+    if path.exists() and any(map(path.samefile, filter(Path.exists, (Path(raster.path), *raster.files)))):
+        raise FastsrError(f"{path} is the input. Choose another name with -o.")
+    return path
 
 
 def _draw(
@@ -143,46 +168,28 @@ def show(
     output: str | os.PathLike[str] | None = None,
     *,
     bands: Wavelengths | None = None,
-    at: Sequence[Point] = (),
+    at: Point | Sequence[Point] = (),
     wavelengths: Wavelengths | None = None,
     scale: float | None = None,
     variable: str | None = None,
+    scene: str | None = None,
     force: bool = False,
 ) -> Shown:
     """Draw a preview; or the ``bands`` nearest some wavelengths, or ``"all"``; or the spectra ``at`` points.
 
     Points are (row, column), from 0. Their spectra are returned too, and are written as a table if ``output``
-    ends in .csv. A table of spectra is always drawn as spectra.
+    ends in .csv. A table of spectra is always drawn as spectra. ``scene`` is another name for ``variable``.
     """
-    path = None if output is None else Path(output).expanduser()
-    if path is not None:
-        if path.suffix.lower() not in (*FIGURES, ".csv"):
-            raise FastsrError(f"{path} must end in {', '.join(FIGURES)} or .csv.")
-        check_writable(path, force)
-    raster = _open(cube, variable, wavelengths, scale)
-    if (
-        path is not None
-        and path.exists()
-        and any(map(path.samefile, filter(Path.exists, (Path(raster.path), *raster.files))))
-    ):
-        raise FastsrError(f"{path} is the input. Choose another name with -o.")
-    points: list[Point] = [at] if isinstance(at, str) else list(at)
-    if raster.is_table and not points:
-        points = list(range(min(raster.shape[0], TABLE_SAMPLES)))
-        if raster.shape[0] > TABLE_SAMPLES:
-            log.info(
-                "Showing the first %d of %d samples. Choose others with --at.", TABLE_SAMPLES, raster.shape[0]
-            )
-    if points and bands is not None:
+    raster = _open(cube, variable or scene, wavelengths, scale)
+    path = None if output is None else _output_path(output, raster, force)
+    places = _places(raster, at)
+    if places and bands is not None:
         raise FastsrError(
             "--bands draws a cube's planes, and --at or a table its spectra. Ask for one at a time."
         )
-    if len(points) > MAX_POINTS:
-        raise FastsrError(f"--at takes up to {MAX_POINTS} points, not {len(points)}.")
     as_table = path is None or path.suffix.lower() == ".csv"
-    if as_table and not points:
+    if as_table and not places:
         raise FastsrError("Name a picture with -o PICTURE.png, or points with --at ROW,COLUMN.")
-    places = [_place(raster, point) for point in points]
     nm = None if raster.wavelengths is None else raster.wavelengths.tolist()
     shown = Shown(None if path is None else str(path), nm, _spectra(raster, places) if places else {})
     if path is not None:

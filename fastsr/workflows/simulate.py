@@ -137,7 +137,7 @@ def simulate(
         bits=bits,
         encoding=encoding,
     )
-    recipe = f"{digest(lens.curves.tobytes())} {exposure} {bits} {encoding}"
+    recipe = f"{digest(lens.curves.tobytes())} {float(exposure)} {bits} {encoding}"
     make = _Rendering(lens, exposure, bits, encoding)
     for values, clipped in run_batch(
         jobs, make, result, recipe=recipe, force=force, workers=workers, scheduler=scheduler

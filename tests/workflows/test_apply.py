@@ -121,6 +121,18 @@ def test_pictures_are_read_at_the_scale_of_training(tmp_path, model, caplog):
     assert "far below the training range" in caplog.text
 
 
+def test_an_output_named_like_a_file_is_remarked_on_once(tmp_path, model, run):
+    command = "apply", model, save(tmp_path / "a.npy", PICTURE), "-o", tmp_path / "out.hdr"
+    assert "out.hdr will be a folder" in run(*command).stderr
+    assert (tmp_path / "out.hdr" / "a.zarr").is_dir()
+    assert not run(*command).stderr
+
+
+def test_spectra_given_as_input_point_to_evaluate(tmp_path, model):
+    result = fastsr.apply(model, save(tmp_path / "a.npy", PICTURE @ MAP), tmp_path / "out")
+    assert "fastsr evaluate" in result.failed[str(tmp_path / "a.npy")]
+
+
 def test_a_table_gives_a_table(tmp_path, model):
     (tmp_path / "patches.csv").write_text(
         "name,R,G,B\nsky,0.1,0.2,0.4\n=1+1,0.5,0.5,0.5\nleaf,0,0.3,0\nink,0,0,0\n"

@@ -72,6 +72,16 @@ def test_mistakes_are_named_and_leave_no_file(tmp_path, cube, options, cause):
     assert list(tmp_path.iterdir()) == [cube]
 
 
+@pytest.mark.parametrize("at", [(5, 25), np.array([5, 25]), [(5, 25)], np.array([[5, 25]]), "5,25"])
+def test_one_point_needs_no_list(cube, at):
+    assert fastsr.show(cube, at=at).spectra == {"row 5 column 25": (NM > 600).tolist()}
+
+
+def test_a_scene_is_picked_from_a_store(small_store, small_cubes):
+    (spectrum,) = fastsr.show(small_store, scene="b1", at=(2, 3)).spectra.values()
+    np.testing.assert_allclose(spectrum, small_cubes["b1"][2, 3] / 65535, rtol=1e-6)
+
+
 def test_a_picture_is_replaced_only_by_force(tmp_path, cube, run):
     (tmp_path / "p.png").write_text("mine")
     assert "--force" in run("show", cube, "-o", tmp_path / "p.png", *BANDS, status=1).stderr

@@ -118,9 +118,12 @@ class Reconstruction(Maker):
 
     def _reading(self, raster: Raster) -> _Reading:
         if raster.shape[2] != self.model.channels:
+            spectra = raster.shape[2] == len(self.model.wavelengths)
             raise FastsrError(
                 f"{raster.path} has {raster.shape[2]} channels, and the model takes {self.model.channels}. "
                 "Give responses from the camera that the model was trained for."
+                + " If these are spectra, `fastsr evaluate` scores the model on a store of them."
+                * spectra
             )
         key = scale, encoding, whole = (
             self._scale_of(raster),

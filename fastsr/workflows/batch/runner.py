@@ -12,7 +12,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import uuid4
 
+from fastsr.atomic import refuse_url
 from fastsr.errors import FastsrError
+from fastsr.files import suffixes
 from fastsr.files.finding import is_zarr
 from fastsr.files.writers.canvas import Canvas
 from fastsr.passes.scheduler import Threads, map_tasks, open_scheduler
@@ -125,6 +127,21 @@ def _run_jobs(maker: Maker, folder: str, recipe: str, threads: int, jobs: Sequen
     return states
 
 
+def _obstacle(job: Job, path: str, entry: Entry | None, recipe: str, force: bool) -> str | None:
+    """Why what lies at ``path`` can be neither kept nor replaced. Another recipe's output raises."""
+    if Path(path).is_dir() and not job.canvas.owns(path):
+        return f"{path} is a folder that fastsr did not make, so not even --force replaces it. Move it away."
+    if force or (entry and (entry.recipe, entry.origin) == (recipe, job.origin)):
+        return None
+    if entry and entry.recipe != recipe:
+        raise FastsrError(
+            f"{path} exists, and was made by another model or with other options. "
+            "Choose another folder with -o, or replace the outputs with --force."
+        )
+    cause = "its input has changed since" if entry else "is not a result of this batch as it was written"
+    return f"{path} exists, and {cause}. Delete it, or replace all the outputs with --force."
+
+
 def _sort_out(
     jobs: Sequence[Job], known: dict[str, Entry], recipe: str, force: bool, batch: Batch
 ) -> list[Job]:
@@ -134,42 +151,24 @@ def _sort_out(
     for job in jobs:
         paths = {name: f"{batch.folder}/{name}" for name in job.files if name.casefold() in present}
         paths = {name: path for name, path in paths.items() if os.path.lexists(path)}
-        for name, path in paths.items():
-            entry = known.get(name)
-            if Path(path).is_dir() and not job.canvas.owns(path):
-                problem = (
-                    "is a folder that fastsr did not make, so not even --force replaces it. Move it away"
-                )
-            elif force or (entry and (entry.recipe, entry.origin) == (recipe, job.origin)):
-                continue
-            elif entry and entry.recipe != recipe:
-                raise FastsrError(
-                    f"{path} exists, and was made by another model or with other options. "
-                    "Choose another folder with -o, or replace the outputs with --force."
-                )
-            else:
-                cause = (
-                    "its input has changed since"
-                    if entry
-                    else "is not a result of this batch as it was written"
-                )
-                problem = f"exists, and {cause}. Delete it, or replace all the outputs with --force"
-            batch.failed[job.label] = f"{path} {problem}."
-            break
+        obstacles = (_obstacle(job, path, known.get(name), recipe, force) for name, path in paths.items())
+        if obstacle := next(filter(None, obstacles), None):
+            batch.failed[job.label] = obstacle
+        elif len(paths) == len(job.files) and not force:
+            batch.kept.append(paths[job.files[-1]])
         else:
-            if len(paths) == len(job.files) and not force:
-                batch.kept.append(paths[job.files[-1]])
-            else:
-                pending.append(job)
+            pending.append(job)
     return pending
 
 
 def output_folder(output: str | os.PathLike[str]) -> Path:
-    if "://" in os.fspath(output):
-        raise FastsrError(f"{output} is a URL. Write to a folder, and copy that.")
+    refuse_url(output)
     folder = Path(output).expanduser().resolve()
     if inside := next((path for path in (folder, *folder.parents) if is_zarr(path)), None):
         raise FastsrError(f"{folder} lies in the zarr {inside}. Choose a folder outside it with -o.")
+    like_a_file = folder.suffix.lower() in suffixes.CUBES | suffixes.PICTURES | suffixes.TABLES | {".zarr"}
+    if like_a_file and not folder.exists():
+        log.warning("%s will be a folder: -o names the folder, and --format the kind of file.", output)
     return folder
 
 
