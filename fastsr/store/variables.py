@@ -13,7 +13,6 @@ from fastsr.errors import FastsrError
 from fastsr.files.cube import Rows, all_valid, native_dtype, reading, usual_scale
 from fastsr.files.units import nanometres, unit_in
 from fastsr.store.folder import Folder, digest
-from fastsr.store.metadata import DOCUMENT
 
 WAVELENGTH_NAMES = ("wavelength", "wavelengths", "wl", "wvl", "wave", "lambda", "nm")
 BAND_NAMES = (*WAVELENGTH_NAMES, "band", "bands", "channel", "channels", "rgb", "c")
@@ -199,10 +198,11 @@ def _require_chunks(folder: Folder, array: Any) -> None:
     # A copy that xarray saved keeps our attributes and leaves out blank chunks, but its keys are not ours.
     if key_of((0,)) != "c.0":
         return
-    for key in sorted({DOCUMENT, *map(key_of, np.ndindex(array.cdata_shape))} - set(folder.names()))[:1]:
-        raise FastsrError(
-            f"{folder} is damaged: its {key} is missing. Copy it again, or make it again with --force."
-        )
+    for key in map(key_of, np.ndindex(array.cdata_shape)):
+        if not folder.exists(key):  # A web server may not list its folders.
+            raise FastsrError(
+                f"{folder} is damaged: the chunk {key} is missing. Copy it again, or remake it with --force."
+            )
 
 
 def _walk(where: str, node: Any, path: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
