@@ -103,11 +103,14 @@ def _bands_down(path: Path, cells: Cells, body: Body, column: int) -> Raster:
 
 def _bands_across(path: Path, cells: Cells, body: Body, hints: Hints, named: list[int] | None) -> Raster:
     """``named`` are the columns of the channels expected, where the header has them all."""
-    columns, wavelengths = _measured(cells, body, hints.bands), None
+    columns, wavelengths, remarks = _measured(cells, body, hints.bands), None, list[str]()
     if named:
         columns = named
     elif across := wavelengths_in_names(body.header or ()):
         filled = (~np.isnan(cells.numbers[body.rows]) | cells.is_text[body.rows]).any(axis=0)[across[0]]
+        if body.header and not hints.spectra and (others := sorted(set(columns) - set(across[0]))):
+            names = ", ".join(body.header[column] for column in others)
+            remarks.append(f"Only the columns named by a wavelength are taken for channels, not {names}.")
         columns, wavelengths = np.array(across[0])[filled].tolist(), across[1][filled]
     elif body.header and (rgb := rgb_order(body.header)) and 3 in (hints.bands, len(columns)):
         columns = rgb
@@ -128,6 +131,7 @@ def _bands_across(path: Path, cells: Cells, body: Body, hints: Hints, named: lis
         wavelengths=wavelengths,
         sample_names=tuple(cells.row(row)[naming[0]] for row in body.rows) if naming else None,
         band_names=tuple(body.header[column] for column in columns) if body.header else None,
+        remarks=tuple(remarks),
     )
 
 
