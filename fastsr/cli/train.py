@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 def _what_it_takes(model: "Model") -> str:
     """A forgotten --camera, or curves in another order than the pictures', shows nowhere else."""
     pictures = "sRGB pictures" if model.encoding == "srgb" else "linear responses"
+    channels = f", with the channels {', '.join(model.channel_names)}" if model.channel_names else ""
     if (camera := model.camera) is None:
-        return f"It takes {pictures} like the store's measured ones."
-    channels = f", with the channels {', '.join(camera.channel_names)}" if camera.channel_names else ""
+        return f"It takes {pictures} like the store's measured ones{channels}."
     light = f" The training scenes were lit by {camera.illuminant}." if camera.illuminant else ""
     return f"It takes {pictures} of the camera {camera.name}{channels}.{light}"
 

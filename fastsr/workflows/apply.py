@@ -92,7 +92,7 @@ def apply(
     check_positive("--scale", scale)
     model = model if isinstance(model, Model) else load(model)
     result = Applied(str(output_folder(output)), wavelengths=model.wavelengths.tolist())
-    hints = Hints(bands=model.channels, variable=variable)
+    hints = Hints(bands=model.channels, variable=variable, channels=model.channel_names)
     jobs = plan_jobs(inputs, hints, format, result)
     if bits == 16 and any(job.canvas.suffixes == (".csv",) for job in jobs):
         raise FastsrError(

@@ -43,6 +43,7 @@ def _store(path: str) -> dict[str, Any]:
         "wavelengths": store.wavelengths.tolist(),
         "quantity": store.quantity,
         "channels": store.channels,
+        "channel_names": list(store.channel_names),
         "response_encoding": store.response_encoding,
         "pixels": sum(scene.pixels for scene in store.scenes),
         "scenes": [

@@ -143,6 +143,22 @@ def test_a_table_gives_a_table(tmp_path, model):
     close(table[1, 1:].astype(float), [0.1, 0.2, 0.4] @ MAP)
 
 
+def test_named_columns_are_taken_by_name(tmp_path, run):
+    names, responses = np.array(["uv", "cyan", "amber"]), RESPONSES[:200]
+    for file, order in (("camera.csv", [0, 1, 2]), ("shuffled.csv", [2, 0, 1])):
+        np.savetxt(
+            tmp_path / file, responses[:, order], "%.9f", ",", header=",".join(names[order]), comments=""
+        )
+    np.savetxt(tmp_path / "spectra.csv", responses @ MAP, "%.9f", ",")
+    store, model = tmp_path / "s.zarr", tmp_path / "m.npz"
+    fastsr.ingest(tmp_path / "spectra.csv", store, responses=tmp_path / "camera.csv", wavelengths=NM)
+    assert fastsr.info(store)["channel_names"] == list(names)
+    trained = run("train", "--store", store, "--model", "lr", "--method", "ls", "--gamma", 0, "-o", model)
+    assert "with the channels uv, cyan, amber" in trained.stdout
+    (path,) = fastsr.apply(model, tmp_path / "shuffled.csv", tmp_path / "out").written
+    close(np.loadtxt(path, delimiter=",", skiprows=1), responses @ MAP)
+
+
 def test_envi_keeps_its_place_and_its_mask(tmp_path, model):
     picture = PICTURE.copy()
     picture[0, 0] = -9999

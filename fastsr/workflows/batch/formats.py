@@ -4,8 +4,6 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from fastsr.choices import check_choice as check_choice
-
 if TYPE_CHECKING:  # --help lists the formats, and must not load NumPy.
     from fastsr.files.writers.canvas import Canvas
 
