@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from matplotlib import style
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -24,6 +25,7 @@ def _varied(spectra: np.ndarray) -> list[int]:
     return chosen
 
 
+@style.context("default")
 def draw_demo(picture: Picture, colours: np.ndarray, wavelengths: np.ndarray, path: Path) -> None:
     figure = Figure((11, 2.9), layout="constrained")
     scene, plot, errors = figure.subplots(1, 3, gridspec_kw={"wspace": 0.06})

@@ -73,6 +73,8 @@ def _plots(
     drawn = {name: {e.label: one for e in entries if (one := line(e))} for name, entries in panels.items()}
     if lines := [one for panel in drawn.values() for one in panel.values()]:
         axes = {"ylabel": "MRAE", "ylim": (0, _top([one.y for one in lines]))} | axes
+        if any(np.nanmax(one.y, initial=0) > axes["ylim"][1] for one in lines):
+            caption += " Some lines run off the top, so that the others can be told apart."
         legend = {label: one.style for panel in drawn.values() for label, one in panel.items()}
         images = [(name, plots.plot(list(panel.values()), **axes)) for name, panel in drawn.items() if panel]
         yield Plots(title, caption, legend, images)
@@ -84,7 +86,8 @@ def _tuning(entry: Entry) -> Line | None:
     tried = np.isfinite(tuning.curve)
     x, y = np.log10(MAGNITUDES[tried]), tuning.curve[tried]
     chosen = np.log10(max(tuning.gamma, MAGNITUDES[0]))
-    return Line(x, y, entry.style, (chosen, float(np.interp(chosen, x, y))))
+    along = np.union1d(x, chosen)  # The fine search may end just past the magnitudes, where curves are flat.
+    return Line(along, np.interp(along, x, y), entry.style, (chosen, float(np.interp(chosen, x, y))))
 
 
 def error_plots(evaluation: Evaluation) -> Iterator[Plots]:
@@ -122,11 +125,11 @@ def error_plots(evaluation: Evaluation) -> Iterator[Plots]:
     if tunings := [result.tuning for result in evaluation.results if result.tuning]:
         least = [np.nanmin(one.curve) for one in tunings]
         where = f"At {tunings[0].wavelength:g} nm" + (", in the first trial" if evaluation.groups else "")
-        caption = f"{where}. A dot marks the gamma chosen."
+        caption = f"{where}. A dot marks the gamma chosen. Each panel spans the gammas that its model tried."
         if any(result.method == "ls" for result in evaluation.results):
             caption += " LS has one gamma for all bands, so its curve is their mean."
         if any(result.settings.get("anchors") for result in evaluation.results):
-            caption += " A+ and A++ show the mean over their anchors, and the median gamma."
+            caption += " A model with anchors shows the mean of their curves, and their median gamma."
         yield from _plots(
             panels,
             "Validation error against gamma",

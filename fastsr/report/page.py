@@ -7,9 +7,9 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from fastsr.atomic import written_aside
 from fastsr.optics.wavelengths import describe_wavelengths
 from fastsr.report import figures, published, tables
+from fastsr.report.text import write_text
 from fastsr.scoring.results import Evaluation
 from fastsr.version import VERSION
 
@@ -18,7 +18,8 @@ _REPEATED = ("groups", "scenes", "predictions")
 """Options that are given once for each value. Other lists have commas."""
 
 
-def command_of(evaluation: Evaluation) -> str:
+def command_of(evaluation: Evaluation) -> list[str]:
+    """Its words, quoted for a shell."""
     settings = dict(evaluation.settings)
     words = ["crossval", "-o", "results"] if evaluation.groups else ["evaluate", *settings.pop("models")]
     for name, value in settings.items():
@@ -29,7 +30,7 @@ def command_of(evaluation: Evaluation) -> str:
             words += [word for one in value for word in (option, one)]
         elif value not in (None, [], ()):
             words += [option, ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)]
-    return shlex.join(["fastsr", *words])
+    return list(map(shlex.quote, ["fastsr", *words]))
 
 
 def write_page(evaluation: Evaluation, path: Path, paint: figures.Paint) -> None:
@@ -55,5 +56,4 @@ def write_page(evaluation: Evaluation, path: Path, paint: figures.Paint) -> None
         versions=", ".join(f"{name} {number}" for name, number in versions.items()),
         machine=f"{platform.system()} {platform.machine()}",
     )
-    with written_aside(path) as aside:
-        aside.write_text(page, encoding="utf-8", errors="replace")
+    write_text(path, page)

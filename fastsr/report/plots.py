@@ -6,7 +6,7 @@ from io import BytesIO
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib import colormaps, rc_context
+from matplotlib import colormaps, style
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
@@ -17,7 +17,8 @@ from fastsr.files.writers.figures import COLOURS
 DASHES = ((), (4, 1.5), (1, 1.2), (5, 1.2, 1, 1.2))
 """Lines differ in pattern as well as in colour."""
 ERROR_COLOURS = colormaps["viridis"].with_extremes(bad="#d0d0d0")
-_STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "fastsr", "font.size": 9}
+_STYLE: Any = ["default", {"svg.fonttype": "none", "svg.hashsalt": "fastsr", "font.size": 9}]
+"""Whatever the user's matplotlibrc says."""
 
 
 class Style(NamedTuple):
@@ -49,14 +50,21 @@ def _svg(figure: Figure) -> str:
     return _url("svg+xml", content)
 
 
-@rc_context(_STYLE)
+@style.context(_STYLE)
 def plot(lines: Sequence[Line], ticks: Sequence[str] = (), **settings: Any) -> str:
     """``settings`` are the axes'. ``ticks`` name the positions 0, 1, 2 and so on."""
     figure = Figure((3.3, 2.45))
     axes = figure.add_axes((0.2, 0.19, 0.76, 0.78))
     for x, y, (colour, dashes, width), dot in lines:
         pattern: Any = (0, dashes) if dashes else "-"
-        axes.plot(x, y, color=colour, linestyle=pattern, linewidth=width, marker="." if len(x) < 6 else "")
+        axes.plot(
+            x,
+            y,
+            color=colour,
+            linestyle=pattern,
+            linewidth=width,
+            marker="." if len(x) < 6 and not dot else "",
+        )
         if dot:
             axes.plot(*dot, "o", color=colour, markeredgecolor="white", markersize=7, zorder=3)
     if ticks:
@@ -70,7 +78,7 @@ def plot(lines: Sequence[Line], ticks: Sequence[str] = (), **settings: Any) -> s
     return _svg(figure)
 
 
-@rc_context(_STYLE)
+@style.context(_STYLE)
 def colour_bar(top: float) -> str:
     figure = Figure((3.3, 0.62))
     scale, place = ScalarMappable(Normalize(0, top), ERROR_COLOURS), figure.add_axes((0.06, 0.7, 0.88, 0.26))
@@ -79,6 +87,7 @@ def colour_bar(top: float) -> str:
     return _svg(figure)
 
 
+@style.context(_STYLE)
 def picture(colours: np.ndarray) -> str:
     imsave(content := BytesIO(), colours, format="png")
     return _url("png", content)

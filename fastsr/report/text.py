@@ -36,7 +36,7 @@ def as_text(evaluation: Evaluation) -> str:
     return "\n\n".join([*map(table_text, main_tables(evaluation)), left_out(evaluation)])
 
 
-def _write(path: Path, text: str) -> None:
+def write_text(path: Path, text: str) -> None:
     with written_aside(path) as aside:
         aside.write_text(text, encoding="utf-8", errors="replace")
 
@@ -50,7 +50,7 @@ def _write_csv(path: Path, rows: Sequence[dict[str, Any]]) -> None:
         )
         return ",".join(cells) + "\n"
 
-    _write(path, "".join([line(rows[0]), *(line(row.values()) for row in rows)]))
+    write_text(path, "".join([line(rows[0]), *(line(row.values()) for row in rows)]))
 
 
 def _scores(result: Result, scores: Result | SceneScore, *others: str) -> dict[str, Any]:
@@ -68,4 +68,4 @@ def write_files(evaluation: Evaluation, summary: Path, scenes: Path, everything:
     _write_csv(summary, [_scores(one, one) | {"training_seconds": one.training_seconds} for one in results])
     counts = ("scene", "trial", "pixels", "left_out", "floor")
     _write_csv(scenes, [_scores(result, scene, *counts) for result in results for scene in result.scenes])
-    _write(everything, json.dumps(evaluation.describe()))
+    write_text(everything, json.dumps(evaluation.describe()))

@@ -4,6 +4,7 @@ import shlex
 from html.parser import HTMLParser
 
 import pytest
+from matplotlib import rc_context
 from small_stores import save, scene
 
 import fastsr
@@ -74,8 +75,9 @@ def test_it_has_the_papers_tables_and_figures(folder):
 def test_its_command_repeats_the_run(run, folder, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     page = Page(folder / name)
-    words = shlex.split(page.texts["pre"][0])[1:]
-    run(*words, *(["--report", "results/report.html"] if words[0] == "evaluate" else []))
+    words = shlex.split(" ".join(page.texts["kbd"]))[1:]
+    with rc_context({"image.origin": "lower", "savefig.bbox": "tight"}):  # A user's own settings.
+        run(*words, *(["--report", "results/report.html"] if words[0] == "evaluate" else []))
     assert Page(tmp_path / "results/report.html").links == page.links
 
 
