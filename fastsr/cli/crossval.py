@@ -35,7 +35,7 @@ from fastsr.cli import batches, options, scores
 @click.option("--example", metavar="SCENE", help="The scene that the report pictures.  [default: the first]")
 @scores.running
 def crossval(as_json: bool, **arguments: Any) -> None:
-    """Cross-validate every model under every method, and write a report.
+    """Cross-validate models and methods, and write a report.
 
     The scenes form four groups, and each of four trials trains on two, tunes on one and tests on the last.
     DIR gets report.html, the scores as CSV and JSON, and the models. The same command resumes a stopped run.

@@ -18,7 +18,7 @@ predictions = options.combine(
         help="Also score these cubes from another method, each named after its scene.",
     ),
     click.option("--scale", type=float, metavar="S", help="The value in the predictions that means 1.0."),
-    click.option("--variable", metavar="NAME", help="The array to read, in predictions that hold several."),
+    options.variable,
 )
 running = options.combine(
     options.seed, options.workers, options.scheduler, options.as_json, options.force, options.verbosity

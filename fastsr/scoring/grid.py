@@ -46,11 +46,12 @@ class Cell(NamedTuple):
     @property
     def wave(self) -> Hashable:
         """Cells of one wave train together. Anchored models hold large samples, so only those that share
-        their anchors do: the trials of one training set or, where a tuned model guides them, one trial."""
+        their anchors do: they sample one training set alike and, if a tuned model guides them, share a trial.
+        """
         kind = self.settings.kind
         if not kind.anchors:
             return None
-        return kind.label, self.trial.number if kind.guide else self.trial.training
+        return kind.label, self.settings.sample, self.trial.number if kind.guide else self.trial.training
 
 
 def choose_settings(

@@ -33,17 +33,19 @@ def trials_of(groups: Sequence[Parts]) -> list[Trial]:
 
 def _families(parts: Parts, by_prefix: bool) -> list[list[Part]]:
     """Scenes that must share a group: copies of one another, and if asked those with the same first word."""
-    families: list[tuple[set[str], list[Part]]] = []
+    families: dict[Part, tuple[set[str], list[Part]]] = {}
+    latest: dict[str, Part] = {}  # The key of each mark's family, which is its newest member.
     for part in parts:
         marks = {f"pixels {part.scene.fingerprint}"} if part.scene.fingerprint else set()
         if by_prefix:
             marks.add(
                 re.split(r"[-_.\s]", part.scene.name.casefold())[0].rstrip("0123456789") or part.scene.name
             )
-        kin = [family for family in families if family[0] & marks]
-        families = [family for family in families if not family[0] & marks]
-        families.append((marks.union(*(own for own, _ in kin)), [part, *(p for _, own in kin for p in own)]))
-    return [members for _, members in families]
+        kin = [families.pop(key) for key in {latest[mark] for mark in marks if mark in latest}]
+        marks = marks.union(*(own for own, _ in kin))
+        families[part] = marks, [part, *(other for _, members in kin for other in members)]
+        latest |= dict.fromkeys(marks, part)
+    return [members for _, members in families.values()]
 
 
 def deal(store: Store, parts: Parts, by_prefix: bool, seed: int) -> list[Parts]:

@@ -1,5 +1,6 @@
 """Cubes that some other method made, scored by the rules for models."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ from fastsr.files.cube import Raster, Read
 from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
 from fastsr.passes.reading import Batch, Part, Reading
 from fastsr.passes.scores import Rules, Tallies, Truth, combine_tallies
+from fastsr.scoring.results import SceneScore
+from fastsr.scoring.summary import summarise
 from fastsr.store.scene import Scene
 from fastsr.threads import checkpoint
 
@@ -62,7 +65,7 @@ def _estimates(raster: Raster, read: Read, positions: np.ndarray, scale: float) 
     return np.asarray(values if scale == 1 else values / np.float32(scale), np.float32)
 
 
-def tally_file(raster: Raster, scale: float | None, part: Part, reading: Reading, rules: Rules) -> Tallies:
+def score_file(raster: Raster, scale: float | None, part: Part, reading: Reading, rules: Rules) -> SceneScore:
     """One task for the whole scene, because some formats can only be decoded whole."""
     tallies, light = list[Tallies](), np.zeros(2)
     with raster.open() as read:
@@ -82,4 +85,5 @@ def tally_file(raster: Raster, scale: float | None, part: Part, reading: Reading
             f"{raster.path} is about {ratio:.3g} times as bright as the scene {part.scene.name}, "
             f"whose full scale is {part.scene.scale:g}. Give the value that means 1.0 with --scale."
         )
-    return tallies[0]
+    (score,) = summarise(rules, reading.floor_of(part.scene), tallies[0])
+    return replace(score, seconds=None)

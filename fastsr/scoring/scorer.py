@@ -3,7 +3,6 @@
 from collections import ChainMap, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,67 +10,30 @@ import numpy as np
 from fastsr.errors import FastsrError
 from fastsr.models.model import Model
 from fastsr.optics.camera import Camera
-from fastsr.optics.colour_difference import Light, spans_the_visible
+from fastsr.optics.colour_difference import Light
 from fastsr.optics.sensor import Sensor
-from fastsr.optics.wavelengths import describe_wavelengths
 from fastsr.passes.census import with_levels
 from fastsr.passes.graphs import Pass
 from fastsr.passes.jobs import Call, Together
 from fastsr.passes.reading import Part, Reading
-from fastsr.passes.scores import Bracketing, Capture, Rules, Scoring, Stack
+from fastsr.passes.scores import Bracketing, Capture, Rules, Stack
 from fastsr.progress import log
-from fastsr.scoring.predictions import Predictions, tally_file
+from fastsr.scoring.predictions import Predictions, score_file
 from fastsr.scoring.results import EXPOSURE_SAMPLE, EXPOSURES, Result, SceneScore, Tuning
 from fastsr.scoring.stacks import group_alike, stack
-from fastsr.scoring.summary import pictured, summarise
-from fastsr.store.scene import Scene, Store
+from fastsr.scoring.summary import Summarising, pictured
+from fastsr.store.scene import Store
 from fastsr.training.split import Parts
 
-ILLUMINANTS = ("D65", "F2")
-MOST_REFLECTANCE = 10
 
-Names = str | Sequence[str] | None
-
-
-def listed(names: Names) -> list[str]:
-    """Each once, from a list or from words with commas between."""
-    words = names.split(",") if isinstance(names, str) else names or ()
-    return list(dict.fromkeys(filter(None, (str(word).strip() for word in words))))
-
-
-def choose_lights(store: Store, illuminants: Names, observer: str) -> tuple[Light, ...]:
-    """For None, D65 and F2 where colour differences make sense, and otherwise no light."""
-    names = [name for name in listed(illuminants) if name.lower() != "none"]
-    if not names and (illuminants is not None or store.quantity != "reflectance"):
-        return ()
-    peak = max((scene.levels.peak for scene in store.scenes if scene.levels), default=1.0)
-    obstacle = None
-    if store.quantity == "radiance":
-        obstacle = "holds radiance, and they are for reflectance"
-    elif not spans_the_visible(store.wavelengths):
-        bands = describe_wavelengths(store.wavelengths)
-        obstacle = f"has {bands}, and they need 420 to 680 nm in steps of at most 40"
-    elif peak > MOST_REFLECTANCE:
-        obstacle = f"peaks at {peak:.3g}, and they need white to be 1 (see `fastsr ingest --scale`)"
-    if obstacle and names:
-        raise FastsrError(f"No colour differences: {store.location} {obstacle}. Leave out --illuminants.")
-    if obstacle:
-        log.info("No colour differences: %s %s.", store.location, obstacle)
-        return ()
-    if store.quantity is None:
-        log.warning(
-            "%s does not say what it holds. Colour differences take it for reflectance.", store.location
-        )
-    lights = [Light.of(name, observer, store.wavelengths) for name in names or ILLUMINANTS]
-    return tuple({light.name: light for light in lights}.values())
-
-
-def _seen(model: Model, scene: Scene) -> str | None:
-    fingerprints = model.training.get("fingerprints", {})
-    same = {name for name, known in fingerprints.items() if known and known == scene.fingerprint}
-    if same:
-        return "trained" if same & set(model.training["scenes"]) else "tuned"
-    return "same name" if scene.name in fingerprints else None
+def _mark_seen(model: Model, parts: Parts, scores: list[SceneScore]) -> list[SceneScore]:
+    fingerprints, trained = model.training.get("fingerprints", {}), set(model.training.get("scenes", ()))
+    uses = {known: "tuned" for known in fingerprints.values() if known}
+    uses |= {known: "trained" for name, known in fingerprints.items() if known and name in trained}
+    return [
+        replace(score, seen=uses.get(scene.fingerprint, "same name" if scene.name in fingerprints else None))
+        for score, scene in zip(scores, (part.scene for part in parts), strict=True)
+    ]
 
 
 def result_of(name: str, model: Model, scenes: list[SceneScore]) -> Result:
@@ -81,19 +43,6 @@ def result_of(name: str, model: Model, scenes: list[SceneScore]) -> Result:
     return Result(
         name, scenes, model.settings["model"], model.settings["method"], model.settings, tuning=tuning
     )
-
-
-def distinct_names(paths: Sequence[Path], taken: Collection[str] = ()) -> list[str]:
-    """The stems, with as much more of each path as it takes to tell them apart."""
-    whole = [path.absolute().parts for path in paths]
-    names = [path.absolute().name.removesuffix(".npz") for path in paths]
-    for depth in range(2, max(map(len, whole), default=0) + 1):
-        clashes = {name for name in names if names.count(name) > 1 or name in taken}
-        names = [
-            "/".join(parts[-depth:]) if name in clashes else name
-            for name, parts in zip(names, whole, strict=True)
-        ]
-    return names
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,22 +84,22 @@ class Scorer:
         models = [model for group, _ in stacks for model in group]
         timed = {group[0] for group, _ in stacks if len(group) == 1}
         reading = Reading(models[0].camera, floor=self.floor, seed=self.seed)
-        scoring = Scoring(rules, self._capture(models[0]), [joint for _, joint in stacks])
+        joints = [joint for _, joint in stacks]
+        scoring = Summarising(rules, self._capture(models[0]), joints, reading.floor_of(part.scene))
         passes = [Pass([part], reading, scoring, title="Scoring")]
         if self.bracket:
             others = [replace(scoring, rules=Rules(part.scene, self.exposure * k)) for k in EXPOSURES]
             passes.append(
                 Pass([part], replace(reading, sample=EXPOSURE_SAMPLE), Bracketing(others, self.seed))
             )
-        (known, misses), *bracketed = await Together[Any](passes)
+        scores, *bracketed = await Together[Any](passes)
         return {
             model: replace(
-                summarise(rules, reading.floor_of(part.scene), known, missed),
+                score,
                 by_exposure=tuple(bracketed[0][:, number].tolist()) if bracketed else None,
-                seconds=missed.seconds if model in timed else None,
-                seen=_seen(model, part.scene),
+                seconds=score.seconds if model in timed else None,
             )
-            for number, (model, missed) in enumerate(zip(models, misses, strict=True))
+            for number, (model, score) in enumerate(zip(models, scores, strict=True))
         }
 
     async def _same_responses(
@@ -170,29 +119,18 @@ class Scorer:
         ruled = await self._rules(parts)
         found = await Together(self._same_responses(group, ruled) for group in by_responses.values())
         scores = ChainMap(*found)
-        return [scores[model] for model in models]
+        return [_mark_seen(model, parts, scores[model]) for model in models]
 
     async def predictions(self, predictions: Predictions, parts: Parts) -> Result:
         # No responses are needed, but a pixel without its measured ones is left out, as it is for models.
         camera = None if self.store.channels else Camera("flat", np.ones((len(self.store.wavelengths), 1)))
         reading, ruled = Reading(camera, floor=self.floor), await self._rules(parts)
-        tallies = await Together(
-            Call(
-                tally_file,
-                predictions.rasters[part.scene.name],
-                predictions.scale,
-                part,
-                reading,
-                rules,
-                title="Scoring",
-            )
+        name, rasters, scale = predictions
+        scenes = await Together(
+            Call(score_file, rasters[part.scene.name], scale, part, reading, rules, title="Scoring")
             for part, rules in ruled
         )
-        scenes = [
-            summarise(rules, reading.floor_of(part.scene), known, missed)
-            for (part, rules), (known, (missed,)) in zip(ruled, tallies, strict=True)
-        ]
-        return Result(predictions.name, scenes)
+        return Result(name, scenes)
 
 
 def require_scores(results: Sequence[Result], store: Store) -> None:

@@ -1,12 +1,12 @@
 """From the sums of a scoring pass to a scene's scores, and which pixels it keeps for the report."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fastsr.passes.reading import name_key
-from fastsr.passes.scores import PERCENTILE, Known, Missed, Rules, mean_relative_error
+from fastsr.passes.scores import PERCENTILE, Known, Missed, Rules, Scoring, Tallies, mean_relative_error
 from fastsr.scoring.results import Picture, SceneScore, Spread
 from fastsr.store.scene import Scene
 
@@ -30,15 +30,21 @@ def pictured(rules: Rules, bands: int, seed: int) -> Rules:
     return replace(rules, mapped=_map_grid(scene, bands).ravel(), examples=examples)
 
 
-def _picture(rules: Rules, known: Known, missed: Missed) -> Picture:
-    bands = len(known.by_band)
-    grid = _map_grid(rules.scene, bands)
-    cells = np.searchsorted(rules.mapped, known.mapped)
-    errors, truth = np.full(grid.size, np.nan, np.float32), np.full((grid.size, bands), np.nan, np.float32)
-    errors[cells], truth[cells] = np.where(missed.mapped < 0, np.nan, missed.mapped), known.mapped_spectra
+def _pictures(rules: Rules, known: Known, misses: list[Missed]) -> list[Picture]:
+    """They share their truth."""
+    grid, cells = _map_grid(rules.scene, len(known.by_band)), np.searchsorted(rules.mapped, known.mapped)
+
+    def on_grid(values: np.ndarray) -> np.ndarray:
+        filled = np.full((grid.size, *values.shape[1:]), np.nan, np.float32)
+        filled[cells] = values
+        return filled.reshape(grid.shape + values.shape[1:])
+
     places = np.stack(np.divmod(known.examples, rules.scene.shape[1]), axis=1)
-    maps = errors.reshape(grid.shape), truth.reshape(*grid.shape, bands)
-    return Picture(*maps, places, known.example_spectra, missed.example_spectra)
+    truth = on_grid(known.mapped_spectra), places, known.example_spectra
+    return [
+        Picture(on_grid(np.where(one.mapped < 0, np.nan, one.mapped)), *truth, one.example_spectra)
+        for one in misses
+    ]
 
 
 def _percentile(worst: np.ndarray, count: int) -> float:
@@ -66,7 +72,7 @@ def _spread(count: int, total: float, squares: float, greatest: float, unit: flo
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def summarise(rules: Rules, floor: float, known: Known, missed: Missed) -> SceneScore:
+def _score(rules: Rules, floor: float, known: Known, missed: Missed) -> SceneScore:
     scored = known.by_brightness[0].sum()
     units = {"rms": rules.unit} | {light.name: 1.0 for light in rules.lights}
     spread = {
@@ -88,5 +94,23 @@ def summarise(rules: Rules, floor: float, known: Known, missed: Missed) -> Scene
         spread=spread,
         by_band=tuple((missed.by_band / known.by_band).tolist()),
         by_brightness=tuple(_quarters(known.by_brightness, missed.by_brightness).tolist()),
-        picture=_picture(rules, known, missed) if len(rules.examples) else None,
+        seconds=missed.seconds,
     )
+
+
+def summarise(rules: Rules, floor: float, tallies: Tallies) -> list[SceneScore]:
+    """A score for each estimate. Tallies are a hundred times larger, so workers keep none past its scene."""
+    known, misses = tallies
+    scores = [_score(rules, floor, known, missed) for missed in misses]
+    if len(rules.examples):
+        for score, picture in zip(scores, _pictures(rules, known, misses), strict=True):
+            score.picture = picture
+    return scores
+
+
+@dataclass(eq=False)
+class Summarising(Scoring):
+    floor: float
+
+    def finish(self, result: Tallies) -> list[SceneScore]:
+        return summarise(self.rules, self.floor, result)

@@ -18,15 +18,24 @@ from fastsr.scoring.folder import REPORT, TABLES, open_folder
 from fastsr.scoring.grid import Grid, GridTrainer, choose_settings
 from fastsr.scoring.groups import deal, read_groups, trials_of
 from fastsr.scoring.results import Evaluation, compare_methods
-from fastsr.scoring.scorer import Names, Scorer, choose_lights, listed, require_scores
+from fastsr.scoring.scorer import Scorer, require_scores
 from fastsr.store.reading import open_store
 from fastsr.store.scene import Store
 from fastsr.training.settings import Settings
 from fastsr.training.split import Globs, select
 from fastsr.version import VERSION
 from fastsr.workflows.batch.runner import output_folder
-from fastsr.workflows.evaluate import Paths, find_predictions, several, write_report
-from fastsr.workflows.train import Name, choose_camera
+from fastsr.workflows.evaluate import write_report
+from fastsr.workflows.scoring_options import (
+    Name,
+    Names,
+    Paths,
+    choose_lights,
+    find_predictions,
+    listed,
+    several,
+)
+from fastsr.workflows.train import choose_camera
 
 
 def _camera_option(given: Name | np.ndarray | None, camera: Camera | None) -> str | None:
@@ -73,9 +82,9 @@ def crossval(
     elif by_prefix or scenes:
         raise FastsrError("--groups says where each scene goes. Leave out --by-prefix and --scenes.")
     else:
-        dealt = read_groups(store, list(map(Path, several(groups))))
+        dealt = read_groups(store, [Path(name).expanduser() for name in several(groups)])
     parts = tuple(sorted(part for group in dealt for part in group))
-    shown = [part.scene.name for part in select(store, example, "--example") if part in parts][:1]
+    shown = [part.scene.name for part in sorted({*select(store, example, "--example")} & {*parts})[:1]]
     if not shown:
         raise FastsrError(f"--example {example} is in no group. Choose a scene that is.")
     others = find_predictions(

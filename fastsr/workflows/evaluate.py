@@ -1,8 +1,7 @@
 """``fastsr evaluate``: score models, or cubes from any other method, on the scenes of a store."""
 
 import os
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,72 +10,32 @@ import numpy as np
 
 from fastsr.atomic import check_writable
 from fastsr.errors import FastsrError
-from fastsr.files.cube import Hints, Raster, check_positive, read_array
+from fastsr.files.channels import misplaced
+from fastsr.files.cube import Raster, check_positive, read_array
 from fastsr.models.model import Model, load
 from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
 from fastsr.passes.graphs import run
 from fastsr.passes.jobs import Together
 from fastsr.passes.scheduler import open_scheduler
 from fastsr.progress import log
-from fastsr.scoring.predictions import Predictions, check_prediction
 from fastsr.scoring.results import Evaluation, Result
-from fastsr.scoring.scorer import Names, Scorer, choose_lights, distinct_names, require_scores, result_of
+from fastsr.scoring.scorer import Scorer, require_scores, result_of
 from fastsr.store.reading import open_store
 from fastsr.store.scene import Store
 from fastsr.training.settings import Settings
-from fastsr.training.split import Globs, Parts, select
+from fastsr.training.split import Globs, select
+from fastsr.workflows.scoring_options import (
+    Name,
+    Names,
+    Paths,
+    choose_lights,
+    distinct_names,
+    find_predictions,
+    listed,
+    several,
+)
 
 PICTURED_SCENES = 4
-
-Name = str | os.PathLike[str]
-Paths = Name | Sequence[Name] | None
-
-
-def several(given: Any) -> list[Any]:
-    return [given] if isinstance(given, str | os.PathLike | Model) else list(given or ())
-
-
-def find_predictions(
-    folders: Paths,
-    store: Store,
-    parts: Parts,
-    scale: float | None,
-    variable: str | None,
-    taken: Collection[str],
-) -> list[Predictions]:
-    """In each folder, the cube that bears the name of each scene."""
-    check_positive("--scale", scale)
-    if not (paths := several(folders)):
-        return []
-    from fastsr.files.finding import find_inputs, is_zarr
-    from fastsr.workflows.sources import input_name, open_rasters
-
-    hints, found = Hints(bands=len(store.wavelengths), variable=variable, spectra=True), []
-    wanted = {part.scene.name.casefold() for part in parts}
-    for folder, name in zip(paths, distinct_names(list(map(Path, paths)), taken), strict=True):
-        candidates, rasters = defaultdict(list), {}
-        for path in find_inputs(folder, spectra=True):
-            if input_name(path).casefold() in wanted or is_zarr(path):
-                for raster in open_rasters(path, hints):
-                    candidates[raster.name.casefold()].append(raster)
-        for scene in (part.scene for part in parts):
-            matches = candidates[scene.name.casefold()]
-            matches = [raster for raster in matches if raster.name == scene.name] or matches
-            if not matches:
-                raise FastsrError(
-                    f"{folder} has no prediction of the scene {scene.name}. Name each file after its scene, "
-                    "or score fewer scenes."
-                )
-            if len(matches) > 1:
-                raise FastsrError(
-                    f"{matches[0].path} and {matches[1].path} both predict {scene.name}. Keep one."
-                )
-            check_prediction(matches[0], scene, store.wavelengths, scale)
-            rasters[scene.name] = matches[0]
-        for remark in dict.fromkeys(remark for raster in rasters.values() for remark in raster.remarks):
-            log.info("%s", remark)
-        found.append(Predictions(name, rasters, scale))
-    return found
 
 
 def _check_model(label: str, model: Model, store: Store, with_sensor: bool) -> None:
@@ -90,6 +49,11 @@ def _check_model(label: str, model: Model, store: Store, with_sensor: bool) -> N
         raise FastsrError(
             f"The model {label} takes measured responses of {model.channels} channels, and "
             f"{store.location} has {has}. Ingest the scenes with --responses from the model's camera."
+        )
+    if model.camera is None and misplaced(model.channel_names, store.channel_names):
+        raise FastsrError(
+            f"The model {label} takes the channels {', '.join(model.channel_names)}, and {store.location} "
+            f"has {', '.join(store.channel_names)}. Ingest responses with their columns in the model's order."
         )
     if model.camera is None and with_sensor:
         raise FastsrError(f"--noise and --bits are for simulated responses, and {label} takes measured ones.")
@@ -154,7 +118,7 @@ def evaluate(
     check_positive("--exposure", exposure)
     Settings("lr", floor=floor, noise=noise, bits=bits, seed=seed).completed(1, 1)  # Checks their ranges.
     if report is not None:
-        check_writable(Path(report), force)
+        check_writable(report, force)
     store = store if isinstance(store, Store) else open_store(store)
     parts = select(store, scenes, "--scenes")
     for name, one in models.items():
@@ -176,7 +140,7 @@ def evaluate(
         "scenes": several(scenes),
         "exposure": exposure,
         "floor": floor,
-        "illuminants": [light.name for light in lights],
+        "illuminants": listed(illuminants) or [light.name for light in lights],
         "observer": observer if lights else None,
         "noise": noise,
         "bits": bits,
@@ -187,8 +151,7 @@ def evaluate(
     }
     evaluation = Evaluation(results, store.wavelengths, store.quantity, settings)
     if report is not None:
-        check_writable(Path(report), force)
-        write_report(evaluation, Path(report))
+        write_report(evaluation, check_writable(report, force))
     return evaluation
 
 

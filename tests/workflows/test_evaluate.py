@@ -214,6 +214,17 @@ def test_measured_responses_are_scored_as_they_are(tmp_path, store):
         fastsr.evaluate(model, store)
 
 
+def test_channels_in_another_order_are_refused(tmp_path):
+    spectra = truth_of("a")[100:200]
+    np.savetxt(patches := tmp_path / "patches.txt", spectra)
+    for names in ("X,Y,Z", "Z,Y,X"):
+        np.savetxt(file := tmp_path / "xyz.csv", spectra[:, 3::5], delimiter=",", header=names, comments="")
+        fastsr.ingest(patches, tmp_path / f"{names[0]}.zarr", wavelengths=NM, responses=file)
+    model = fastsr.train(tmp_path / "X.zarr", model="lr", method="ls", gamma=0.01)
+    with pytest.raises(FastsrError, match=r"takes the channels X, Y, Z, and .* has Z, Y, X"):
+        fastsr.evaluate(model, tmp_path / "Z.zarr")
+
+
 def test_a_model_meets_the_sensor_that_it_was_trained_for(store):
     noisy = fastsr.train(store, train="a", model="lr", method="rels", gamma=0, noise=0.02)
     own, again, clean = (fastsr.evaluate(noisy, store, scenes="b", **o).mrae for o in ({}, {}, {"noise": 0}))
