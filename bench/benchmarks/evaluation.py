@@ -13,6 +13,8 @@ from . import baselines, measure, scenes
 from .measure import Figure, benchmark, speedup
 
 SCENES, SHAPE = (2, (40, 50)) if measure.QUICK else (16, (1392, 1300))
+ROUNDS = 1 if measure.QUICK else 3
+"""The sides take turns, so that both meet the same drift in the machine's speed. Each counts at its best."""
 BLOCK = 4096
 MEASURES = ("mrae", "mrae_p99", "rmse", "angle")
 
@@ -63,18 +65,24 @@ def track_evaluate() -> Iterator[Figure]:
     def baseline() -> None:
         expected[:] = [numpy_scores(model, scene) for scene in stored]
 
-    theirs = measure.seconds(baseline, 2)
-    in_python = measure.seconds(lambda: fastsr.evaluate(model, path), 2)
     with measure.scratch() as folder:
         model.save(folder / "model.npz")
         command = "evaluate", folder / "model.npz", "--store", path, "--json"
-        whole, single = (
-            min((measure.command(*command, *scenes) for _ in range(2)), key=lambda run: run.seconds)
-            for scenes in ((), ("--scenes", "scene_000"))
-        )
-    ours = json.loads(whole.output)["results"][0]["scenes"]
+        rounds = []
+        for _ in range(ROUNDS):
+            run = measure.command(*command)
+            rounds.append(
+                (
+                    run.seconds,
+                    measure.command(*command, "--scenes", "scene_000").seconds,
+                    measure.seconds(lambda: fastsr.evaluate(model, path), 1),
+                    measure.seconds(baseline, 1),
+                )
+            )
+    whole, single, in_python, theirs = np.min(rounds, axis=0).tolist()
+    ours = json.loads(run.output)["results"][0]["scenes"]
     np.testing.assert_allclose([[one[name] for name in MEASURES] for one in ours], expected, rtol=1e-3)
-    added = (whole.seconds - single.seconds) / (SCENES - 1)
+    added = (whole - single) / (SCENES - 1)
     yield speedup(f"`fastsr.evaluate`, PR, {SCENES} scenes", in_python, theirs, "NumPy")
     yield speedup("`evaluate`, PR, per added scene", added, theirs / SCENES, "NumPy")
-    yield speedup(f"`evaluate`, PR, {SCENES} scenes, with start-up", whole.seconds, theirs, "NumPy")
+    yield speedup(f"`evaluate`, PR, {SCENES} scenes, with start-up", whole, theirs, "NumPy")
