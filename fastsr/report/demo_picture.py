@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from fastsr.atomic import written_aside
-from fastsr.files.writers.figures import COLOURS
+from fastsr.report.cube_figures import COLOURS
 from fastsr.report.plots import ERROR_COLOURS, TRUTH
 from fastsr.scoring.results import Picture
 

@@ -12,7 +12,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
 
-from fastsr.files.writers.figures import COLOURS
+from fastsr.report.cube_figures import COLOURS
 
 DASHES = ((), (4, 1.5), (1, 1.2), (5, 1.2, 1, 1.2))
 """Lines differ in pattern as well as in colour."""

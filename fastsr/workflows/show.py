@@ -144,7 +144,7 @@ def _draw(
         with canvas_for("png")([str(path)], sheet) as canvas:
             canvas.write(0, colours)
         return
-    from fastsr.files.writers import figures
+    from fastsr.report import cube_figures
 
     nm = raster.wavelengths
     if bands is not None:
@@ -152,15 +152,15 @@ def _draw(
         side = max(THUMBNAIL_SIDE, PREVIEW_SIDE // 2 // math.isqrt(len(picked)))
         planes = shrunk(raster, np.equal.outer(np.arange(raster.shape[2]), picked).astype(float), side)
         titles = [f"band {band + 1}" if nm is None else f"{nm[band]:g} nm" for band in picked]
-        figure = figures.band_sheet(planes, titles, brightest(planes))
+        figure = cube_figures.band_sheet(planes, titles, brightest(planes))
     elif places:
         backdrop = None if raster.is_table or nm is None else preview(raster)
-        figure = figures.spectra_plot(
+        figure = cube_figures.spectra_plot(
             nm, shown.spectra, backdrop, raster.shape[:2], list(dict.fromkeys(places))
         )
     else:
         raise FastsrError(f"{path.suffix} is for --bands and --at. Give a preview a name that ends in .png.")
-    figures.save(figure, path, raster.name, raster.quantity or "value")
+    cube_figures.save(figure, path, raster.name, raster.quantity or "value")
 
 
 def show(
