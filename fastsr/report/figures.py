@@ -36,11 +36,15 @@ class Plots:
     panels: Panels
 
 
-class Maps(NamedTuple):
+class Mapped(NamedTuple):
     scene: str
     preview: str
-    bar: str
     rows: list[Panels]
+
+
+class Maps(NamedTuple):
+    bar: str
+    scenes: list[Mapped]
 
 
 def arrange(evaluation: Evaluation) -> dict[str, list[Entry]]:
@@ -125,7 +129,7 @@ def error_plots(evaluation: Evaluation) -> Iterator[Plots]:
     if tunings := [result.tuning for result in evaluation.results if result.tuning]:
         least = [np.nanmin(one.curve) for one in tunings]
         where = f"At {tunings[0].wavelength:g} nm" + (", in the first trial" if evaluation.groups else "")
-        caption = f"{where}. A dot marks the gamma chosen. Each panel spans the gammas that its model tried."
+        caption = f"{where}. A dot marks the gamma chosen. Each line spans the gammas that were tried."
         if any(result.method == "ls" for result in evaluation.results):
             caption += " LS has one gamma for all bands, so its curve is their mean."
         if any(result.settings.get("anchors") for result in evaluation.results):
@@ -160,19 +164,27 @@ def _picture(entry: Entry, number: int) -> Picture:
     return picture
 
 
-def error_maps(evaluation: Evaluation, paint: Paint) -> Iterator[Maps]:
-    """All on one colour scale, which ends at the median map's 98th percentile."""
+def error_maps(evaluation: Evaluation, paint: Paint) -> Maps | None:
+    """All on one colour scale, which ends at the median model's 98th percentile in its worst scene."""
     panels = arrange(evaluation)
     shown = [one for one in _pictures(evaluation) if np.isfinite(one.picture.errors).any()]
-    maps = [_picture(e, number).errors for number, _, _ in shown for row in panels.values() for e in row]
-    highs = [np.percentile(finite, 98) for errors in maps if (finite := errors[np.isfinite(errors)]).size]
-    top = float(f"{np.median(highs or 1):.2g}") or 1.0
-    for number, scene, first in shown:
-        rows = [
+    if not shown:
+        return None
+
+    def high(entry: Entry) -> float:
+        maps = (_picture(entry, one.number).errors for one in shown)
+        return max((np.percentile(kept, 98) for m in maps if (kept := m[np.isfinite(m)]).size), default=0)
+
+    top = float(f"{np.median([high(entry) for row in panels.values() for entry in row]):.2g}") or 1.0
+
+    def rows(number: int) -> list[Panels]:
+        return [
             [(_title(name, e), plots.error_map(_picture(e, number).errors, top)) for e in entries]
             for name, entries in panels.items()
         ]
-        yield Maps(scene, plots.picture(paint(first.truth)), plots.colour_bar(top), rows)
+
+    scenes = [Mapped(scene, plots.picture(paint(first.truth)), rows(n)) for n, scene, first in shown]
+    return Maps(plots.colour_bar(top), scenes)
 
 
 def example_spectra(evaluation: Evaluation) -> Iterator[Plots]:

@@ -51,7 +51,7 @@ def write_page(evaluation: Evaluation, path: Path, paint: figures.Paint) -> None
         exposures=tables.exposure_table(evaluation),
         scenes=tables.scene_table(best),
         plots=[*figures.error_plots(evaluation), *figures.example_spectra(evaluation)],
-        maps=list(figures.error_maps(evaluation, paint)),
+        maps=figures.error_maps(evaluation, paint),
         command=command_of(evaluation),
         versions=", ".join(f"{name} {number}" for name, number in versions.items()),
         machine=f"{platform.system()} {platform.machine()}",

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from fastsr.report import published
@@ -94,6 +95,12 @@ def spread_table(evaluation: Evaluation) -> Table:
     return Table(title, ["model", *("mean", "std", "max") * (1 + len(lights))], rows, spans=spans)
 
 
+def _published(measure: str, value: float | None) -> str:
+    if measure == "t":
+        return "best" if value is None else number(value, 2)
+    return number(value) if measure in MEASURES else duration(value)
+
+
 def _grid(
     evaluation: Evaluation, title: str, measure: str, cell: Callable[[Result], Cell], note: str = ""
 ) -> Table:
@@ -101,8 +108,7 @@ def _grid(
     cells = {(result.model, result.method): result for result in evaluation.results if result.model}
     models, methods = (list(dict.fromkeys(str(key[i]) for key in cells)) for i in (0, 1))
     theirs = published.FIGURES[measure] if published.is_their_experiment(evaluation) else {}
-    spell: Any = duration if "seconds" in measure else (lambda t: number(t, 2)) if measure == "t" else number
-    rows = []
+    spell, rows = partial(_published, measure), []
     for model in models:
         figures = dict(zip(published.METHODS, map(spell, theirs.get(model, ())), strict=False))
         row = [cell(cells[model, method]) if (model, method) in cells else Cell("") for method in methods]

@@ -95,7 +95,7 @@ def test_the_papers_groups_bring_its_figures(run, data, tmp_path):
     text = crossval("theirs", (0, 1, 2, 3))
     assert re.search(r"LR .* \[0.0624\] .* \[0.0563\]\nHSCNN-R +\[0.0173\]", text)
     assert "199 degrees of freedom" in text
-    assert {"[0.0624]", "[0.1409]", "[9.46]", "[6.7 min]"} <= set(
+    assert {"[0.0624]", "[0.1409]", "[9.46]", "[best]", "[6.7 min]"} <= set(
         Page(tmp_path / "theirs/report.html").texts["small"]
     )
     assert "[" not in crossval("mixed", (0, 2, 1, 3))
