@@ -89,7 +89,7 @@ def test_the_papers_groups_bring_its_figures(run, data, tmp_path):
 
     def crossval(folder, order):
         groups = [word for number in order for word in ("--groups", lists[number])]
-        options = ("-o", tmp_path / folder, "--models", "lr", "--methods", "ls,rels")
+        options = ("-o", tmp_path / folder, "--models", "lr", "--methods", "ls,relad,rels")
         return run("crossval", "--store", store, *options, *groups).stdout
 
     text = crossval("theirs", (0, 1, 2, 3))
