@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastsr.kernels.jit import inlined, kernel, subroutine
-from fastsr.kernels.vectors import lane_of, lanes, least, load, lowest_bit, set_lanes, splat
+from fastsr.kernels.vectors import lane_of, lanes, least, load, lowest_bit, set_lanes, splat, store
 
 
 class Tree(NamedTuple):
@@ -101,36 +101,40 @@ def nearest(tree: Tree, splits: np.ndarray, axes: np.ndarray, queries: np.ndarra
 
 
 @kernel
-def neighbours(points: np.ndarray, count: int, anchors: np.ndarray, out: np.ndarray) -> None:
-    """Fill each row of ``out`` with the indices of the points nearest to its anchor.
+def neighbours(tree: Tree, anchors: np.ndarray, out: np.ndarray) -> None:
+    """Fill each row of ``out`` with the labels of the points nearest to its anchor. Padding's are negative.
 
-    ``points`` is (vectors, axes, lanes), and holds ``count`` points sorted along the first axis. The search
-    moves out from the anchor along that axis, until no point further out can be near enough.
+    The search moves out from the nearest branch, which soon gives a limit that rules out most others.
     """
-    wanted, width = out.shape[1], lanes(points)
-    squares, indices = np.empty(2 * wanted + width, np.float32), np.empty(2 * wanted + width, np.int64)
+    wanted, width, branches = out.shape[1], lanes(tree.points), len(tree.leaf_boxes)
+    squares, labels = np.empty(2 * wanted + width**2, np.float32), np.empty(2 * wanted + width**2, np.int64)
+    bounds = np.empty(len(tree.branch_boxes) * width, np.float32)
     for a in range(len(anchors)):
-        anchor, limit, found = anchors[a], np.float32(np.inf), 0
-        right = np.searchsorted(points[:, 0, 0], anchor[0])
-        left, finished = right - 1, False
-        while not finished:
-            before = max(anchor[0] - points[left, 0, width - 1], 0) ** 2 if left >= 0 else np.inf
-            after = (points[right, 0, 0] - anchor[0]) ** 2 if right < len(points) else np.inf
-            finished = bool(min(before, after) >= limit)
-            if not finished:
-                vector = left if before < after else right
-                left, right = min(left, vector - 1), max(right, vector + 1)
-                distances = _to_points(points, vector, anchor)
+        anchor, limit, found, first = anchors[a], np.float32(np.inf), 0, 0
+        for top in range(len(tree.branch_boxes)):
+            store(bounds, (top * width,), _to_boxes(tree.branch_boxes, top, anchor))
+        for branch in range(branches):
+            first = branch if bounds[branch] < bounds[first] else first
+        for step in range(2 * branches):
+            branch = first + (step + 1) // 2 if step % 2 else first - step // 2
+            if not (0 <= branch < branches and bounds[branch] < limit):
+                continue
+            leaves = set_lanes(_to_boxes(tree.leaf_boxes, branch, anchor) < limit)
+            while leaves:
+                leaf = branch * width + lowest_bit(leaves)
+                leaves &= leaves - 1
+                distances = _to_points(tree.points, leaf, anchor)
                 near = set_lanes(distances < limit)
                 while near:
                     lane = lowest_bit(near)
                     near &= near - 1
-                    squares[found], indices[found] = lane_of(distances, lane), vector * width + lane
-                    found += vector * width + lane < count
-            if finished or found >= 2 * wanted:
-                limit, found = _keep_nearest(squares, indices, found, wanted), wanted
+                    squares[found], labels[found] = lane_of(distances, lane), tree.labels[leaf, lane]
+                    found += tree.labels[leaf, lane] >= 0
+            if found >= 2 * wanted:
+                limit, found = _keep_nearest(squares, labels, found, wanted), wanted
+        _keep_nearest(squares, labels, found, wanted)
         for i in range(wanted):
-            out[a, i] = indices[i]
+            out[a, i] = labels[i]
 
 
 @subroutine

@@ -11,6 +11,11 @@ from fastsr.passes.reading import read_only
 
 LANES = VECTOR_BYTES // 4
 BOXED_AXES = 8
+SORTED_AXES = 4
+SLICES = 16
+"""Each sorted axis cuts the runs of the one before it into this many."""
+MOST_IN_BRANCH = 256
+"""On any CPU."""
 FAR = 1e6
 """Where padding lies."""
 
@@ -45,6 +50,11 @@ def _boxes(points: np.ndarray, size: int) -> np.ndarray:
     return read_only(boxes)
 
 
+def _tree(points: np.ndarray, labels: np.ndarray) -> Tree:
+    boxes = _boxes(points, LANES * LANES), _boxes(points, LANES)
+    return Tree(*boxes, _in_vectors(points, FAR), read_only(labels.reshape(-1, LANES)))
+
+
 class Nearest:
     """Finds the nearest of some points: a k-d tree whose leaves and branches each fill a vector."""
 
@@ -62,10 +72,7 @@ class Nearest:
             order = np.take_along_axis(order, along.argsort(axis=1, kind="stable"), axis=1)
             splits[nodes : 2 * nodes] = np.median(along, axis=1)
             nodes *= 2
-        points = points[order.ravel()]
-        labels = read_only(order.reshape(leaves, LANES))
-        tree = Tree(_boxes(points, LANES * LANES), _boxes(points, LANES), _in_vectors(points, FAR), labels)
-        self._arrays = tree, splits, axes
+        self._arrays = _tree(points[order.ravel()], order), splits, axes
 
     def __call__(self, queries: np.ndarray) -> np.ndarray:
         """The index of the point nearest to each float32 query, which is scaled in place to unit length."""
@@ -75,25 +82,32 @@ class Nearest:
 
 
 class Neighbours:
-    """Finds the many nearest of very many points."""
+    """Finds the many nearest of very many points: the same tree, sorted along one axis after another."""
 
     def __init__(self, points: np.ndarray, order: np.ndarray) -> None:
-        """For points sorted along their first axis, and the index that each had before."""
-        self.order, self.points = order, _in_vectors(points, FAR)
+        """For points in that order, and the index that each had before. Padding at the end has none."""
+        self._tree = _tree(points, order)
 
     @classmethod
     def among(cls, points: np.ndarray) -> "Neighbours":
-        order = np.argsort(points[:, 0], kind="stable")
+        count, size = len(points), 1 << max(len(points) - 1, 1).bit_length()
+        keys = np.full((min(SORTED_AXES, points.shape[1]), size), np.inf, np.float32)
+        keys[:, :count], order = points[:, :SORTED_AXES].T, np.arange(size)
+        for axis, along in enumerate(keys):
+            order = order.reshape(min(SLICES**axis, size), -1)
+            order = np.take_along_axis(order, along[order].argsort(axis=1, kind="stable"), axis=1)
+        order = np.pad(order.ravel()[:count], (0, -count % MOST_IN_BRANCH), "edge")
         points = points.take(order, axis=0)  # Rebound, so that a temporary argument is freed now.
+        order[count:] = -1
         return cls(points, order)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another worker may have vectors of another width."""
-        points = self.points.mT.reshape(-1, self.points.shape[1])[: len(self.order)]
-        return Neighbours, (points, self.order)
+        points, labels = self._tree.points, self._tree.labels
+        return Neighbours, (points.mT.reshape(-1, points.shape[1]), labels.ravel())
 
     def __call__(self, anchors: np.ndarray, count: int) -> np.ndarray:
         """(anchors, count) indices, rising."""
         found = np.empty((len(anchors), count), np.int64)
-        neighbours(read_only(self.points), len(self.order), read_only(anchors.astype(np.float32)), found)
-        return np.sort(self.order[found])
+        neighbours(self._tree, read_only(anchors.astype(np.float32)), found)
+        return np.sort(found)
