@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import getitem
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 from dask.task_spec import List, Task, TaskRef
@@ -27,6 +27,8 @@ from fastsr.threads import checkpoint, stopping
 RUN = 2
 """Chunks in one task."""
 FAN_IN = 4
+GRAIN = 2**16
+"""Tiny scenes share a task, up to this many pixels."""
 
 Timed = tuple[Any, float]
 """A result, and the seconds that it took."""
@@ -114,58 +116,79 @@ def _item(value: Any, *path: int) -> Any:
     return reduce(getitem, path, value)
 
 
+class _Node(NamedTuple):
+    """A part of the merge tree."""
+
+    task: Task | TaskRef
+    """A Task is not in the graph yet, and may still run inside its parent."""
+    pixels: int
+
+
 class _Graph(dict[Any, Task]):
-    def __init__(self) -> None:
-        self.name = uuid4().hex
+    def __init__(self, grain: int = 0) -> None:
+        self.name, self.grain = uuid4().hex, grain
+        self.steps: set[Any] = set()
+        """The tasks that the progress bar counts."""
 
     def add(self, kind: str, function: Any, *arguments: Any) -> TaskRef:
         key = (f"{kind}-{self.name}", len(self))
         self[key] = Task(key, function, *arguments)
         return TaskRef(key)
 
-    def tree(self, works: TaskRef, nodes: dict[int, TaskRef], complete: set[int]) -> TaskRef:
+    def step(self, kind: str, task: Task | TaskRef) -> TaskRef:
+        if not isinstance(task, TaskRef):
+            task = self.add(kind, task.func, *task.args)
+            self.steps.add(task.key)
+        return task
+
+    def merge(self, works: TaskRef, complete: set[int], nodes: list[_Node]) -> _Node:
+        """Nodes of few pixels run in one task, in the same order, so that tiny scenes cost dask little."""
+        if len(nodes) == 1 and not complete:
+            return nodes[0]
+        if (pixels := sum(node.pixels for node in nodes)) <= self.grain:
+            return _Node(Task(None, _merge, works, complete, *(node.task for node in nodes)), pixels)
+        children = [self.step("read", node.task) for node in nodes]
+        return _Node(self.add("merge", _merge, works, complete, *children), pixels)
+
+    def tree(self, works: TaskRef, nodes: dict[int, _Node], complete: set[int]) -> _Node:
         """Merge nodes by their positions, and finish the passes that are then complete."""
         while len({position // FAN_IN for position in nodes}) > 1:
             parents = defaultdict(list)
             for position, node in sorted(nodes.items()):
                 parents[position // FAN_IN].append(node)
-            nodes = {p: self.add("merge", _merge, works, set(), *children) for p, children in parents.items()}
-        if len(nodes) == 1 and not complete:
-            return next(iter(nodes.values()))
-        return self.add("merge", _merge, works, complete, *(nodes[position] for position in sorted(nodes)))
+            nodes = {position: self.merge(works, set(), children) for position, children in parents.items()}
+        return self.merge(works, complete, [nodes[position] for position in sorted(nodes)])
 
-    def serve(
-        self, scheduler: Scheduler, requests: Sequence[Request], places: list[Any], steps: set[Any]
-    ) -> None:
+    def serve(self, scheduler: Scheduler, requests: Sequence[Request], places: list[Any]) -> None:
         """Resolve each request with the Timed at its place: a task, then indices into its result."""
         keys = [self.add("result", _item, *place, half).key for half in (0, 1) for place in places]
         keep = {key for key, request in zip(keys, requests, strict=False) if request.keep}
-        results = scheduler.compute(self, keys, steps, requests[0].title, keep)
+        results = scheduler.compute(self, keys, self.steps, requests[0].title, keep)
         for request, result, seconds in zip(requests, results, results[len(requests) :], strict=False):
             request.resolve(result, seconds)
 
 
 def _sweep(scheduler: Scheduler, passes: list[Pass]) -> None:
     """Serve all the passes with one read of each chunk that any of them needs."""
-    graph = _Graph()
-    works = graph.add("works", list, tuple(one.work for one in passes))
     by_scene = defaultdict(list)
     for number, one in enumerate(passes):
         for part in one.parts:
             by_scene[part.position].append((number, part, one.reading))
-    steps, scenes = set(), {}
+    pixels = sum(visits[0][1].scene.pixels for visits in by_scene.values())
+    graph, scenes = _Graph(min(GRAIN, pixels // (8 * scheduler.workers))), {}
+    works = graph.add("works", list, tuple(one.work for one in passes))
     for position, visits in sorted(by_scene.items()):
         scene, runs = visits[0][1].scene, defaultdict(list)
         for index in sorted({index for _, part, reading in visits for index in reading.chunks(part)}):
             runs[index // RUN].append(index)
         leaves = {
-            run: graph.add("read", _visit, works, scene, tuple(indices), visits)
+            run: _Node(Task(None, _visit, works, scene, tuple(indices), visits), scene.pixels)
             for run, indices in runs.items()
         }
-        steps |= {leaf.key for leaf in leaves.values()}
         scenes[position] = graph.tree(works, leaves, {n for n, _, _ in visits if len(passes[n].parts) == 1})
     root = graph.tree(works, scenes, {n for n, one in enumerate(passes) if len(one.parts) > 1})
-    graph.serve(scheduler, passes, [(root, number) for number in range(len(passes))], steps)
+    last = graph.step("read", root.task)
+    graph.serve(scheduler, passes, [(last, number) for number in range(len(passes))])
 
 
 def _as_argument(value: Any) -> Any:
@@ -174,8 +197,8 @@ def _as_argument(value: Any) -> Any:
 
 def _call(scheduler: Scheduler, calls: list[Call]) -> None:
     graph = _Graph()
-    tasks = [graph.add("solve", _timed, call.function, *map(_as_argument, call.arguments)) for call in calls]
-    graph.serve(scheduler, calls, [(task,) for task in tasks], {task.key for task in tasks})
+    tasks = [Task(None, _timed, call.function, *map(_as_argument, call.arguments)) for call in calls]
+    graph.serve(scheduler, calls, [(graph.step("solve", task),) for task in tasks])
 
 
 def run(scheduler: Scheduler, awaitable: Awaitable[Result]) -> Result:
