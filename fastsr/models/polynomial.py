@@ -50,14 +50,12 @@ def _substitute(matrix: np.ndarray, order: int, intercept: bool) -> np.ndarray:
     """The monomials of ``matrix @ x``, each as a row of coefficients over the monomials of x."""
     new, old = (monomials(variables, order, True) for variables in matrix.shape)
     lower = [term for term in old if len(term) < order]
-    raised = [
-        [old[tuple(sorted((*term, variable)))] for term in lower] for variable in range(matrix.shape[1])
-    ]
+    raised = np.array([old[tuple(sorted((*term, v)))] for v in range(matrix.shape[1]) for term in lower])
     result = np.zeros((len(new), len(old)))
     result[0, 0] = 1
     for term, row in list(new.items())[1:]:
         products = np.outer(matrix[term[-1]], result[new[term[:-1]], : len(lower)])
-        result[row] = np.bincount(np.ravel(raised), products.ravel(), len(old))
+        result[row] = np.bincount(raised, products.ravel(), len(old))
     return result if intercept else np.ascontiguousarray(result[1:, 1:])
 
 

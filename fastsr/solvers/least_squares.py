@@ -13,15 +13,7 @@ from fastsr.models.features import FeatureMap
 from fastsr.passes.jobs import Call, Together
 from fastsr.passes.sums import Accumulate, Sums, add_sums
 from fastsr.solvers.penalty import Quadratic, penalty_of
-from fastsr.solvers.problem import (
-    MAGNITUDES,
-    Data,
-    Problem,
-    Solution,
-    Validation,
-    best_gamma,
-    validation_samples,
-)
+from fastsr.solvers.problem import MAGNITUDES, Data, Problem, Solution, Validation, validation_samples
 from fastsr.threads import checkpoint
 
 HALVINGS = 4
@@ -52,7 +44,7 @@ def tune(
     curve = np.full((*shape, len(MAGNITUDES)), np.nan)
     for i in np.flatnonzero((lowest.min() / 10 < MAGNITUDES) & (10 * highest.max() > MAGNITUDES)):
         curve[..., i] = scores(np.full(shape, MAGNITUDES[i]))
-    gamma, least = best_gamma(curve), np.nanmin(curve, axis=-1)
+    gamma, least = MAGNITUDES[np.nanargmin(curve, axis=-1)], np.nanmin(curve, axis=-1)
     for halving in range(1, HALVINGS + 1):
         for trial in (gamma * 10**0.5**halving, gamma / 10**0.5**halving):
             errors = scores(trial)

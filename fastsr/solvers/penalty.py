@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from fastsr.kernels.cholesky import pivoted_cholesky
 from fastsr.kernels.lasso import lasso_steps
 from fastsr.models.features import Basis, DenseMap
 from fastsr.models.lattice import Lattice
@@ -17,7 +18,7 @@ from fastsr.solvers.problem import Point
 from fastsr.solvers.smoothness import Smoothness
 
 RESOLUTION = 4e-16
-"""An eigenvalue of a Gram matrix that is this small, relative to the largest, is rounding error."""
+"""The rounding error of a Gram matrix's factors, for each feature and relative to its diagonal."""
 
 
 class Quadratic(Protocol):
@@ -62,13 +63,12 @@ def penalty_of(features: Any, bands: slice = slice(None)) -> Penalty:
 
 
 def square_root(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """R with ``gram = R' R``, and its inverse. Directions that the data do not reach are zero in both."""
-    size = np.sqrt(np.diagonal(gram, axis1=-2, axis2=-1))
-    size = np.where(size > 0, size, 1)[..., None]
-    values, vectors = np.linalg.eigh(gram / size / size.mT)
-    kept = values > RESOLUTION * values[..., -1:] * np.sqrt(values.shape[-1])
-    root = np.sqrt(np.where(kept, values, 1))
-    return (vectors * size * (kept * root)[..., None, :]).mT, vectors / size * (kept / root)[..., None, :]
+    """R with ``gram = R' R``, and its inverse from the right, without directions that the data do not reach."""
+    size = gram.shape[-1]
+    roots, inverses = np.zeros((2, gram.size // size**2, size, size))
+    rank = pivoted_cholesky(read_only(gram.reshape(roots.shape)), RESOLUTION * size, roots, inverses)
+    root, inverse = (factor.reshape(gram.shape)[..., : max(rank, 1), :] for factor in (roots, inverses))
+    return root, inverse.mT
 
 
 def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
@@ -122,9 +122,8 @@ class RawNorm:
     def reweighted(
         self, gram: np.ndarray, gradient: np.ndarray, gamma: np.ndarray, point: Point, moving: np.ndarray
     ) -> Point:
-        freedom = np.sqrt(
-            np.maximum(np.abs(point.raw[moving]), 1e-6)
-        )  # Step 10's weights are min(1 / |m|, 1e6).
+        # Step 10's weights are min(1 / |m|, 1e6).
+        freedom = np.sqrt(np.maximum(np.abs(point.raw[moving]), 1e-6))
         ridge = Ridge(self.basis, gram[moving][None], gradient[moving][None], freedom[None])
         result = Point(*map(np.copy, point))
         result.coefficients[moving], result.raw[moving] = ridge.solve(gamma[moving][None])
@@ -150,7 +149,8 @@ class RawNorm:
         return lowest[count > 0].min(initial=1.0), highest.max() / 30
 
     def probe(self, gram: np.ndarray, directions: np.ndarray) -> np.ndarray:
-        return square_root(gram[self.basis.entries])[1] @ directions
+        inverse = square_root(gram[self.basis.entries])[1]
+        return inverse @ directions[: inverse.shape[1]]
 
 
 @penalty_of.register

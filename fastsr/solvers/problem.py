@@ -112,11 +112,6 @@ def join_bands(results: list[Any]) -> Any:
     return type(results[0])(*(join_bands(list(fields)) for fields in zip(*results, strict=True)))
 
 
-def best_gamma(curve: np.ndarray) -> np.ndarray:
-    """The magnitude with the least error."""
-    return MAGNITUDES[np.where(np.isnan(curve), np.inf, curve).argmin(axis=-1)]
-
-
 class Validation:
     """Scores coefficients, one set for each fold, by the MRAE over all the folds' held-out pixels."""
 
