@@ -6,7 +6,7 @@ import numpy as np
 
 from fastsr.kernels.expansions import expand
 from fastsr.kernels.guard import Guard, apply_guard, load_tile
-from fastsr.kernels.jit import subroutine
+from fastsr.kernels.jit import inlined, subroutine
 from fastsr.kernels.tiles import TILE, multiply, multiply_add
 from fastsr.kernels.vectors import ROWS, add_to, lanes, load, splat, store
 
@@ -32,7 +32,7 @@ class Dense(NamedTuple):
     """(ROWS, TILE)."""
 
 
-@subroutine
+@inlined
 def place(design: Dense, responses: np.ndarray, start: int, count: int) -> None:
     load_tile(responses, start, count, design.x)
     apply_guard(design.guard, design.x, design.gain, design.expanded)
@@ -41,7 +41,7 @@ def place(design: Dense, responses: np.ndarray, start: int, count: int) -> None:
         multiply(design.mixing, design.expanded[: design.mixing.shape[1]], design.features)
 
 
-@subroutine
+@inlined
 def predict(design: Dense, coefficients: np.ndarray, out: np.ndarray) -> None:
     multiply(design.features.T, coefficients[: design.size], out)
 

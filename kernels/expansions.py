@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsr.kernels.elementary import exp2, root
-from fastsr.kernels.jit import by_type, subroutine
+from fastsr.kernels.jit import by_type, inlined, subroutine
 from fastsr.kernels.tiles import TILE, multiply, transform
 from fastsr.kernels.vectors import lanes, load, splat, store
 
@@ -41,7 +41,7 @@ class Gaussians(NamedTuple):
     """How many there are. The constant follows their rows."""
 
 
-@subroutine
+@inlined
 def _multiply_rows(one: int, steps: np.ndarray, gain: np.ndarray, out: np.ndarray) -> None:
     for t in range(0, TILE, lanes(out)):
         store(out, (one, t), load(gain, (0, t)))
@@ -51,7 +51,7 @@ def _multiply_rows(one: int, steps: np.ndarray, gain: np.ndarray, out: np.ndarra
             store(out, (row, t), load(out, (left, t)) * load(out, (right, t)))
 
 
-@subroutine
+@inlined
 def _monomials(terms: Monomials, x: np.ndarray, gain: np.ndarray, out: np.ndarray) -> None:
     transform(terms.whitening, x, out, terms.first_variable)
     _multiply_rows(terms.one, terms.steps, gain, out)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastsr.kernels.jit import inlined, subroutine
+from fastsr.kernels.jit import inlined
 from fastsr.kernels.tiles import TILE, transform
 from fastsr.kernels.vectors import lanes, load, splat, store
 
@@ -21,7 +21,7 @@ class Guard(NamedTuple):
     """Responses with ``|z|`` under this are outside too."""
 
 
-@subroutine
+@inlined
 def load_tile(responses: np.ndarray, start: int, count: int, x: np.ndarray) -> None:
     """Transpose ``count`` responses into ``x`` (channels, TILE). The pixels past them are black."""
     for channel in range(np.uint64(x.shape[0])):
@@ -41,7 +41,7 @@ def _reach(facet: np.ndarray, point: tuple[Any, Any, Any], least: Any) -> Any:
     return max(point[0] * facet[0] + point[1] * facet[1] + point[2] * facet[2], least)
 
 
-@subroutine
+@inlined
 def apply_guard(guard: Guard, x: np.ndarray, gain: np.ndarray, z: np.ndarray) -> None:
     """Fill ``gain`` with the factor nearest to 1 that brings each pixel inside, and divide ``x`` by it.
 
@@ -53,9 +53,8 @@ def apply_guard(guard: Guard, x: np.ndarray, gain: np.ndarray, z: np.ndarray) ->
         squares = splat(x, 0)
         for row in range(len(guard.ellipsoid)):
             squares += load(z, (row, t)) * load(z, (row, t))
-        if guard.hollow:
-            squares = min(max(squares * guard.hollow**-2, 1e-60), max(squares, 1))
-        store(gain, (0, t), np.sqrt(squares if guard.hollow else max(squares, 1)))
+        least = min(max(squares * guard.hollow**-2, 1e-60), 1) if guard.hollow else splat(x, 1)
+        store(gain, (0, t), np.sqrt(max(squares, least)))
     for t in range(0, TILE if len(facets) else 0, 3 * width):  # Three vectors share each facet's loads.
         first, second, third = _at(z, t), _at(z, t + width), _at(z, t + 2 * width)
         a, b, c = load(gain, (0, t)), load(gain, (0, t + width)), load(gain, (0, t + 2 * width))

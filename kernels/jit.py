@@ -67,7 +67,7 @@ def subroutine(function: Function, **options: Any) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A subroutine of a few instructions, whose vectors must stay in registers."""
+    """A subroutine whose vectors must stay in registers, or whose arguments take longer to pass than it runs."""
     return subroutine(function, forceinline=True)
 
 
@@ -81,5 +81,5 @@ def by_type(implementations: Mapping[type, Any]) -> Any:
         implementation = implementations[arguments[0].instance_class]
         return lambda *arguments: implementation(*arguments)
 
-    overload(chosen, jit_options=cast(Any, {"_nrt": False}))(choose)
+    overload(chosen, jit_options=cast(Any, {"_nrt": False, "forceinline": True}))(choose)
     return chosen

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastsr.kernels.jit import subroutine
+from fastsr.kernels.jit import inlined, subroutine
 from fastsr.kernels.vectors import (
     ROWS,
     VECTOR_BYTES,
@@ -46,7 +46,7 @@ def padded(matrices: np.ndarray, dtype: Any) -> np.ndarray:
     return copy
 
 
-@subroutine
+@inlined
 def multiply(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     """``out = a @ b``, for padded matrices. ``a`` may be a transposed view.
 
@@ -65,7 +65,7 @@ def multiply_add(a: np.ndarray, b: np.ndarray, out: np.ndarray, top: int) -> Non
             multiply_add_block(a, b, out, row, column, top + row)
 
 
-@subroutine
+@inlined
 def transform(matrix: np.ndarray, x: np.ndarray, out: np.ndarray, top: int) -> None:
     """``out[top : top + len(matrix)] = matrix @ x``, for a small matrix that is not padded."""
     width = lanes(x)

@@ -14,8 +14,6 @@ BEHIND = 0.999
 """The share of training pixels behind each facet."""
 NEAREST = 0.05
 """No facet is closer to black than this share of the ellipsoid's radius."""
-HOLLOW = 0.1
-"""A hollow's radius, as a share of the ellipsoid's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,18 +33,15 @@ def _sphere(count: int) -> np.ndarray:
     )
 
 
-def learn_guard(
-    responses: np.ndarray, whitening: np.ndarray, through_black: bool, hollow: bool = False
-) -> Region:
+def learn_guard(responses: np.ndarray, whitening: np.ndarray, through_black: bool) -> Region:
     """An ellipsoid around the training responses, cut by facets where there are colours that training lacks.
 
     Behind a facet near black, k is large and the map becomes its own linear part. That needs f(0) = 0.
-    For a map that misses black, a ``hollow`` makes dark responses scale with the exposure.
     """
     white = responses[:: max(1, len(responses) // 16384)] @ whitening.T
     radius = np.quantile(np.linalg.norm(white, axis=1), INSIDE) or 1.0
     if not through_black or len(whitening) != 3:
-        return Region(whitening / radius, np.empty((0, 3)), hollow * HOLLOW)
+        return Region(whitening / radius, np.empty((0, 3)))
     directions = _sphere(FACETS)
     reach = np.maximum(np.quantile(directions @ white.T, BEHIND, axis=1), NEAREST * radius)
     return Region(whitening / radius, (directions * radius / reach[:, None])[reach < radius])

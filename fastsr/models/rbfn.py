@@ -1,6 +1,6 @@
 """The radial basis function network: Gaussians of one width around k-means centres, and a constant."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import comb
 from typing import Any
 
@@ -15,6 +15,8 @@ from fastsr.models.guard import learn_guard
 
 PIXELS_PER_CENTRE = 4
 """Small data get no more centres than leaves this many distinct responses to each."""
+HOLLOW = 0.1
+"""The network misses black, so within this share of the guard's radius it scales with the exposure."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -39,7 +41,9 @@ class RadialBasis(DenseMap):
         count = max(1, min(shape.centres, distinct // PIXELS_PER_CENTRE))
         centres = kmeans(points, np.random.default_rng(shape.seed).random(count))
         span = np.linalg.norm(centres[:, None] - centres, axis=2).max() or 2 * np.abs(responses).max()
-        guard = learn_guard(responses, whitening, through_black=False, hollow=True) if shape.guard else None
+        guard = None
+        if shape.guard:
+            guard = replace(learn_guard(responses, whitening, through_black=False), hollow=HOLLOW)
         width = float(span / np.sqrt(2 * count))
         return cls(channels=responses.shape[1], guard=guard, centres=centres, width=width).mixed(responses)
 
