@@ -22,6 +22,8 @@ from fastsr.solvers.problem import MAGNITUDES, Data, Point, Problem, Solution, V
 TOLERANCE = 0.00005
 MOST_STEPS = 20
 TRIED = (MAGNITUDES <= 2e10) & (MAGNITUDES >= 0.5e-10)
+GRAM_BYTES = 2**23
+"""For all the gammas that share a pass. It holds about 30 partial results, each of this size."""
 
 
 def _median_error(features: FeatureMap, coefficients: np.ndarray, pixels: Pixels) -> np.ndarray:
@@ -90,15 +92,22 @@ def _curve(features: FeatureMap, tried: list[list[Solution]], samples: list[Pixe
     return curve
 
 
+async def _tried(problem: Problem) -> list[list[Solution]]:
+    """By gamma and fold. As many gammas run at once as memory allows: all, for the paper's models."""
+    untuned, gammas, tried = replace(problem, folds=()), MAGNITUDES[TRIED], []
+    at_once = max(1, GRAM_BYTES // (8 * problem.features.products * problem.bands))
+    for first in range(0, len(gammas), at_once):
+        tried += await Together(
+            Together(problem.shared(_at_magnitude, untuned, fold.training, gamma) for fold in problem.folds)
+            for gamma in gammas[first : first + at_once]
+        )
+    return tried
+
+
 async def irls(problem: Problem) -> Solution:
     if problem.gamma is not None:
         return await _at_magnitude(problem, problem.training, problem.gamma)
-    untuned = replace(problem, folds=())
-    grid = Together(
-        Together(problem.shared(_at_magnitude, untuned, fold.training, gamma) for fold in problem.folds)
-        for gamma in MAGNITUDES[TRIED]
-    )
-    tried, samples = await Together[Any]([grid, validation_samples(problem)])
+    tried, samples = await Together[Any]([_tried(problem), validation_samples(problem)])
     curve = await Call(_curve, problem.features, tried, samples)
     best = curve[..., TRIED].argmin(axis=-1)
     if problem.folds[0].training != problem.training:
