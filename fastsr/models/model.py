@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fastsr.choices import ENCODINGS, check_choice
 from fastsr.errors import FastsrError
 from fastsr.kernels.respond import make_consistent
 from fastsr.kernels.tiles import padded
@@ -107,8 +108,7 @@ class Model:
             scale = self.scale if integers else self.float_scale
         scale = full_scale(responses.dtype, scale, "responses")
         encoding = encoding or (self.encoding if integers else "linear")
-        if encoding not in ("linear", "srgb"):
-            raise FastsrError(f"The encoding must be linear or srgb, not {encoding!r}.")
+        check_choice("encoding=", encoding, ENCODINGS)
         shape = (*responses.shape[:-1], bands)
         if _is_lazy(responses):
             if out is not None:
@@ -186,7 +186,7 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model. A file of that name is replaced, whole or not at all."""
-        write_model(self, Path(path))
+        write_model(self, Path(path).expanduser())
 
     def describe(self) -> dict[str, Any]:
         """What the model is, ready for JSON."""
@@ -246,6 +246,8 @@ def _blank_masked(block: np.ndarray, out: np.ndarray) -> None:
 
 
 def _numbers(values: Any, size: int, what: str, unit: str) -> Any:
+    if isinstance(values, str | os.PathLike):
+        raise FastsrError(f"The {what} must be an array. For files, use fastsr.apply or fastsr.simulate.")
     array = values if _is_lazy(values) or np.ma.isMaskedArray(values) else np.asarray(values)
     if array.dtype.kind not in "uif":
         raise FastsrError(f"The {what} must be real numbers, not {array.dtype}.")
@@ -273,4 +275,4 @@ STORED: list[type] = [
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Read a model that ``fastsr train`` or ``Model.save`` wrote."""
-    return read_model(Path(path), STORED)
+    return read_model(Path(path).expanduser(), STORED)

@@ -133,9 +133,8 @@ def connect(scheduler: Any) -> Iterator[Cluster]:
     """Use the caller's client and leave it open, or connect to an address for the time being."""
     with ExitStack() as stack:
         if not isinstance(scheduler, Client):
-            stack.enter_context(
-                silence_logging_cmgr(logging.CRITICAL)
-            )  # It logs a lost scheduler's traceback.
+            # It logs a lost scheduler's traceback.
+            stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
             scheduler = stack.enter_context(_client_at(scheduler))
         with _explained():  # A worker that cannot unpickle a task shuts down, so ask first.
             scheduler.run(resolve_name, "fastsr.version:VERSION")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastsr.errors import FastsrError
-from fastsr.files.cube import check_positive, usual_scale
+from fastsr.files.cube import all_valid, check_positive, usual_scale
 from fastsr.store.grid import Grid, chunk_dtype
 from fastsr.store.scene import Chunk, Scene, Store
 
@@ -36,8 +36,7 @@ class ArrayScene(Scene):
             values = np.require(np.ma.getdata(part, subok=False), chunk_dtype(array.dtype), ("C", "A"))
             arrays.append(values.reshape(-1, array.shape[-1]))
             if np.ma.is_masked(part):
-                valid = ~np.ma.getmaskarray(part).any(axis=-1).ravel()
-                mask = valid if mask is None else mask & valid
+                mask = all_valid(mask, ~np.ma.getmaskarray(part).any(axis=-1).ravel())
         return Chunk(self.grid.span(index)[0], arrays[0], arrays[1] if len(arrays) > 1 else None, mask)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
+from fastsr.choices import check_choice
 from fastsr.errors import FastsrError
 from fastsr.models.features import FeatureMap, Shape
 from fastsr.models.lattice import Lattice
@@ -141,10 +142,10 @@ class Settings:
     def completed(self, channels: int, bands: int) -> "Settings":
         """Checked, and with the defaults of the model and the method filled in."""
         self._check_numbers()
-        method = METHODS[_choice("--method", self.method, METHODS)]
-        model = _choice(
-            "--model", self.model or ("pr" if "pr" in method.models else method.models[-1]), MODELS
-        )
+        check_choice("--method", str(self.method), METHODS)
+        check_choice("--model", self.model, MODELS)
+        method = METHODS[self.method]
+        model = self.model or ("pr" if "pr" in method.models else method.models[-1])
         kind = MODELS[model]
         if model not in method.models:
             raise FastsrError(
@@ -194,9 +195,3 @@ class Settings:
                 number = "a whole number" if kind is Integral else "a number"
                 limits = f"from {low} to {high:,}" if high < 1e99 else f"of at least {low}"
                 raise FastsrError(f"--{option.replace('_', '-')} must be {number} {limits}, not {value!r}.")
-
-
-def _choice(option: str, name: str, table: dict[str, Any]) -> str:
-    if name not in table:
-        raise FastsrError(f"{option} must be one of {', '.join(table)}, not {name!r}.")
-    return name
