@@ -3,11 +3,9 @@
 import os
 
 import numpy as np
-from scipy.linalg import lstsq
-from sklearn.preprocessing import PolynomialFeatures
-from threadpoolctl import threadpool_limits
 
 import fastsr
+from fastsr.training.settings import MODELS
 
 from . import baselines, scenes
 from .measure import QUICK, Figure, benchmark, seconds, speedup
@@ -38,7 +36,7 @@ def _versus_gram(job, spectra, fit):
     theirs = seconds(
         lambda: baselines.rels_gram(*arguments, scenes.SCALE, 1e-3), 1 if spectra.size > 1e6 else 5
     )
-    return speedup(f"`fit`, PR-RELS, {job}", seconds(fit), theirs, "NumPy's sums alone")
+    return speedup(f"`fit`, {model.name.upper()}, {job}", seconds(fit), theirs, "NumPy's sums alone")
 
 
 @benchmark
@@ -77,21 +75,21 @@ def track_layouts():
 
 
 @benchmark
-def track_patches():
-    spectra = scenes.scene(0).reshape(-1, 31)[:: scenes.ROWS * scenes.COLUMNS // 24][:24].clip(5)
-    fit = _fitting(spectra, guard=False)
-    model = fit()
-
-    def by_least_squares():
-        values = spectra / scenes.SCALE
-        terms = PolynomialFeatures(6, include_bias=False).fit_transform(values @ model.camera.curves)
-        ridge, target = 1e-3**0.5 * np.eye(83), np.repeat([1.0, 0.0], terms.shape)
-        systems = (np.vstack([terms / band[:, None], ridge]) for band in values.T)
-        return np.transpose([lstsq(system, target, lapack_driver="gelsy")[0] for system in systems])
-
-    with threadpool_limits(1):
-        np.testing.assert_allclose(model.coefficients, by_least_squares(), atol=1e-4)
-        yield speedup("`fit`, PR-RELS, 24 patches", seconds(fit, 9), seconds(by_least_squares, 9), "SciPy")
+def track_other_models():
+    for name in ("lr", "rpr", "rbfn"):
+        for job, (channels, bands, side) in {
+            "one pixel": (3, 31, 1),
+            "a 64 x 64 thumbnail": (3, 31, 64),
+            "16 channels": (16, 31, SIDE),
+            "240 bands": (3, 240, SIDE),
+        }.items():
+            spectra = scenes.scene(0, SIDE // (1 + bands // 100), SIDE, bands)
+            fit, label = _fitting(spectra, channels, model=name), MODELS[name].label
+            if side == SIDE:
+                yield _versus_gram(job, spectra, fit)
+            model = fit()
+            responses = model.respond(spectra[:side, :side], scale=scenes.SCALE).astype(np.float32)
+            yield versus_numpy(f"`model.apply`, {label}, {job}", model, responses)
 
 
 @benchmark
