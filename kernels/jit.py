@@ -67,7 +67,7 @@ def subroutine(function: Function, **options: Any) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A subroutine whose vectors must stay in registers, or whose arguments take longer to pass than it runs."""
+    """A subroutine whose vectors must stay in registers, or that is short beside its many arguments."""
     return subroutine(function, forceinline=True)
 
 

@@ -40,6 +40,8 @@ def separately(store: Path, folder: Path, result: dict, trial: tuple) -> float:
 def compile_kernels(*options: str) -> None:
     with measure.scratch() as folder:
         crossval(scenes.icvl_like(4, 12, 12), folder, *options)
+        if not measure.QUICK:  # Only large data need samples by leverage.
+            measure.command("train", "--store", scenes.icvl_like(2), "-o", folder / "model.npz")
 
 
 @benchmark

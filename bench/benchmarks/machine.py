@@ -21,7 +21,8 @@ AVX2 = {
 }
 
 
-def _gemm_rate(dtype):
+def gemm_rate(dtype):
+    """Operations a second, on the threads that BLAS has."""
     square = np.ones((64, 64) if QUICK else (2048, 2048), dtype)
     return 2 * len(square) ** 3 / seconds(lambda: square @ square)
 
@@ -39,7 +40,7 @@ def _shares():
         np.zeros(spectra.shape, np.float32),
     )
     pixels = Pixels(responses, spectra, 1 / scenes.SCALE, np.full(count, 4.0), np.ones(count))
-    double, single, rough = _gemm_rate(np.float64), _gemm_rate(np.float32), responses.astype(np.float32)
+    double, single, rough = gemm_rate(np.float64), gemm_rate(np.float32), responses.astype(np.float32)
     for model in (pr, rpr):
         features = model.predictor.features
         work, operations = (

@@ -65,7 +65,8 @@ def track_show():
             )
             levels = np.rint(255 * srgb.encode((linear / np.float32(white)).clip(0, 1))).astype(np.uint8)
             picture = oiio.ImageBuf(levels)
-            picture.specmod().attribute("compression", "zip:1")
+            picture.specmod().attribute("compression", "rle")
+            picture.specmod().attribute("png:filter", 32)
             picture.write(str(folder / "theirs.png"))
 
         def ours():

@@ -7,6 +7,7 @@ import fastsr
 from fastsr.training.settings import MODELS
 
 from . import baselines, scenes
+from .machine import gemm_rate
 from .measure import QUICK, Figure, benchmark, seconds, speedup
 
 
@@ -24,9 +25,27 @@ def versus_numpy(job, model, responses, at_least=2):
     assert np.abs(ours - expected).max() <= 1e-3 * np.abs(expected).max()
     del ours, expected
     repeats = int(np.clip(3e7 / responses.size, 2, 200))
-    return speedup(
-        job, seconds(lambda: model.apply(responses), repeats), seconds(theirs, repeats), "NumPy", at_least
-    )
+    ours = seconds(lambda: model.apply(responses), repeats)
+    figure = speedup(job, ours, seconds(theirs, repeats), "NumPy", at_least)
+    if responses.size > 1e5:
+        figure.detail += _share_of_limit(model, responses[..., 0].size, ours)
+    return figure
+
+
+def _fill(out):
+    flat = out.ravel()
+    baselines.in_blocks(lambda rows: flat[rows].fill(1) or 0, len(flat), 2**20)
+
+
+def _share_of_limit(model, pixels, ours):
+    """The limit is the longer of filling a new result, and the bare product at a large matrix's rate."""
+    bands, terms = model.predictor.coefficients.shape
+    limits = {
+        "filling": seconds(lambda: _fill(np.empty((pixels, bands), np.float32)), 9),
+        "gemm": 2 * pixels * bands * terms / gemm_rate(model.predictor.precision),
+    }
+    name = max(limits, key=limits.get)
+    return f"; {limits[name] / ours:.0%} of {name}"
 
 
 @benchmark
@@ -39,12 +58,8 @@ def _share_of_filling(name, at_least):
     model, responses = _model(name)
     out = model.apply(responses)
     for kind, make in (("a new", lambda: np.empty_like(out)), ("a reused", lambda: out)):
-
-        def fill(make=make):
-            flat = make().ravel()
-            baselines.in_blocks(lambda rows: flat[rows].fill(1) or 0, len(flat), 2**20)
-
-        limit, ours = seconds(fill, 20), seconds(lambda make=make: model.apply(responses, make()), 20)
+        limit = seconds(lambda make=make: _fill(make()), 20)
+        ours = seconds(lambda make=make: model.apply(responses, make()), 20)
         job, detail = (
             f"`model.apply`, {MODELS[name].label}, {kind} array",
             f"{ours:.3g} s against {limit:.3g} s",

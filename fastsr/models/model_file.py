@@ -73,7 +73,8 @@ def read_model(path: Path, classes: list[type]) -> Any:
         raise FastsrError(f"There is no model at {path}. Check the name, or make one with `fastsr train`.")
     if not is_model_file(path):
         raise FastsrError(
-            f"{path} is not a fastsr model, or is cut short. Name the model first, or make one with `fastsr train`."
+            f"{path} is not a fastsr model, or is cut short. "
+            "Name the model first, or make one with `fastsr train`."
         )
     try:
         with np.load(path, allow_pickle=False) as arrays:

@@ -92,7 +92,8 @@ class Neighbours:
     def among(cls, points: np.ndarray) -> "Neighbours":
         count, size = len(points), 1 << max(len(points) - 1, 1).bit_length()
         keys = np.full((min(SORTED_AXES, points.shape[1]), size), np.inf, np.float32)
-        keys[:, :count], order = points[:, :SORTED_AXES].T, np.arange(size)
+        keys[:, :count] = points[:, :SORTED_AXES].T
+        order: np.ndarray = np.arange(size)
         for axis, along in enumerate(keys):
             order = order.reshape(min(SLICES**axis, size), -1)
             order = np.take_along_axis(order, along[order].argsort(axis=1, kind="stable"), axis=1)

@@ -63,7 +63,7 @@ def penalty_of(features: Any, bands: slice = slice(None)) -> Penalty:
 
 
 def square_root(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """R with ``gram = R' R``, and its inverse from the right, without directions that the data do not reach."""
+    """R with ``gram = R' R``, and its right inverse, without the directions that the data do not reach."""
     size = gram.shape[-1]
     roots, inverses = np.zeros((2, gram.size // size**2, size, size))
     rank = pivoted_cholesky(read_only(gram.reshape(roots.shape)), RESOLUTION * size, roots, inverses)

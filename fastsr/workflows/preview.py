@@ -16,21 +16,23 @@ def shrunk(raster: Raster, weights: np.ndarray, side: int) -> np.ndarray:
     rows, columns, bands = raster.shape
     step = -(-max(rows, columns) // side)
     used = np.flatnonzero(weights.any(axis=1))
-    weights = (weights[used] / (raster.scale or 1)).astype(np.float32)
-    sums = np.zeros((-(-rows // step), -(-columns // step), weights.shape[1] + 1), np.float32)
+    weights = (weights[used].T / (raster.scale or 1)).astype(np.float32)
+    # Planes come first, since NumPy is slow along a short last axis. The last counts the valid pixels.
+    sums = np.zeros((len(weights) + 1, -(-rows // step), -(-columns // step)), np.float32)
     height = max(1, BLOCK_VALUES // (columns * bands))
     with raster.open() as read, np.errstate(invalid="ignore", over="ignore"):
         for top in range(0, rows, height):
             values, mask = read(top, top + height)
-            mixed = (values if len(used) == bands else values[..., used]).astype(
-                np.float32, copy=False
-            ) @ weights
-            valid = np.isfinite(mixed).all(axis=-1) & (True if mask is None else mask)
-            counted = np.dstack([mixed, valid])
-            counted[~valid] = 0
-            for row, line in enumerate(np.add.reduceat(counted, range(0, columns, step), axis=1), top):
-                sums[row // step] += line
-        return sums[..., :-1] / sums[..., -1:]
+            values = (values if len(used) == bands else values[..., used]).astype(np.float32, copy=False)
+            counted = np.ones((len(sums), *values.shape[:2]), np.float32)
+            np.matmul(weights, values.mT, counted[:-1].swapaxes(0, 1))
+            valid = np.isfinite(counted).all(axis=0) & (True if mask is None else mask)
+            np.copyto(counted, 0, where=~valid)
+            if step > 1:
+                counted = np.add.reduceat(counted, range(0, columns, step), axis=2)
+            for row in range(len(values)):
+                sums[:, (top + row) // step] += counted[:, row]
+        return np.moveaxis(sums[:-1] / sums[-1], 0, -1)
 
 
 def brightest(values: np.ndarray) -> float:
@@ -60,5 +62,5 @@ def preview(raster: Raster) -> np.ndarray:
         shown = ", ".join(f"{value:g}" for value in nm[picked])
         log.warning("The bands do not span the visible range. False colours show %s nm.", shown)
     linear = shrunk(raster, weights, PREVIEW_SIDE)
-    linear = np.nan_to_num(linear / abs(brightest(linear.max(axis=-1)))).clip(0, 1)
-    return np.rint(255 * srgb.encode(linear)).astype(np.uint8)
+    linear = np.fmin(np.fmax(linear / abs(brightest(linear.max(axis=-1))), 0), 1)  # NaN becomes black.
+    return np.rint(255 * srgb.encode(linear)).astype(np.uint8, order="C")

@@ -7,6 +7,8 @@ import OpenImageIO as oiio
 
 from fastsr.files.writers.canvas import Canvas
 
+FILTER_UP = 32
+
 
 class PngCanvas(Canvas):
     suffixes = (".png",)
@@ -16,7 +18,9 @@ class PngCanvas(Canvas):
         rows, columns, channels = self.sheet.shape
         spec = oiio.ImageSpec(columns, rows, channels, self.sheet.dtype.name)
         spec.attribute("oiio:ColorSpace", "sRGB" if self.sheet.encoding == "srgb" else "Linear")
-        spec.attribute("compression", "zip:1")  # Noisy pictures gain little from the slower levels.
+        # On noisy pictures, runs in each row's difference from the last are as small as zip, and far quicker.
+        spec.attribute("compression", "rle")
+        spec.attribute("png:filter", FILTER_UP)
         self.file = cast(Any, oiio.ImageOutput.create("png"))
         self._check(self.file.open(self.paths[0], spec))
         self.resources.callback(self.file.close)
