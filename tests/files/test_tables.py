@@ -107,6 +107,8 @@ def test_a_band_behind_a_second_separator_is_not_lost(tmp_path, delimiter, row):
 def test_a_label_may_hold_a_separator(tmp_path):
     raster = table(tmp_path, '"1, dark skin",0.1,0.25,0.3\n"2, light skin",0.45,0.5,0.625\n')
     assert raster.sample_names == ("1, dark skin", "2, light skin")
+    raster = table(tmp_path, '"Patch, 1",0.1,0.25,0.3\n"Patch, 2",0.45,0.5,0.625\n')
+    assert raster.sample_names == ("Patch, 1", "Patch, 2")
 
 
 def test_responses_left_out_beside_wavelengths_are_named(tmp_path):

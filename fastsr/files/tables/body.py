@@ -13,10 +13,7 @@ from fastsr.files.units import look_like_wavelengths, wavelengths_in_names
 
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|std|stdev)\W*", re.IGNORECASE)
 _NUMBER = r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?%?"
-_JOINED = {
-    -1: re.compile(rf"{_NUMBER}\s*[,;|\t].*", re.IGNORECASE | re.DOTALL),
-    1: re.compile(rf".*[,;|\t]\s*{_NUMBER}", re.IGNORECASE | re.DOTALL),
-}
+_JOINED = {-1: r"{number}\s*[{marks}].*", 1: r".*[{marks}]\s*{number}"}
 """Text that hides a number behind a second separator, by the side on which the other numbers are."""
 
 
@@ -86,7 +83,9 @@ def find_body(path: Path, cells: Cells) -> Body:
 def _check_separators(path: Path, cells: Cells, rows: np.ndarray, numeric: np.ndarray) -> None:
     """Refuse rows such as ``0.1 0.2 0.3,note``, whose last number would pass for part of a label."""
     sample = rows[:: len(rows) // 100 + 1]
-    for side, pattern in _JOINED.items():
+    marks = ",;|\t".replace(cells.delimiter, "")  # A cell that holds the table's own was quoted.
+    for side, form in _JOINED.items():
+        pattern = re.compile(form.format(number=_NUMBER, marks=marks), re.IGNORECASE | re.DOTALL)
         for column in np.flatnonzero(numeric) - side:
             if not 0 <= column < len(numeric) or numeric[column]:
                 continue

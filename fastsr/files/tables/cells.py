@@ -34,6 +34,7 @@ class Cells:
     lines: list[int]
     """Each row's line in the file, from 1."""
     joined: list[str]
+    delimiter: str
 
     def row(self, index: int) -> list[str]:
         cells = [" ".join(cell.split()) for cell in self.joined[index].split("\0")]
@@ -72,7 +73,7 @@ def read_cells(path: Path) -> Cells:
     present = np.arange(max(widths)) < np.array(widths)[:, None]
     values, is_text = np.full(present.shape, np.nan), np.zeros(present.shape, bool)
     values[present], is_text[present] = flat, np.frombuffer(texts, bool)
-    return Cells(values, is_text, np.array(widths), np.array(comments), numbered, joined)
+    return Cells(values, is_text, np.array(widths), np.array(comments), numbered, joined, delimiter)
 
 
 def _split(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
