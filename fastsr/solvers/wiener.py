@@ -35,12 +35,13 @@ class SecondMoments(Work):
 
 async def wiener(problem: Problem) -> Solution:
     assert isinstance(problem.features, DenseMap)
-    work, bands = SecondMoments(), problem.bands
+    work, bands, basis = SecondMoments(), problem.bands, problem.features.basis
     moments = work.combine(await Together(data.total(work, "Second moments") for data in problem.training))
     cross = moments[:bands, bands:]  # K_r M'
     explained = square_root(moments[:bands, :bands])[1].T @ cross
     signal = explained.T @ explained  # M K_r M'
     noise = np.diag(np.maximum(np.diag(moments[bands:, bands:] - signal), 0))
     inverse = square_root(signal + noise)[1]
-    raw = (cross @ inverse @ inverse.T)[None]
-    return Solution(Point(raw @ problem.features.basis.of_terms, raw), np.zeros((1, bands)))
+    # Dependent channels leave W open. By way of the features, they share their weight.
+    coefficients = (cross @ inverse @ inverse.T @ basis.of_terms)[None]
+    return Solution(Point(coefficients, coefficients @ basis.of_features), np.zeros((1, bands)))

@@ -22,3 +22,9 @@ def test_a_camera_without_noise_streams_over_a_store(small_store, small_cubes):
     np.testing.assert_allclose(
         model.coefficients, naive.wiener(spectra @ model.camera.curves, spectra), atol=1e-7
     )
+
+
+def test_a_channel_and_its_copy_share_their_weight():
+    spectra, camera = synthetic.spectra(200, 8), synthetic.camera(8)[:, [0, 1, 1, 2]]
+    model = fastsr.fit(None, spectra, synthetic.wavelengths(8), camera=camera, method="wiener")
+    np.testing.assert_allclose(model.coefficients, model.apply(np.eye(4)), atol=1e-5)
