@@ -97,10 +97,10 @@ class Neighbours:
         for axis, along in enumerate(keys):
             order = order.reshape(min(SLICES**axis, size), -1)
             order = np.take_along_axis(order, along[order].argsort(axis=1, kind="stable"), axis=1)
-        order = np.pad(order.ravel()[:count], (0, -count % MOST_IN_BRANCH), "edge")
+        order, padding = order.ravel()[:count], MOST_IN_BRANCH - count % MOST_IN_BRANCH
         points = points.take(order, axis=0)  # Rebound, so that a temporary argument is freed now.
-        order[count:] = -1
-        return cls(points, order)
+        points = np.pad(points, ((0, padding), (0, 0)))
+        return cls(points, np.pad(order, (0, padding), constant_values=-1))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another worker may have vectors of another width."""

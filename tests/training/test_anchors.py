@@ -72,3 +72,12 @@ def test_the_seed_settles_the_anchors():
         for seed in (1, 1, 2)
     )
     assert first.fingerprint == again.fingerprint != other.fingerprint
+
+
+def test_validation_scenes_so_masked_that_their_sample_is_empty(make_store, monkeypatch):
+    monkeypatch.setattr("fastsr.training.anchors.PER_SCENE", 2)
+    lit, masked = synthetic.spectra(20_000, 8).reshape(2, 100, 100, 8)
+    masked[1:], masked[0, 1:] = np.nan, np.nan
+    store = make_store({"lit": lit, "masked": masked})
+    model = fastsr.train(store, validate="masked", model="aplus", method="rels", anchors=2)
+    assert np.isfinite(model.apply(model.respond(lit))).all()
