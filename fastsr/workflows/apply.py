@@ -13,6 +13,7 @@ from fastsr.files.cube import Hints, check_positive
 from fastsr.files.finding import Sources
 from fastsr.models.model import Model, load
 from fastsr.progress import log
+from fastsr.store.folder import digest
 from fastsr.workflows.batch.formats import SPECTRA_BITS, SPECTRA_FORMATS
 from fastsr.workflows.batch.planning import plan_jobs
 from fastsr.workflows.batch.reconstruction import Counts, Reconstruction, Tally, add_counts, total
@@ -101,7 +102,7 @@ def apply(
     dtype, output_scale = (np.dtype("float32"), None) if bits == 32 else _sixteen_bits(model, format)
     scale = scale and float(scale)
     make = Reconstruction(model, replace(hints, at_once=True), encoding, scale, dtype, output_scale)
-    recipe = f"{model.fingerprint} {bits} {encoding} {scale} {variable}"
+    recipe = f"{model.fingerprint} {bits} {encoding} {scale} {variable} {digest(model.channel_names)}"
     tally = total(
         run_batch(jobs, make, result, recipe=recipe, force=force, workers=workers, scheduler=scheduler)
     )
