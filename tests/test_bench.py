@@ -9,4 +9,5 @@ def test_the_benchmarks_import_and_their_baselines_agree_with_fastsr(tmp_path):
     words = [sys.executable, "-m", "bench", "track_dense", "track_patches"]
     child = subprocess.run(words, cwd=Path(__file__).parents[1], env=env, capture_output=True, text=True)
     assert child.returncode == 0, child.stderr
-    assert child.stdout.count(" x NumPy |") == 3 and " x SciPy |" in child.stdout
+    assert child.stdout.count(" x NumPy |") == 4
+    assert " x SciPy |" in child.stdout and " x HiGHS |" in child.stdout

@@ -25,10 +25,11 @@ from fastsr.store.scene import Scene
 from fastsr.threads import checkpoint, stopping
 
 RUN = 2
-"""Chunks in one task."""
+"""Chunks in one leaf of the merge tree."""
 FAN_IN = 4
 GRAIN = 2**16
 """Tiny scenes share a task, up to this many pixels."""
+LEAST_TASKS = 64
 
 Timed = tuple[Any, float]
 """A result, and the seconds that it took."""
@@ -175,7 +176,7 @@ def _sweep(scheduler: Scheduler, passes: list[Pass]) -> None:
         for part in one.parts:
             by_scene[part.position].append((number, part, one.reading))
     pixels = sum(visits[0][1].scene.pixels for visits in by_scene.values())
-    graph, scenes = _Graph(min(GRAIN, pixels // (8 * scheduler.workers))), {}
+    graph, scenes = _Graph(min(GRAIN, pixels // LEAST_TASKS)), {}
     works = graph.add("works", list, tuple(one.work for one in passes))
     for position, visits in sorted(by_scene.items()):
         scene, runs = visits[0][1].scene, defaultdict(list)

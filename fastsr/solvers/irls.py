@@ -1,7 +1,8 @@
 """RELAD by the paper's Algorithm 1, as printed: iteratively reweighted least squares, for at most 20 steps.
 
-Each step is one pass, shared by every band and gamma. Sigma's median is taken over the pilot sample, which is
-every pixel for small data. Sigma only rescales gamma: the fixed point is equation 24's at gamma / sigma.
+Each step is one pass, shared by every band and by as many gammas as memory allows. Sigma's median is taken
+over the pilot sample, which is every pixel for small data. Sigma only rescales gamma: the fixed point is
+equation 24's at gamma / sigma.
 """
 
 from dataclasses import replace
@@ -93,7 +94,7 @@ def _curve(features: FeatureMap, tried: list[list[Solution]], samples: list[Pixe
 
 
 async def _tried(problem: Problem) -> list[list[Solution]]:
-    """By gamma and fold. As many gammas run at once as memory allows: all, for the paper's models."""
+    """By gamma and fold. With the paper's models and 31 bands, all the gammas run at once."""
     untuned, gammas, tried = replace(problem, folds=()), MAGNITUDES[TRIED], []
     at_once = max(1, GRAM_BYTES // (8 * problem.features.products * problem.bands))
     for first in range(0, len(gammas), at_once):
