@@ -16,6 +16,8 @@ ABSOLUTE = 2
 """The absolute relative error e (equation 24), with the slope and curvature of sqrt(e^2 + h^2)."""
 REWEIGHTED = 3
 """The same, with Algorithm 1's weights W = min(1 / |e|, 1e6), and slopes that sum to -H'W1."""
+SCORE = 4
+"""The absolute relative error alone, for validation. It has no derivatives."""
 
 COUNT, LOSS, SMOOTHED, ALIGNED = range(4)
 """The rows of the totals: values above the floor, their loss, their smoothed loss, and slope times error."""
@@ -66,6 +68,9 @@ def weigh(
             else:
                 inverse = where(kept, 1 / (stored * pixels.gain), 0)
                 error *= inverse
+            if loss.kind == SCORE:
+                plain += weight * abs(error)
+                continue
             if loss.kind <= RELATIVE_SQUARES:
                 plain += weight * error * error
                 slope, curvature = error, splat(tile, 1)

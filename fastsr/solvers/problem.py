@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from fastsr.kernels.losses import ABSOLUTE, Pixels
+from fastsr.kernels.losses import SCORE, Pixels
 from fastsr.models.features import FeatureMap
 from fastsr.passes.graphs import Work
 from fastsr.passes.jobs import Shared, Together
@@ -121,7 +121,7 @@ class Validation:
     def __call__(self, coefficients: Iterable[np.ndarray]) -> np.ndarray:
         """(groups, bands)."""
         pairs = zip(coefficients, self.samples, strict=True)
-        sums = [Accumulate(self.features, ABSOLUTE, c, derivatives=0)(sample) for c, sample in pairs]
+        sums = [Accumulate(self.features, SCORE, c, derivatives=0)(sample) for c, sample in pairs]
         scores = sum(s.loss for s in sums) / np.maximum(sum(s.counted for s in sums), 1)
         return np.where(np.isfinite(scores), scores, np.inf)
 
