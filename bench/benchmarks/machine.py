@@ -24,7 +24,7 @@ AVX2 = {
 def gemm_rate(dtype):
     """Operations a second, on the threads that BLAS has."""
     square = np.ones((64, 64) if QUICK else (2048, 2048), dtype)
-    return 2 * len(square) ** 3 / seconds(lambda: square @ square)
+    return 2 * len(square) ** 3 / seconds(lambda: square @ square, 9)
 
 
 def _shares():
