@@ -40,8 +40,10 @@ def separately(store: Path, folder: Path, result: dict, trial: tuple) -> float:
 def compile_kernels(*options: str) -> None:
     with measure.scratch() as folder:
         crossval(scenes.icvl_like(4, 12, 12), folder, *options)
-        if not measure.QUICK:  # Only large data need samples by leverage.
-            measure.command("train", "--store", scenes.icvl_like(2), "-o", folder / "model.npz")
+        if not measure.QUICK:  # Only large data need samples by leverage, and gradient passes.
+            for model in ("lr", "rpr", "rbfn", "pr"):
+                options = "--model", model, "--gamma", "1e-3", "-o", f"{folder}/{model}.npz"
+                measure.command("train", "--store", scenes.icvl_like(1), *options)
 
 
 @benchmark
@@ -57,8 +59,10 @@ def track_sharing() -> Iterator[Figure]:
         apart = 4 * sum(
             separately(store, folder, one, trials[i % 4]) for i, one in enumerate(found["results"])
         )
+        # The mean of a run before and a run after meets the same drift in the machine's speed.
+        together = (grid.seconds + crossval(store, folder / "again", *options).seconds) / 2
     job = f"`crossval`, {len(found['results'])} cells x 4 trials, 8 scenes of {shape[0]} x {shape[1]}"
-    yield measure.speedup(job, grid.seconds, apart, "`train` and `evaluate`", 3)
+    yield measure.speedup(job, together, apart, "`train` and `evaluate`", 3)
     yield Figure(f"{job}: memory", grid.gibibytes, "GiB", at_most=MEMORY)
 
 

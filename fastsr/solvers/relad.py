@@ -52,7 +52,12 @@ NEARBY = 0.13
 class Path(NamedTuple):
     tried: np.ndarray
     """Indices into GAMMAS, from the strongest penalty down."""
-    coefficients: list[np.ndarray]
+    points: list[Point]
+    smoothings: list[np.ndarray]
+
+    def nearest(self, indices: Any) -> Any:
+        """The places on the path for indices into GAMMAS. Beyond its ends a path no longer changes."""
+        return np.abs(self.tried - np.expand_dims(indices, -1)).argmin(axis=-1)
 
 
 def _walk(features: FeatureMap, pixels: Pixels, groups: int, bands: slice, local: bool) -> Path:
@@ -64,21 +69,21 @@ def _walk(features: FeatureMap, pixels: Pixels, groups: int, bands: slice, local
     span = newton.penalty.span(squares.gram, squares.gradient, squares.counted)
     first, last = np.searchsorted(GAMMAS[::stride], np.clip(span, GAMMAS[0], GAMMAS[-1]))
     tried = np.arange(stride * max(first, last), stride * (first - 1), -stride)
-    path = Path(tried[(tried % 2 == 0) | (tried > tried[0] - FINE_GAMMAS)], [])
+    path = Path(tried[(tried % 2 == 0) | (tried > tried[0] - FINE_GAMMAS)], [], [])
     for gamma in GAMMAS[path.tried]:
         descent = newton.solve(np.full(squares.counted.shape, gamma), tolerance, most_steps=PATH_STEPS)
-        path.coefficients.append(descent.point.coefficients)
+        path.points.append(descent.point)
+        path.smoothings.append(newton.smoothing)
         newton.soften(descent)
     return path
 
 
 def _curve(features: FeatureMap, paths: list[Path], samples: list[Pixels], bands: slice) -> np.ndarray:
     validate = Validation(features, samples, bands)
-    curve = np.full((*paths[0].coefficients[0].shape[:2], len(GAMMAS)), np.nan)
+    curve = np.full((*paths[0].smoothings[0].shape, len(GAMMAS)), np.nan)
     for i in np.unique(np.concatenate([path.tried for path in paths])):
         checkpoint()
-        # Beyond its ends a path no longer changes.
-        curve[..., i] = validate(path.coefficients[np.abs(path.tried - i).argmin()] for path in paths)
+        curve[..., i] = validate(path.points[path.nearest(i)].coefficients for path in paths)
     return curve
 
 
@@ -121,20 +126,20 @@ async def _path(problem: Problem, data: tuple[Data, ...], size: int, first: int,
     )
 
 
-async def _tune(problem: Problem) -> np.ndarray:
-    size = PATH_SAMPLE // len(problem.folds)
-    untuned = replace(problem, folds=())  # Trials that differ only in their validation scenes share a path.
-
-    async def curve(bands: slice) -> np.ndarray:
-        paths = Together(
-            problem.shared(_path, untuned, fold.training, size, bands.start, bands.stop)
-            for fold in problem.folds
+def _paths(problem: Problem, bands: slice) -> Together[Path]:
+    """Each fold's. Trials that differ only in their validation scenes share one."""
+    untuned = replace(problem, folds=())
+    return Together(
+        problem.shared(
+            _path, untuned, fold.training, PATH_SAMPLE // len(problem.folds), bands.start, bands.stop
         )
-        return await Call(
-            _curve, problem.features, *await Together[Any]([paths, validation_samples(problem)]), bands
-        )
+        for fold in problem.folds
+    )
 
-    return await problem.by_bands(curve)
+
+async def _tune(problem: Problem, bands: slice) -> np.ndarray:
+    paths, samples = await Together[Any]([_paths(problem, bands), validation_samples(problem)])
+    return await Call(_curve, problem.features, paths, samples, bands)
 
 
 class Start(NamedTuple):
@@ -148,10 +153,15 @@ class Start(NamedTuple):
 
 
 def _start(
-    features: FeatureMap, samples: list[Pixels], bands: slice, gamma: np.ndarray, tolerance: float
+    features: FeatureMap, samples: list[Pixels], bands: slice, gamma: np.ndarray, paths: list[Path]
 ) -> Start:
+    """From where a path passed gamma, if there is one."""
     newton = Newton(features, join(samples), bands, len(gamma))
-    descent = newton.solve(gamma, tolerance)
+    for path in paths:
+        places = (path.nearest(np.searchsorted(GAMMAS, gamma)), *np.indices(gamma.shape))
+        newton.point = Point(*(np.stack(fields)[places] for fields in zip(*path.points, strict=True)))
+        newton.smoothing = np.stack(path.smoothings)[places]
+    descent = newton.solve(gamma, TOLERANCE / 2)
     return Start(descent.point, newton.smoothing, descent.objective, descent.gap, descent.counted)
 
 
@@ -212,17 +222,20 @@ async def _certify(
 
 async def relad(problem: Problem) -> Solution:
     if problem.gamma is None:
-        curve = await _tune(problem)
+        curve = await problem.by_bands(partial(_tune, problem))
         gamma = _choose(curve)
         curve = curve[..., ::2]
     else:
         curve, gamma = None, np.full((problem.groups, problem.bands), problem.gamma)
     samples = await _samples(problem, problem.training)
     whole = problem.local or all(data.size <= sample_size(problem, data) for data in problem.training)
-    tolerance = TOLERANCE / 2
-    end = await problem.by_bands(
-        lambda bands: Call(_start, problem.features, samples, bands, gamma[:, bands], tolerance)
-    )
+
+    async def start(bands: slice) -> Start:
+        # On large data a warm start can cost another pass, which is more than it saves.
+        paths = await _paths(problem, bands) if whole and problem.gamma is None else []
+        return await Call(_start, problem.features, samples, bands, gamma[:, bands], paths[:1])
+
+    end = await problem.by_bands(start)
     end, passes = (end, np.ones(gamma.shape, int)) if whole else await _certify(problem, samples, gamma, end)
     report = {"values": end.counted, "objective": end.objective, "gap": end.gap, "passes": passes}
     return Solution(end.point, gamma, curve, report | {"converged": end.gap <= TOLERANCE})

@@ -64,7 +64,7 @@ class FlatCanvas(Canvas):
         """Where to make the values for ``put``. In a stream's own block, they need no copying."""
         dtype, stream = self.sheet.dtype, self.stream
         with self.lock:
-            room = stream and stream.room(offset, math.prod(shape) * dtype.itemsize)
+            room = None if stream is None else stream.room(offset, math.prod(shape) * dtype.itemsize)
         if room is None or offset % dtype.itemsize:
             return scratch("placed", shape, dtype)
         return np.ndarray(shape, dtype, room)
