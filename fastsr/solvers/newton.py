@@ -60,6 +60,8 @@ class Newton:
         self.point = self.penalty.zero(groups, width)
         self.smoothing = np.full((groups, width), 0.3)
         self.duals = aligned((count, 2, padded_columns(width, np.float64)), np.float64)
+        self._known: Sums | None = None
+        """The sums at the present point and h, which the next gamma can start with."""
 
     def sums(self, point: Point) -> Sums:
         checkpoint()
@@ -84,7 +86,7 @@ class Newton:
         )
         trial, lowest, active = self.point, np.full(shape, np.inf), np.ones(shape, bool)
         for _ in range(most_steps or MOST_STEPS):
-            sums = self.sums(trial)
+            sums, self._known = self._known or self.sums(trial), None
             size = gamma * penalty.size(trial)
             value, gradient = sums.smoothed + size, sums.gradient
             if tilt is not None:
@@ -105,6 +107,7 @@ class Newton:
                 np.copyto(kept, new, where=accepted)
             active &= ~(best.gap <= tolerance)
             if not active.any():
+                self._known = sums
                 break
             if tilt is None:
                 sharpen = accepted & active & (blur > 0.6 * tolerance) & (distance < 3 * blur)
@@ -121,6 +124,6 @@ class Newton:
 
     def soften(self, descent: Descent) -> None:
         """Before a long move, let h grow again."""
-        self.smoothing = np.maximum(
-            self.smoothing, WARM * np.minimum(descent.objective / np.maximum(descent.counted, 1), 1)
-        )
+        wanted = WARM * np.minimum(descent.objective / np.maximum(descent.counted, 1), 1)
+        if (wanted > 1.5 * self.smoothing).any():
+            self.smoothing, self._known = np.maximum(self.smoothing, wanted), None
