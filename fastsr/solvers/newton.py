@@ -125,5 +125,5 @@ class Newton:
     def soften(self, descent: Descent) -> None:
         """Before a long move, let h grow again."""
         wanted = WARM * np.minimum(descent.objective / np.maximum(descent.counted, 1), 1)
-        if (wanted > 1.5 * self.smoothing).any():
+        if (wanted > self.smoothing).any():
             self.smoothing, self._known = np.maximum(self.smoothing, wanted), None
