@@ -43,7 +43,8 @@ class Loss(NamedTuple):
     smoothing: np.ndarray
     """(groups, padded bands): h."""
     duals: np.ndarray
-    """(pixels, 2, padded bands), or empty: each value's slope as a line in its error, at the last step."""
+    """(pixels, 2, padded bands), or empty: each value's slope as a line in its error, at the last step.
+    They only steer the curvature, and they outgrow the cache, so they are float32."""
 
 
 @subroutine
@@ -87,8 +88,9 @@ def weigh(
                 aligned += weight * slope * error
                 if len(loss.duals):
                     # Chan, Golub and Mulet's primal-dual step: damped only where the error has changed sign.
-                    dual = load(loss.duals, (pixel, 0, band)) + load(loss.duals, (pixel, 1, band)) * error
-                    dual = max(min(dual, 1), -1)
+                    level = load_first(loss.duals, (pixel, 0, band), lanes(tile), tile)
+                    rise = load_first(loss.duals, (pixel, 1, band), lanes(tile), tile)
+                    dual = max(min(level + rise * error, 1), -1)
                 curvature = (1 - dual * slope) * shrink
                 if len(loss.duals):
                     store(loss.duals, (pixel, 0, band), slope - curvature * error)

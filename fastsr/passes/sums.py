@@ -91,7 +91,7 @@ class Accumulate(Work):
         accumulate(
             features.design(dtype),
             for_kernels(pixels),
-            Loss(self.loss, smoothing, empty if duals is None else duals),
+            Loss(self.loss, smoothing, np.empty((0, 0, 0), np.float32) if duals is None else duals),
             empty if self.coefficients is None else padded(self.coefficients.mT, dtype),
             aligned((2, TILE, width), dtype),
             (totals, gradient, gram),

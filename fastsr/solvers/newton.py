@@ -59,7 +59,7 @@ class Newton:
         count, width = self.pixels.spectra.shape
         self.point = self.penalty.zero(groups, width)
         self.smoothing = np.full((groups, width), 0.3)
-        self.duals = aligned((count, 2, padded_columns(width, np.float64)), np.float64)
+        self.duals = aligned((count, 2, padded_columns(width, np.float64)), np.float32)
         self._known: Sums | None = None
         """The sums at the present point and h, which the next gamma can start with."""
 

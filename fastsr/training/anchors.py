@@ -29,7 +29,7 @@ SHARE = 1 / 8
 """On small data, no neighbourhood holds more than this share of the sample..."""
 PIXELS_PER_CHANNEL = 16
 """...unless that leaves fewer than this."""
-PIXELS_PER_TASK = 2**16
+PIXELS_PER_TASK = 2**17
 
 Tuning = tuple[tuple[Data, ...], ...]
 """Any fold's validation data, then its training data if they are not the final fit's."""
