@@ -7,8 +7,6 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from fastsr.files.scratch import scratch
-
 
 @dataclass(frozen=True, kw_only=True)
 class Sheet:
@@ -81,10 +79,6 @@ class Canvas(ABC):
     @abstractmethod
     def start(self) -> None:
         """Write all but the values. What must be closed goes into ``resources``."""
-
-    def room(self, top: int, rows: int) -> np.ndarray:
-        """The best place to make a piece, which this thread must write next."""
-        return scratch("piece", (rows, *self.sheet.shape[1:]), self.sheet.dtype)
 
     @abstractmethod
     def write(self, top: int, values: np.ndarray) -> None:

@@ -11,8 +11,6 @@ from collections import defaultdict, deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from time import perf_counter
 
-import numpy as np
-
 BLOCK_BYTES = 1 << 23
 BLOCKS = 3
 LEAST_BYTES = 1 << 26
@@ -31,10 +29,8 @@ class DirectStream:
     """Writes a file from its start onwards. Gaps get arbitrary bytes, so headers are written last."""
 
     def __init__(self, descriptor: int, device: int) -> None:
-        if not hasattr(_local, "blocks"):  # Page-aligned, and long enough for a last piece to run over.
-            _local.blocks = [
-                np.frombuffer(mmap.mmap(-1, 2 * BLOCK_BYTES + MAX_GAP), np.uint8) for _ in range(BLOCKS)
-            ]
+        if not hasattr(_local, "blocks"):
+            _local.blocks = [memoryview(mmap.mmap(-1, BLOCK_BYTES)) for _ in range(BLOCKS)]  # Page-aligned.
         self.descriptor, self.device, self.blocks = descriptor, device, deque(_local.blocks)
         self.start = self.filled = 0
         self.writer, self.pending = ThreadPoolExecutor(1), deque[Future]()
@@ -54,17 +50,19 @@ class DirectStream:
         except OSError:
             return None
 
-    def room(self, offset: int, size: int) -> np.ndarray | None:
-        """Where to put these bytes before ``advance``, or None if they cannot follow in this stream."""
-        gap = offset - self.start - self.filled
-        if not 0 <= gap < min(size, MAX_GAP) or size > BLOCK_BYTES or _lost[self.device] >= GRACE_SECONDS:
-            return None
-        return self.blocks[0][self.filled + gap :][:size]
+    def takes(self, offset: int, size: int) -> bool:
+        return (
+            0 <= offset - self.start - self.filled < min(size, MAX_GAP) and _lost[self.device] < GRACE_SECONDS
+        )
 
-    def advance(self, end: int) -> None:
-        self.filled = end - self.start
-        if self.filled >= BLOCK_BYTES:
-            self._send()
+    def put(self, offset: int, content: memoryview) -> None:
+        self.filled = offset - self.start
+        while content:
+            if self.filled >= BLOCK_BYTES:
+                self._send()
+            part = content[: BLOCK_BYTES - self.filled]
+            self.blocks[0][self.filled : self.filled + len(part)] = part
+            self.filled, content = self.filled + len(part), content[len(part) :]
 
     def _write(self, block: memoryview, offset: int) -> None:
         while block:
@@ -72,16 +70,14 @@ class DirectStream:
             block, offset = block[written:], offset + written
 
     def _send(self) -> None:
-        block, whole = self.blocks[0], self.filled - self.filled % mmap.PAGESIZE
-        self.pending.append(self.writer.submit(self._write, block[:whole].data, self.start))
+        self.pending.append(self.writer.submit(self._write, self.blocks[0], self.start))
         self.blocks.rotate(-1)
-        self.start, self.filled = self.start + whole, self.filled - whole
+        self.start, self.filled = self.start + BLOCK_BYTES, self.filled - BLOCK_BYTES
         if len(self.pending) == BLOCKS:
             before = perf_counter()
             self.pending.popleft().result()
             lost = perf_counter() - before - BLOCK_BYTES * CACHE_SECONDS_PER_BYTE
             _lost[self.device] = max(_lost[self.device] + lost, -4 * GRACE_SECONDS)
-        self.blocks[0][: self.filled] = block[whole : whole + self.filled]
 
     def close(self) -> tuple[int, memoryview]:
         """Wait for the disk. Returns the unfinished block and its offset, for the caller to write."""
@@ -89,4 +85,4 @@ class DirectStream:
         os.close(self.descriptor)
         for write in self.pending:
             write.result()
-        return self.start, self.blocks[0][: self.filled].data
+        return self.start, self.blocks[0][: self.filled]

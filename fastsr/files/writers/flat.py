@@ -1,7 +1,6 @@
 """Formats whose values lie uncompressed at known places in one file, so that pieces go straight there."""
 
 import errno
-import math
 import os
 import threading
 from abc import abstractmethod
@@ -11,7 +10,6 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from fastsr.files.scratch import scratch
 from fastsr.files.writers.canvas import Canvas
 from fastsr.files.writers.direct import DirectStream
 
@@ -60,27 +58,14 @@ class FlatCanvas(Canvas):
             self._write(*stream.close())
             self._write_frame()
 
-    def room_at(self, offset: int, shape: tuple[int, ...]) -> np.ndarray:
-        """Where to make the values for ``put``. In a stream's own block, they need no copying."""
-        dtype, stream = self.sheet.dtype, self.stream
-        with self.lock:
-            room = None if stream is None else stream.room(offset, math.prod(shape) * dtype.itemsize)
-        if room is None or offset % dtype.itemsize:
-            return scratch("placed", shape, dtype)
-        return np.ndarray(shape, dtype, room)
-
     def put(self, offset: int, values: np.ndarray) -> None:
-        content = values.reshape(-1).view(np.uint8)
+        content = values.reshape(-1).view(np.uint8).data
         with self.lock:  # The operating system takes writes to one file in turn anyway.
-            if self.stream is not None and (room := self.stream.room(offset, len(content))) is not None:
-                room[:] = content  # NumPy skips this where they are the same memory.
-                self.stream.advance(offset + len(content))
+            if self.stream is not None and self.stream.takes(offset, len(content)):
+                self.stream.put(offset, content)
             else:
                 self._end_stream()
-                self._write(offset, content.data)
-
-    def room(self, top: int, rows: int) -> np.ndarray:
-        return self.room_at(self.offset + top * self.sheet.row_bytes, (rows, *self.sheet.shape[1:]))
+                self._write(offset, content)
 
     def write(self, top: int, values: np.ndarray) -> None:
         self.put(self.offset + top * self.sheet.row_bytes, values)

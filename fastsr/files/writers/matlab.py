@@ -7,7 +7,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from fastsr.files.writers.canvas import Canvas
+from fastsr.files.scratch import scratch
 from fastsr.files.writers.flat import FramedCanvas
 from fastsr.kernels.outputs import reverse_axes
 
@@ -52,10 +52,7 @@ class MatlabCanvas(FramedCanvas):
         uncounted = 0 if _addresses_count_user_block() else USER_BLOCK
         return [(c.byte_offset + uncounted, c.size) for c in sorted(chunks, key=lambda c: c.chunk_offset)]
 
-    room = Canvas.room  # A piece is turned before it goes into the file.
-
     def write(self, top: int, values: np.ndarray) -> None:
-        place = self.places[top // self.height]
-        chunk = self.room_at(place, (values.shape[2], values.shape[1], self.height))
+        chunk = scratch("reversed", (values.shape[2], values.shape[1], self.height), values.dtype)
         reverse_axes(values, chunk)
-        self.put(place, chunk)
+        self.put(self.places[top // self.height], chunk)

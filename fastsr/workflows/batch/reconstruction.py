@@ -146,18 +146,17 @@ class Reconstruction(Maker):
         for start in range(0, len(values), canvas.height):
             checkpoint()
             piece = values[start : start + canvas.height]
-            room = canvas.room(top + start, len(piece))
-            spectra = room if room.dtype == np.float32 else scratch("reconstructed", room.shape, np.float32)
+            spectra = scratch("reconstructed", (*piece.shape[:2], canvas.sheet.shape[2]), np.float32)
             self.model.apply(piece, spectra, scale=reading.scale, encoding=reading.encoding, workers=1)
             if mask is not None:
                 spectra[~mask[start : start + canvas.height]] = np.nan
             if self.output_scale is not None:
+                levels = scratch("quantised", spectra.shape, np.uint16)
                 clipped += quantise(
-                    spectra.ravel(), self.output_scale, Sheet.no_data - 1, Sheet.no_data, room.ravel()
+                    spectra.ravel(), self.output_scale, Sheet.no_data - 1, Sheet.no_data, levels.ravel()
                 )
-            elif spectra is not room:
-                room[...] = spectra
-            canvas.write(top + start, room)
+                spectra = levels
+            canvas.write(top + start, spectra.astype(self.dtype, copy=False))
         pixels = values.shape[0] * values.shape[1]
         peak = peak / reading.scale if reading.encoding == "linear" else _decoded(peak, reading.scale)
         return Tally(

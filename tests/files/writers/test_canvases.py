@@ -27,10 +27,7 @@ def write(folder, format, values=CUBE, order=None, **about):
     with kind(paths, Sheet(shape=values.shape, dtype=values.dtype, wavelengths=NM, **about)) as canvas:
         tops = list(range(0, len(values), canvas.height))
         for top in order(tops) if order else tops[:: 1 if kind.in_order else -1]:
-            piece = values[top : top + canvas.height].copy()
-            if top // canvas.height % 3:  # Pieces may be made in the canvas's own room, or anywhere.
-                piece, piece[...] = canvas.room(top, len(piece)), piece
-            canvas.write(top, piece)
+            canvas.write(top, values[top : top + canvas.height].copy())
     return paths[-1]
 
 
@@ -88,7 +85,7 @@ def test_direct_writes_give_the_same_file(tmp_path, monkeypatch, format, order):
     write(tmp_path, format)
     expected = {path: path.read_bytes() for path in tmp_path.iterdir()}
     monkeypatch.setattr(direct, "LEAST_BYTES", 0)
-    monkeypatch.setattr(direct, "BLOCK_BYTES", 1 << 21)
+    monkeypatch.setattr(direct, "BLOCK_BYTES", 1 << 18)
     monkeypatch.setattr(direct, "_local", threading.local())
     write(tmp_path, format, order=order)
     assert all(path.read_bytes() == content for path, content in expected.items())
