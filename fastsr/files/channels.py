@@ -47,7 +47,8 @@ def misplaced(first: Sequence[str], second: Sequence[str]) -> str | None:
 
 def in_order(raster: Raster, wanted: Sequence[str]) -> Raster:
     """The raster with the ``wanted`` channels. They go by position unless both sides name them."""
-    names = raster.band_names or ()
+    if not (names := raster.band_names):
+        return raster
     if places := places_of(wanted, names):
         return with_bands(raster, places)
     if not (real_names(wanted) and real_names(names)) or len(names) != len(wanted):

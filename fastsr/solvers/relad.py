@@ -153,11 +153,11 @@ class Start(NamedTuple):
 
 
 def _start(
-    features: FeatureMap, samples: list[Pixels], bands: slice, gamma: np.ndarray, paths: list[Path]
+    features: FeatureMap, samples: list[Pixels], bands: slice, gamma: np.ndarray, path: Path | None
 ) -> Start:
     """From where a path passed gamma, if there is one."""
     newton = Newton(features, join(samples), bands, len(gamma))
-    for path in paths:
+    if path is not None:
         places = (path.nearest(np.searchsorted(GAMMAS, gamma)), *np.indices(gamma.shape))
         newton.point = Point(*(np.stack(fields)[places] for fields in zip(*path.points, strict=True)))
         newton.smoothing = np.stack(path.smoothings)[places]
@@ -232,8 +232,8 @@ async def relad(problem: Problem) -> Solution:
 
     async def start(bands: slice) -> Start:
         # On large data a warm start can cost another pass, which is more than it saves.
-        paths = await _paths(problem, bands) if whole and problem.gamma is None else []
-        return await Call(_start, problem.features, samples, bands, gamma[:, bands], paths[:1])
+        path = (await _paths(problem, bands))[0] if whole and problem.gamma is None else None
+        return await Call(_start, problem.features, samples, bands, gamma[:, bands], path)
 
     end = await problem.by_bands(start)
     end, passes = (end, np.ones(gamma.shape, int)) if whole else await _certify(problem, samples, gamma, end)

@@ -12,6 +12,9 @@ from fastsr.store.grid import Grid
 from fastsr.store.metadata import DOCUMENT, Document
 from fastsr.store.scene import Chunk, Levels, Scene
 
+MASK_NAME = "true where the pixel is valid"
+"""It also marks the mask as ours in a scene that is copied out of its store."""
+
 
 class Layer(NamedTuple):
     """One of a scene's arrays: ``spectra``, ``responses`` or ``mask``."""
@@ -98,7 +101,7 @@ class StoredScene(Scene):
         described: dict[str, tuple[str | None, Document]] = {
             "spectra": ("wavelength", {"full_scale": self.scale}),
             "responses": ("channel", {"full_scale": self.response_scale}),
-            "mask": (None, {"long_name": "true where the pixel is valid"}),
+            "mask": (None, {"long_name": MASK_NAME}),
         }
         documents = {"wavelength": metadata.wavelength_array(self.layers["spectra"].depth)}
         for name, layer in self.layers.items():

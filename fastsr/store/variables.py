@@ -13,6 +13,7 @@ from fastsr.errors import FastsrError
 from fastsr.files.cube import Rows, all_valid, native_dtype, reading, usual_scale
 from fastsr.files.units import nanometres, unit_in
 from fastsr.store.folder import Folder, digest
+from fastsr.store.stored import MASK_NAME
 
 WAVELENGTH_NAMES = ("wavelength", "wavelengths", "wl", "wvl", "wave", "lambda", "nm")
 BAND_NAMES = (*WAVELENGTH_NAMES, "band", "bands", "channel", "channels", "rgb", "c")
@@ -165,7 +166,7 @@ def _variables(where: str, group: str, name: str, siblings: dict[str, Any]) -> I
 
 def _mask(where: str, array: Any, plane: list[str]) -> Any:
     """Only our own mask counts: others may be true where a pixel is not valid."""
-    if array is None or array.attrs.get("long_name") != "true where the pixel is valid":
+    if array is None or array.attrs.get("long_name") != MASK_NAME:
         return None
     if _dimensions(array) != plane:
         raise FastsrError(f"The mask in {where} must have the dimensions {', '.join(plane)}, in that order.")

@@ -60,8 +60,7 @@ def input_name(path: str) -> str:
 
 def open_file(path: Path, hints: Hints = NO_HINTS) -> Raster:
     """The raster in a file that is known to exist."""
-    raster = _by_suffix(path, hints)
-    return in_order(raster, hints.channels) if raster.band_names else raster
+    return in_order(_by_suffix(path, hints), hints.channels)
 
 
 def _by_suffix(path: Path, hints: Hints) -> Raster:
