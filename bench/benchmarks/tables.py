@@ -85,6 +85,8 @@ def track_patches():
             ("PR-RELAD", {"gamma": GAMMA}, _linear_program, "HiGHS"),
         ):
             ours, theirs = partial(fit, **options), partial(_each_band, solve, terms, spectra)
+            if solve is _ridge:
+                np.testing.assert_allclose(ours().coefficients, theirs(), atol=1e-4)
             if solve is _linear_program:
                 np.testing.assert_allclose(objective(ours().coefficients), objective(theirs()), rtol=1e-3)
             else:
