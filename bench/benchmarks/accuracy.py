@@ -18,7 +18,7 @@ def _case(store, folder, job, **options):
 
     (paper,) = results("bare", models="pr", methods="rels", guard=False)
     *others, lattice = results("guarded", methods="rels") + results(
-        "guarded", models="pr,lattice", methods="relad"
+        "guarded", models="rpr,pr,lattice", methods="relad"
     )
     others = [other for other in others if other.model != "lattice"]
     ours, theirs = lattice.mean("mrae"), paper.mean("mrae")
