@@ -10,26 +10,26 @@ from fastsr.errors import FastsrError as FastsrError
 from fastsr.version import VERSION
 
 if TYPE_CHECKING:
+    from fastsr.api.apply import apply as apply
+    from fastsr.api.crossval import crossval as crossval
+    from fastsr.api.evaluate import evaluate as evaluate
+    from fastsr.api.info import info as info
+    from fastsr.api.ingest import ingest as ingest
+    from fastsr.api.show import show as show
+    from fastsr.api.simulate import simulate as simulate
+    from fastsr.api.train import fit as fit
+    from fastsr.api.train import train as train
     from fastsr.models.model import Model as Model
     from fastsr.models.model import load as load
-    from fastsr.workflows.apply import apply as apply
-    from fastsr.workflows.crossval import crossval as crossval
-    from fastsr.workflows.evaluate import evaluate as evaluate
-    from fastsr.workflows.info import info as info
-    from fastsr.workflows.ingest import ingest as ingest
-    from fastsr.workflows.show import show as show
-    from fastsr.workflows.simulate import simulate as simulate
-    from fastsr.workflows.train import fit as fit
-    from fastsr.workflows.train import train as train
 
 __version__ = VERSION
 
 _HOMES = {
     "Model": "models.model",
     "load": "models.model",
-    "fit": "workflows.train",
+    "fit": "api.train",
     **{
-        name: f"workflows.{name}"
+        name: f"api.{name}"
         for name in ("apply", "crossval", "evaluate", "info", "ingest", "show", "simulate", "train")
     },
 }

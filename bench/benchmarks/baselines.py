@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from fastsr.engine.scheduler import blas_libraries
 from fastsr.models.polynomial import Polynomial, monomials
 from fastsr.models.rbfn import RadialBasis
 from fastsr.models.root_polynomial import RootPolynomial, root_monomials
-from fastsr.passes.scheduler import blas_libraries
 from fastsr.threads import count_workers
 
 

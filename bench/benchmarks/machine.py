@@ -8,8 +8,8 @@ from llvmlite.binding import get_host_cpu_features
 from threadpoolctl import threadpool_limits
 
 import fastsr
+from fastsr.engine.sums import Accumulate
 from fastsr.kernels.losses import ABSOLUTE, RELATIVE_SQUARES, Pixels
-from fastsr.passes.sums import Accumulate
 
 from . import measure, scenes
 from .measure import QUICK, Figure, benchmark, seconds

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fastsr.passes.scheduler import map_tasks, open_scheduler
+from fastsr.engine.scheduler import map_tasks, open_scheduler
 from fastsr.store.reading import open_store
 from fastsr.store.writing import open_writer
 

@@ -8,9 +8,9 @@ from scipy.optimize import linprog
 from sklearn.preprocessing import PolynomialFeatures
 
 import fastsr
-from fastsr.solvers.least_squares import HALVINGS
-from fastsr.solvers.problem import MAGNITUDES
 from fastsr.training.settings import METHODS, MODELS
+from fastsr.training.solvers.least_squares import HALVINGS
+from fastsr.training.solvers.problem import MAGNITUDES
 
 from . import baselines, scenes
 from .measure import QUICK, Figure, benchmark, seconds, speedup

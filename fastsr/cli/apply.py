@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
+from fastsr.batch.formats import SPECTRA_BITS, SPECTRA_FORMATS
 from fastsr.cli import batches, options
-from fastsr.workflows.batch.formats import SPECTRA_BITS, SPECTRA_FORMATS
 
 
 @click.command()
@@ -26,8 +26,8 @@ def apply(as_json: bool, **arguments: Any) -> None:
     """
     import numpy as np
 
+    from fastsr.api.apply import apply
     from fastsr.optics.wavelengths import describe_wavelengths
-    from fastsr.workflows.apply import apply
 
     result = apply(**arguments)
     masked = f", {result.masked:,} masked" if result.masked else ""

@@ -40,7 +40,7 @@ def crossval(as_json: bool, **arguments: Any) -> None:
     The scenes form four groups, and each of four trials trains on two, tunes on one and tests on the last.
     DIR gets report.html, the scores as CSV and JSON, and the models. The same command resumes a stopped run.
     """
-    from fastsr.workflows.crossval import crossval
+    from fastsr.api.crossval import crossval
 
     wrote = f"{Path(arguments['output'], 'report.html')}, with the scores and the models beside it"
     scores.print_scores(crossval(**arguments), as_json, wrote)

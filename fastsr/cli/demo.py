@@ -13,7 +13,7 @@ def demo(folder: str | None, force: bool, workers: int | None, as_json: bool) ->
 
     The scenes are synthetic, and nothing is downloaded. Everything goes into DIR, by default fastsr-demo.
     """
-    from fastsr.workflows.demo import demo
+    from fastsr.api.demo import demo
 
     result = demo(folder, force=force, workers=workers)
     wrote = f"{result.picture} and {result.report}. The scenes are synthetic: real ones are harder"

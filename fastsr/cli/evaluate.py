@@ -29,6 +29,6 @@ def evaluate(as_json: bool, **arguments: Any) -> None:
 
     Each scene gets its mean and 99th-percentile MRAE, RMSE and spectral angle. Reflectance adds CIEDE2000.
     """
-    from fastsr.workflows.evaluate import evaluate
+    from fastsr.api.evaluate import evaluate
 
     scores.print_scores(evaluate(**arguments), as_json, arguments["report"])

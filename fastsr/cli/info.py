@@ -17,7 +17,7 @@ COLUMNS = ("name", "layout", "shape", "dtype", "scale", "wavelengths", "floor", 
 @options.combine(options.variable, options.as_json, options.verbosity)
 def info(paths: tuple[str, ...], variable: str | None, as_json: bool) -> None:
     """Describe stores, models or input files."""
-    from fastsr.workflows.info import info
+    from fastsr.api.info import info
 
     for path in paths:
         facts = info(path, variable=variable)

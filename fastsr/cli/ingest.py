@@ -32,8 +32,8 @@ def ingest(as_json: bool, **keywords: Any) -> None:
     """
     import numpy as np
 
+    from fastsr.api.ingest import ingest
     from fastsr.optics.wavelengths import describe_wavelengths
-    from fastsr.workflows.ingest import ingest
 
     done = ingest(**keywords)
     facts = [

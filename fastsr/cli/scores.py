@@ -26,7 +26,7 @@ running = options.combine(
 
 
 def print_scores(evaluation: Any, as_json: bool, wrote: str | None) -> None:
-    from fastsr.report.text import as_text
+    from fastsr.evaluation.report.text import as_text
 
     if as_json:
         click.echo(json.dumps(evaluation.describe()))

@@ -33,7 +33,7 @@ def show(as_json: bool, **arguments: Any) -> None:
 
     With --at and no -o, the spectra are printed as CSV.
     """
-    from fastsr.workflows.show import show
+    from fastsr.api.show import show
 
     shown = show(**arguments)
     if as_json:

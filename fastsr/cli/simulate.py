@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
+from fastsr.batch.formats import PICTURE_BITS, PICTURE_DTYPES
 from fastsr.cli import batches, options
-from fastsr.workflows.batch.formats import PICTURE_BITS, PICTURE_DTYPES
 
 
 @click.command()
@@ -28,7 +28,7 @@ def simulate(as_json: bool, **arguments: Any) -> None:
 
     `fastsr apply` and `fastsr ingest --responses` read them back. A table gives a table.
     """
-    from fastsr.workflows.simulate import simulate
+    from fastsr.api.simulate import simulate
 
     result = simulate(**arguments)
     kind = f"{result.bits}-bit {'sRGB-encoded' if result.encoding == 'srgb' else 'linear'}"

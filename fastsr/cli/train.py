@@ -114,8 +114,8 @@ def _summary(model: "Model", output: Path, seconds: float) -> str:
 @options.verbosity
 def train(store: str, output: str, as_json: bool, force: bool, **settings: Any) -> None:
     """Train a model on the scenes of a store."""
+    from fastsr.api.train import train
     from fastsr.atomic import check_writable
-    from fastsr.workflows.train import train
 
     path = check_writable(output, force)
     start = perf_counter()

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from fastsr.engine.reading import read_only
 from fastsr.kernels.reconstruct import reconstruct_locally
 from fastsr.kernels.tiles import aligned, padded_columns
 from fastsr.models.regression import Predictor, Regression
 from fastsr.models.search import Nearest
-from fastsr.passes.reading import read_only
 
 BLOCK = 4096
 """Pixels whose keys stay in the cache."""

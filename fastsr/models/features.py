@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from fastsr.engine.reading import read_only
 from fastsr.errors import FastsrError
 from fastsr.kernels.dense import Dense
 from fastsr.kernels.guard import Guard
@@ -15,7 +16,6 @@ from fastsr.kernels.reconstruct import SPILL, reconstruct
 from fastsr.kernels.tiles import TILE, aligned, padded, padded_rows
 from fastsr.kernels.vectors import ROWS
 from fastsr.models.guard import Region
-from fastsr.passes.reading import read_only
 
 MOST_TERMS = 1200
 MOST_GRAM_BYTES = 2**28

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fastsr.choices import ENCODINGS, check_choice
+from fastsr.engine.reading import read_only, respond_to
 from fastsr.errors import FastsrError
 from fastsr.kernels.respond import make_consistent
 from fastsr.kernels.tiles import padded
@@ -23,7 +24,6 @@ from fastsr.models.regression import Predictor, Regression
 from fastsr.models.root_polynomial import RootPolynomial
 from fastsr.optics import srgb
 from fastsr.optics.camera import Camera
-from fastsr.passes.reading import read_only, respond_to
 from fastsr.store.arrays import full_scale
 from fastsr.store.grid import chunk_dtype
 from fastsr.threads import for_each_block

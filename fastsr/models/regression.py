@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from fastsr.engine.reading import read_only
 from fastsr.kernels.tiles import padded
 from fastsr.models.features import FeatureMap
-from fastsr.passes.reading import read_only
 
 
 class Predictor:

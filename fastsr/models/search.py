@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from fastsr.engine.reading import read_only
 from fastsr.kernels.search import Tree, nearest, neighbours
 from fastsr.kernels.tiles import aligned
 from fastsr.kernels.vectors import VECTOR_BYTES
-from fastsr.passes.reading import read_only
 
 LANES = VECTOR_BYTES // 4
 BOXED_AXES = 8

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.files.channels import rgb_order
-from fastsr.files.curves import Curves, read_curves
+from fastsr.io.channels import rgb_order
+from fastsr.io.curves import Curves, read_curves
 from fastsr.optics import cie
 from fastsr.optics.srgb import XYZ_TO_SRGB
 from fastsr.optics.wavelengths import covered, describe_wavelengths, resampling_matrix

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.files.curves import Curves, read_curves
+from fastsr.io.curves import Curves, read_curves
 from fastsr.optics.wavelengths import resampling_matrix
 
 OBSERVERS = ("cie1964", "cie1931")

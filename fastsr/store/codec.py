@@ -6,7 +6,7 @@ import google_crc32c
 import imagecodecs
 import numpy as np
 
-from fastsr.files.scratch import scratch
+from fastsr.io.scratch import scratch
 
 _blosc: Any = imagecodecs  # It takes any buffer, though its stubs say otherwise.
 

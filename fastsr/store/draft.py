@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastsr.files.scratch import scratch
+from fastsr.io.scratch import scratch
 from fastsr.store import codec, metadata
 from fastsr.store.folder import digest
 from fastsr.store.levels import Histogram, histogram, levels, merge

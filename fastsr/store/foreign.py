@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.files.channels import real_names
-from fastsr.files.cube import all_valid
+from fastsr.io.channels import real_names
+from fastsr.io.cube import all_valid
 from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
 from fastsr.store.folder import Folder
 from fastsr.store.grid import Grid, chunk_dtype

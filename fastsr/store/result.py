@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from fastsr.files.writers.canvas import Canvas
+from fastsr.io.writers.canvas import Canvas
 from fastsr.store import codec, metadata
 from fastsr.store.folder import Folder
 from fastsr.store.grid import Grid

@@ -10,8 +10,8 @@ import numpy as np
 import zarr
 
 from fastsr.errors import FastsrError
-from fastsr.files.cube import Rows, all_valid, native_dtype, reading, usual_scale
-from fastsr.files.units import nanometres, unit_in
+from fastsr.io.cube import Rows, all_valid, native_dtype, reading, usual_scale
+from fastsr.io.units import nanometres, unit_in
 from fastsr.store.folder import Folder, digest
 from fastsr.store.stored import MASK_NAME
 

@@ -24,7 +24,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from fastsr.errors import FastsrError
-from fastsr.files.channels import places_of
+from fastsr.io.channels import places_of
 from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
 from fastsr.store import metadata
 from fastsr.store.draft import Draft

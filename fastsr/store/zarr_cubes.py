@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastsr.files.cube import NO_HINTS, Hints, Raster, Read, Rows, usual_encoding
-from fastsr.files.stored import in_slabs
+from fastsr.io.cube import NO_HINTS, Hints, Raster, Read, Rows, usual_encoding
+from fastsr.io.stored import in_slabs
 from fastsr.store.folder import Folder
 from fastsr.store.reading import open_store, read_root, require_zarr
 from fastsr.store.scene import Store

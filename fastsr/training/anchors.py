@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from fastsr.engine.graphs import Work
+from fastsr.engine.jobs import Call, Shared, Together, run_here
+from fastsr.engine.samples import join, take
 from fastsr.kernels.losses import Pixels
 from fastsr.models.anchored import Anchored, keys_of
 from fastsr.models.features import FeatureMap
@@ -12,12 +15,9 @@ from fastsr.models.ksvd import ksvd
 from fastsr.models.polynomial import Polynomial
 from fastsr.models.regression import Regression
 from fastsr.models.search import Neighbours, principal_axes, unit_length
-from fastsr.passes.graphs import Work
-from fastsr.passes.jobs import Call, Shared, Together, run_here
-from fastsr.passes.samples import join, take
-from fastsr.solvers.problem import Data, Fold, Problem, Solution, join_solutions
 from fastsr.training.data import Scenes
 from fastsr.training.settings import Solver
+from fastsr.training.solvers.problem import Data, Fold, Problem, Solution, join_solutions
 
 PER_SCENE = 30_000
 MOST_PIXELS = 2**20

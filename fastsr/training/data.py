@@ -5,15 +5,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from fastsr.engine.graphs import Pass, Work
+from fastsr.engine.jobs import Call, Shared, Together
+from fastsr.engine.reading import Reading
+from fastsr.engine.samples import Collect
 from fastsr.errors import FastsrError
 from fastsr.kernels.losses import Pixels
 from fastsr.models.features import FeatureMap
-from fastsr.passes.graphs import Pass, Work
-from fastsr.passes.jobs import Call, Shared, Together
-from fastsr.passes.reading import Reading
-from fastsr.passes.samples import Collect
-from fastsr.solvers.leverage import draw_for
-from fastsr.solvers.problem import Data, Problem
+from fastsr.training.solvers.leverage import draw_for
+from fastsr.training.solvers.problem import Data, Problem
 from fastsr.training.split import Parts
 
 PILOT_PIXELS = 2**16

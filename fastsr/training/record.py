@@ -6,8 +6,8 @@ import numpy as np
 
 from fastsr.models.model import Model
 from fastsr.progress import log
-from fastsr.solvers.problem import Solution
 from fastsr.training.data import Scenes
+from fastsr.training.solvers.problem import Solution
 
 _OVER_ANCHORS: dict[str, Any] = {"objective": np.sum, "converged": np.all}
 """How the anchors' reports become one. For the others, the greatest stands for all."""

@@ -13,12 +13,16 @@ from fastsr.models.lattice import Lattice
 from fastsr.models.polynomial import Polynomial
 from fastsr.models.rbfn import RadialBasis
 from fastsr.models.root_polynomial import RootPolynomial
-from fastsr.solvers.irls import irls
-from fastsr.solvers.least_squares import least_squares, per_channel_least_squares, relative_least_squares
-from fastsr.solvers.pls import partial_least_squares
-from fastsr.solvers.problem import Problem, Solution
-from fastsr.solvers.relad import relad
-from fastsr.solvers.wiener import wiener
+from fastsr.training.solvers.irls import irls
+from fastsr.training.solvers.least_squares import (
+    least_squares,
+    per_channel_least_squares,
+    relative_least_squares,
+)
+from fastsr.training.solvers.pls import partial_least_squares
+from fastsr.training.solvers.problem import Problem, Solution
+from fastsr.training.solvers.relad import relad
+from fastsr.training.solvers.wiener import wiener
 
 MOST_CHANNELS = 256
 MOST_ORDER = 12

@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
+from fastsr.engine.reading import Part
 from fastsr.errors import FastsrError
-from fastsr.passes.reading import Part
 from fastsr.store.scene import Store
 
 FOLDS = 4

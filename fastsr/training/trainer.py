@@ -5,6 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from fastsr.engine.census import Census, Seen, with_levels
+from fastsr.engine.jobs import Call, Job, Shared, Together
+from fastsr.engine.reading import Reading
+from fastsr.engine.samples import join
+from fastsr.engine.sums import Accumulate
 from fastsr.errors import FastsrError
 from fastsr.kernels.losses import RELATIVE_SQUARES, Pixels
 from fastsr.models.features import FeatureMap, Shape
@@ -12,17 +17,12 @@ from fastsr.models.model import Model
 from fastsr.models.regression import Predictor, Regression
 from fastsr.optics.camera import Camera
 from fastsr.optics.sensor import Sensor
-from fastsr.passes.census import Census, Seen, with_levels
-from fastsr.passes.jobs import Call, Job, Shared, Together
-from fastsr.passes.reading import Reading
-from fastsr.passes.samples import join
-from fastsr.passes.sums import Accumulate
-from fastsr.solvers.problem import Fold, Problem, Solution
 from fastsr.store.scene import Scene, Store
 from fastsr.training.anchors import train_anchored
 from fastsr.training.data import Scenes, require_pixels
 from fastsr.training.record import record
 from fastsr.training.settings import METHODS, Settings
+from fastsr.training.solvers.problem import Fold, Problem, Solution
 from fastsr.training.split import Parts, Split, by_pixels
 
 PHOTOGRAPHS: dict[str, Any] = {"noise": 0.005, "bits": 8, "stops": 1.0}

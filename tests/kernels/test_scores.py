@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from fastsr.engine.reading import read_only
 from fastsr.kernels.scores import compare, conclude, survey
 from fastsr.kernels.tiles import aligned, padded_columns
-from fastsr.passes.reading import read_only
 
 FLOOR = 5.0
 

@@ -5,7 +5,7 @@ from scipy.interpolate import RegularGridInterpolator
 from scipy.optimize import lsq_linear
 
 import fastsr
-from fastsr.solvers.smoothness import DIFFERENCES
+from fastsr.training.solvers.smoothness import DIFFERENCES
 
 NODES = 5
 

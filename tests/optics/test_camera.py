@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from published import NM
 
 from fastsr import FastsrError
-from fastsr.files.curves import read_curves
+from fastsr.io.curves import read_curves
 from fastsr.optics import cie, srgb
 from fastsr.optics.camera import load_camera
 from fastsr.optics.wavelengths import parse_wavelengths, resampling_matrix

@@ -8,7 +8,7 @@ import xarray as xr
 import zarr
 
 from fastsr import FastsrError
-from fastsr.files.writers.canvas import Sheet
+from fastsr.io.writers.canvas import Sheet
 from fastsr.store.reading import open_store
 from fastsr.store.result import ZarrCanvas
 from fastsr.store.zarr_cubes import open_zarr_cubes

@@ -1,0 +1,83 @@
+"""``fastsr info``: what a store, a model or an input holds."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from fastsr.batch.sources import open_rasters
+from fastsr.io.cube import Hints, Raster
+from fastsr.io.finding import find_inputs, is_zarr
+
+
+def info(path: str | os.PathLike[str], *, variable: str | None = None) -> dict[str, Any]:
+    """Facts that are ready for JSON. ``kind`` is store, model, cube, picture, table, curves or inputs."""
+    path = os.path.expanduser(path)  # noqa: PTH111
+    if path.lower().endswith(".json") and Path(path).is_file():
+        return _curves(Path(path))
+    if is_zarr(path):
+        from fastsr.store.folder import Folder
+        from fastsr.store.reading import read_root
+
+        if read_root(Folder.at(path)) is not None:
+            return _store(path)
+    else:
+        from fastsr.models.model_file import is_model_file
+
+        if is_model_file(path):
+            from fastsr.models.model import load
+
+            return {"kind": "model", "path": path, **load(path).describe()}
+    inputs = [path] if Path(path).is_file() else find_inputs(path)
+    hints = Hints(variable=variable, spectra=all(map(os.path.isfile, inputs)))
+    found = [_raster(raster) for one in inputs for raster in open_rasters(one, hints)]
+    return found[0] if len(found) == 1 else {"kind": "inputs", "path": path, "inputs": found}
+
+
+def _store(path: str) -> dict[str, Any]:
+    from fastsr.store.reading import open_store
+
+    store = open_store(path)
+    return {
+        "kind": "store",
+        "path": path,
+        "wavelengths": store.wavelengths.tolist(),
+        "quantity": store.quantity,
+        "channels": store.channels,
+        "channel_names": list(store.channel_names),
+        "response_encoding": store.response_encoding,
+        "pixels": sum(scene.pixels for scene in store.scenes),
+        "scenes": [
+            {"name": scene.name, "shape": list(scene.shape), "scale": scene.scale}
+            | ({"floor": scene.levels.floor, "peak": scene.levels.peak} if scene.levels else {})
+            for scene in store.scenes
+        ],
+    }
+
+
+def _curves(path: Path) -> dict[str, Any]:
+    from fastsr.io.curves import read_curves
+
+    wavelengths, _, names = read_curves(path)
+    return {"kind": "curves", "path": str(path), "wavelengths": wavelengths.tolist(), "channels": list(names)}
+
+
+def _raster(raster: Raster) -> dict[str, Any]:
+    picture = raster.shape[2] <= 4 and raster.wavelengths is None
+    return {
+        "kind": "table" if raster.is_table else "picture" if picture else "cube",
+        "path": raster.path,
+        "name": raster.name,
+        "layout": raster.layout,
+        "shape": [raster.shape[0], raster.shape[2]] if raster.is_table else list(raster.shape),
+        "dtype": raster.dtype.name,
+        "scale": raster.scale,
+        "wavelengths": None if raster.wavelengths is None else raster.wavelengths.tolist(),
+        "bad_bands": [band + 1 for band in raster.bad_bands],
+        "quantity": raster.quantity,
+        "encoding": raster.encoding if picture else None,
+        "masked": raster.has_mask,
+        "map_info": raster.map_info.get("map info"),
+        "sample_names": list(raster.sample_names or ()),
+        "band_names": list(raster.band_names or ()) if raster.wavelengths is None else [],
+        "remarks": list(raster.remarks),
+    }

@@ -1,0 +1,96 @@
+"""Pairs measured responses with their spectra: pictures by name, and the rows of tables in order."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from fastsr.errors import FastsrError
+from fastsr.io.arrays import changed
+from fastsr.io.channels import in_order, misplaced, real_names
+from fastsr.io.containers import ARAD
+from fastsr.io.cube import Raster, Rows, read_array
+from fastsr.optics import srgb
+from fastsr.progress import log
+
+_ROLE = re.compile(r"[ _.-](ms|hsi?|cube|spectra|refl(ectances?)?|s?rgb|resp(onses?)?|clean|realworld)$")
+
+
+def pair(cubes: list[Raster], responses: list[Raster]) -> list[Raster]:
+    """The responses of each cube. Names may differ in case, and by an ending such as _ms or _rgb."""
+    if len(cubes) == len(responses) == 1:
+        return [_fitted(cubes[0], responses[0])]
+    exact, loose = defaultdict(list), defaultdict(list)
+    for raster in responses:
+        exact[raster.name.lower()].append(raster)
+        loose[_ROLE.sub("", raster.name.lower())].append(raster)
+    matches = [exact.get(cube.name.lower()) or loose[_ROLE.sub("", cube.name.lower())] for cube in cubes]
+    for cube, found in zip(cubes, matches, strict=True):
+        if not found:
+            raise FastsrError(f"{cube.path} has no responses called {cube.name}. Add them, or leave it out.")
+        if len(found) > 1:
+            raise FastsrError(
+                f"Both {found[0].path} and {found[1].path} pair with {cube.path}. Give only one."
+            )
+    paired = {found[0] for found in matches}
+    for raster in responses:
+        if raster not in paired:
+            raise FastsrError(
+                f"{raster.path} has no spectra called {raster.name}. Add them, or leave it out."
+            )
+        if raster.shape[2] != responses[0].shape[2]:
+            counts = [f"{one.path} has {one.shape[2]}" for one in (raster, responses[0])]
+            raise FastsrError(f"{counts[0]} channels, but {counts[1]}. A store holds one camera's responses.")
+    names = channel_names(responses)
+    return [_fitted(cube, in_order(found[0], names)) for cube, found in zip(cubes, matches, strict=True)]
+
+
+def channel_names(responses: list[Raster]) -> tuple[str, ...]:
+    """Those of the first that names its channels."""
+    return next(filter(None, (real_names(raster.band_names) for raster in responses)), ())
+
+
+def _fitted(cube: Raster, responses: Raster) -> Raster:
+    if cube.shape[:2] != responses.shape[:2]:
+        sizes = [
+            f"{one.path} has {one.shape[0]} " + ("samples" if one.is_table else f"x {one.shape[1]} pixels")
+            for one in (responses, cube)
+        ]
+        raise FastsrError(
+            f"{sizes[0]}, but {sizes[1]}. Each spectrum needs its own response, in the same place."
+        )
+    ours, theirs = cube.sample_names or (), responses.sample_names or ()
+    if ours != theirs and set(ours) == set(theirs) and len(set(ours)) == len(ours):
+        log.info("%s lists the samples in another order, so they are paired by name.", responses.path)
+        rows = {name: row for row, name in enumerate(theirs)}
+        return replace(
+            responses, reader=partial(read_array, responses.read().values[[rows[n] for n in ours]])
+        )
+    if (name := misplaced(ours, theirs)) and not name.isdigit():
+        raise FastsrError(
+            f"The sample {name} is in different rows of {cube.path} and {responses.path}, and not all their "
+            "names agree. Give both the same names, or the same order."
+        )
+    return responses
+
+
+def encoding_of(cube: Raster, responses: Raster, given: str | None) -> str:
+    if given is None and responses.may_be_encoded and not cube.layout.startswith(ARAD):
+        raise FastsrError(
+            f"{responses.path} has 8 bits or a colour profile, so it may be sRGB-encoded or linear. "
+            "Say which with --encoding srgb or --encoding linear."
+        )
+    return given or "linear"
+
+
+def linear(responses: Raster, encoding: str) -> Raster:
+    if encoding == "linear":
+        return responses
+    decoded = changed(responses, partial(_decode, responses.scale or 1.0))
+    return replace(decoded, dtype=np.result_type(responses.dtype, np.float32), scale=1.0)
+
+
+def _decode(scale: float, rows: Rows, start: int) -> Rows:
+    return Rows(srgb.decode(rows.values, scale), rows.mask)

@@ -1,0 +1,201 @@
+"""``fastsr show``: a cube as a colour preview, a sheet of bands, or the spectra at points."""
+
+import math
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastsr.api.preview import PREVIEW_SIDE, brightest, preview, shrunk
+from fastsr.atomic import check_writable, written_aside
+from fastsr.batch.formats import canvas_for
+from fastsr.batch.sources import open_raster
+from fastsr.errors import FastsrError
+from fastsr.io.cube import Hints, Raster, check_positive
+from fastsr.io.writers.canvas import Sheet
+from fastsr.optics.wavelengths import Wavelengths, describe_wavelengths, parse_wavelengths
+from fastsr.progress import log
+
+THUMBNAIL_SIDE = 320
+MAX_PANELS = 64
+MAX_POINTS = 1000
+TABLE_SAMPLES = 10
+FIGURES = (".png", ".svg", ".pdf")
+
+Point = str | int | Sequence[int]
+
+
+@dataclass
+class Shown:
+    picture: str | None
+    wavelengths: list[float] | None
+    spectra: dict[str, list[float]]
+    """At each point, divided by the full scale. A masked value is NaN."""
+
+    def table(self) -> str:
+        """The spectra as CSV, a column for each point."""
+        from fastsr.io.writers.text import text_cell
+
+        columns = list(self.spectra.values())
+        first = self.wavelengths or range(1, len(columns[0]) + 1)
+        lines = [",".join(["wavelength (nm)" if self.wavelengths else "band", *map(text_cell, self.spectra)])]
+        lines += [",".join(f"{value:.9g}" for value in row) for row in zip(first, *columns, strict=True)]
+        return "\n".join(lines) + "\n"
+
+
+def _pick_bands(raster: Raster, bands: Wavelengths) -> np.ndarray:
+    nm, count = raster.wavelengths, raster.shape[2]
+    if isinstance(bands, str) and bands.lower() == "all":
+        if count > MAX_PANELS:
+            log.info("Showing %d of the %d bands, evenly spread.", MAX_PANELS, count)
+        return np.linspace(0, count - 1, min(count, MAX_PANELS)).round().astype(int)
+    if nm is None:
+        raise FastsrError(
+            f"{raster.path} does not say what its bands are. Give --wavelengths, or --bands all."
+        )
+    wanted = parse_wavelengths(bands, "--bands")
+    distances = np.abs(wanted[:, None] - nm)
+    if distances.min(axis=1).max() > np.diff(np.sort(nm)).max(initial=1) / 2 or len(wanted) > MAX_PANELS:
+        raise FastsrError(
+            f"{raster.path} has {describe_wavelengths(nm)}. Give --bands up to {MAX_PANELS} of those."
+        )
+    return distances.argmin(axis=1)
+
+
+def _place(raster: Raster, point: Point) -> tuple[int, int]:
+    rows, columns, _ = raster.shape
+    if raster.sample_names and point in raster.sample_names:
+        return raster.sample_names.index(point), 0
+    try:
+        numbers = [
+            int(number) for number in (point.split(",") if isinstance(point, str) else np.ravel(point))
+        ]
+        row, column = [*numbers, 0] if raster.is_table else numbers
+    except ValueError:
+        row = column = -1
+    if not (0 <= row < rows and 0 <= column < columns):
+        form = (
+            f"a sample's name, or its row from 0 to {rows - 1}"
+            if raster.is_table
+            else f"ROW,COLUMN from 0,0 to {rows - 1},{columns - 1}"
+        )
+        raise FastsrError(f"--at {point} is not a point of {raster.path}. Give {form}.")
+    return row, column
+
+
+def _places(raster: Raster, at: Point | Sequence[Point]) -> list[tuple[int, int]]:
+    points: list[Any] = list(at) if isinstance(at, Iterable) and not isinstance(at, str) else [at]
+    if not raster.is_table and points and all(isinstance(point, Integral) for point in points):
+        points = [at]  # A lone (row, column).
+    if len(points) > MAX_POINTS:
+        raise FastsrError(f"--at takes up to {MAX_POINTS} points, not {len(points)}.")
+    if raster.is_table and not points:
+        samples = raster.shape[0]
+        points = list(range(min(samples, TABLE_SAMPLES)))
+        if samples > TABLE_SAMPLES:
+            log.info("Showing the first %d of %d samples. Choose others with --at.", TABLE_SAMPLES, samples)
+    return [_place(raster, point) for point in points]
+
+
+def _spectra(raster: Raster, places: list[tuple[int, int]]) -> dict[str, list[float]]:
+    found, spectra = {}, dict[str, list[float]]()
+    with raster.open() as read:
+        for row, column in sorted(places):
+            values, mask = read(row, row + 1)
+            found[row, column] = values[0, column].astype(float) / (raster.scale or 1)
+            found[row, column][list(raster.bad_bands) if mask is None or mask[0, column] else ...] = np.nan
+    for row, column in dict.fromkeys(places):
+        label = f"row {row}" if raster.is_table else f"row {row} column {column}"
+        name = raster.sample_names[row] if raster.sample_names else label
+        spectra[f"{name} ({label})" if name in spectra else name] = found[row, column].tolist()
+    return spectra
+
+
+def _open(
+    cube: str | os.PathLike[str], variable: str | None, wavelengths: Wavelengths | None, scale: float | None
+) -> Raster:
+    nm = None if wavelengths is None else parse_wavelengths(wavelengths)
+    check_positive("--scale", scale)
+    raster = open_raster(cube, Hints(bands=None if nm is None else len(nm), variable=variable, spectra=True))
+    for remark in raster.remarks:
+        log.info("%s", remark)
+    return replace(raster, wavelengths=raster.wavelengths if nm is None else nm, scale=scale or raster.scale)
+
+
+def _output_path(output: str | os.PathLike[str], raster: Raster, force: bool) -> Path:
+    path = check_writable(output, force)
+    if path.suffix.lower() not in (*FIGURES, ".csv"):
+        raise FastsrError(f"{path} must end in {', '.join(FIGURES)} or .csv.")
+    if path.exists() and any(map(path.samefile, filter(Path.exists, (Path(raster.path), *raster.files)))):
+        raise FastsrError(f"{path} is the input. Choose another name with -o.")
+    return path
+
+
+def _draw(
+    raster: Raster, path: Path, bands: Wavelengths | None, places: list[tuple[int, int]], shown: Shown
+) -> None:
+    if not places and bands is None and path.suffix.lower() == ".png":
+        colours = preview(raster)
+        sheet = Sheet(shape=(len(colours), colours.shape[1], 3), dtype=colours.dtype, encoding="srgb")
+        with canvas_for("png")([str(path)], sheet) as canvas:
+            canvas.write(0, colours)
+        return
+    from fastsr.evaluation.report import cube_figures
+
+    nm = raster.wavelengths
+    if bands is not None:
+        picked = _pick_bands(raster, bands)
+        side = max(THUMBNAIL_SIDE, PREVIEW_SIDE // 2 // math.isqrt(len(picked)))
+        planes = shrunk(raster, np.equal.outer(np.arange(raster.shape[2]), picked).astype(float), side)
+        titles = [f"band {band + 1}" if nm is None else f"{nm[band]:g} nm" for band in picked]
+        figure = cube_figures.band_sheet(planes, titles, brightest(planes))
+    elif places:
+        backdrop = None if raster.is_table or nm is None else preview(raster)
+        figure = cube_figures.spectra_plot(
+            nm, shown.spectra, backdrop, raster.shape[:2], list(dict.fromkeys(places))
+        )
+    else:
+        raise FastsrError(f"{path.suffix} is for --bands and --at. Give a preview a name that ends in .png.")
+    cube_figures.save(figure, path, raster.name, raster.quantity or "value")
+
+
+def show(
+    cube: str | os.PathLike[str],
+    output: str | os.PathLike[str] | None = None,
+    *,
+    bands: Wavelengths | None = None,
+    at: Point | Sequence[Point] = (),
+    wavelengths: Wavelengths | None = None,
+    scale: float | None = None,
+    variable: str | None = None,
+    scene: str | None = None,
+    force: bool = False,
+) -> Shown:
+    """Draw a preview; or the ``bands`` nearest some wavelengths, or ``"all"``; or the spectra ``at`` points.
+
+    Points are (row, column), from 0. Their spectra are returned too, and are written as a table if ``output``
+    ends in .csv. A table of spectra is always drawn as spectra. ``scene`` is another name for ``variable``.
+    """
+    raster = _open(cube, variable or scene, wavelengths, scale)
+    path = None if output is None else _output_path(output, raster, force)
+    places = _places(raster, at)
+    if places and bands is not None:
+        raise FastsrError(
+            "--bands draws a cube's planes, and --at or a table its spectra. Ask for one at a time."
+        )
+    as_table = path is None or path.suffix.lower() == ".csv"
+    if as_table and not places:
+        raise FastsrError("Name a picture with -o PICTURE.png, or points with --at ROW,COLUMN.")
+    nm = None if raster.wavelengths is None else raster.wavelengths.tolist()
+    shown = Shown(None if path is None else str(path), nm, _spectra(raster, places) if places else {})
+    if path is not None:
+        with written_aside(path) as aside:
+            if as_table:
+                aside.write_text(shown.table(), encoding="utf-8")
+            else:
+                _draw(raster, aside, bands, places, shown)
+    return shown

@@ -1,0 +1,123 @@
+"""Passes that keep some pixels: all that a Reading gives, or a draw by leverage."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastsr.engine.graphs import Work
+from fastsr.engine.reading import Batch
+from fastsr.engine.sums import Expandable, for_kernels
+from fastsr.kernels.leverage import root_leverage
+from fastsr.kernels.losses import Pixels
+from fastsr.kernels.tiles import TILE, aligned, padded
+
+SURPRISE = 16
+"""No chunk gives more than this many times its share of a sample, however unlike the pilot it is."""
+
+
+def take(pixels: Pixels, rows: np.ndarray) -> Pixels:
+    responses, spectra, gain, floor, weight = pixels
+    return Pixels(responses.take(rows, axis=0), spectra.take(rows, axis=0), gain, floor[rows], weight[rows])
+
+
+def of_bands(pixels: Pixels, bands: slice) -> Pixels:
+    return pixels._replace(spectra=np.ascontiguousarray(pixels.spectra[:, bands]))
+
+
+def join(samples: list[Pixels]) -> Pixels:
+    """One sample from several. Integers stay integers where all have the same scale."""
+    if len(samples) == 1:
+        return samples[0]
+    if len({sample.gain for sample in samples}) > 1:
+        samples = [Pixels(r, np.multiply(s, g, dtype=np.float64), 1.0, f * g, w) for r, s, g, f, w in samples]
+    responses, spectra, gains, floor, weight = zip(*samples, strict=True)
+    return Pixels(
+        np.concatenate(responses),
+        np.concatenate(spectra),
+        gains[0],
+        np.concatenate(floor),
+        np.concatenate(weight),
+    )
+
+
+class Collect(Work):
+    """Every pixel that the Reading gives."""
+
+    def on_chunk(self, batch: Batch) -> list[Pixels]:
+        return [batch.pixels._replace(spectra=batch.pixels.spectra.copy())]
+
+    def combine(self, results: list[list[Pixels]]) -> list[Pixels]:
+        return [sample for samples in results for sample in samples]
+
+    def finish(self, result: list[Pixels]) -> Pixels:
+        return join(result)
+
+
+@dataclass
+class Leverage:
+    """Scores pixels by the root of their leverage on a relative fit."""
+
+    features: Expandable
+    probe: np.ndarray
+    """(features, directions), in the precision to compute in."""
+    typical: np.ndarray
+    """(bands,): the mean spectrum."""
+
+    def __call__(self, pixels: Pixels) -> np.ndarray:
+        dtype: Any = self.probe.dtype
+        probe = padded(self.probe, dtype)  # Only now: workers may have vectors of different widths.
+        typical = padded(self.typical[None] / pixels.gain, dtype)
+        tile, scores = aligned((TILE, probe.shape[1]), dtype), np.empty(len(pixels.weight))
+        root_leverage(self.features.design(dtype), for_kernels(pixels), probe, typical, tile, scores)
+        return np.fmin(scores, 1e30, out=scores)
+
+
+@dataclass
+class Draw(Collect):
+    """Keeps each pixel with a chance that grows with its leverage, and weighs it by the inverse."""
+
+    leverage: Leverage
+    base: float
+    """Added to every score, so that no pixel's weight gets out of hand."""
+    threshold: float
+    """The score at which a pixel is sure to be kept."""
+    share: float
+    """The share of all pixels that is expected."""
+
+    def on_chunk(self, batch: Batch) -> list[Pixels]:
+        return [self(batch.pixels, batch.random("draw"))]
+
+    def __call__(self, pixels: Pixels, random: np.random.Generator) -> Pixels:
+        chance = self.leverage(pixels)
+        chance += self.base
+        chance *= pixels.weight
+        chance /= self.threshold
+        most = SURPRISE * (self.share * pixels.weight.sum() + 16)
+        if chance.sum() > most and np.minimum(chance, 1).sum() > most:
+            chance /= sure_score(chance, np.ones(len(chance)), most)
+        rows = np.flatnonzero(random.random(len(chance)) < chance)
+        sample = take(pixels, rows)
+        return sample._replace(weight=sample.weight / np.minimum(chance[rows], 1))
+
+
+def sure_score(scores: np.ndarray, counts: np.ndarray, size: float) -> float:
+    """The threshold for which ``sum(counts * min(1, scores / threshold))`` is ``size``."""
+    order = np.argsort(scores)[::-1]
+    scores, counts = scores[order], counts[order]
+    sure, rest = np.cumsum(counts) - counts, np.cumsum((counts * scores)[::-1])[::-1]
+    first_unsure = np.argmax(sure + rest / scores >= size)
+    return float(rest[first_unsure] / (size - sure[first_unsure]))
+
+
+def plan_draw(leverage: Leverage, pilot: Pixels, size: int, thinning: bool = False) -> Draw:
+    """A draw of about ``size`` from the pixels that ``pilot`` stands for or, in ``thinning``, from itself."""
+    if not len(pilot.weight):
+        return Draw(leverage, 1.0, 1.0, 1.0)
+    scores = leverage(pilot)
+    base = float(np.median(scores)) / 2 or 1.0
+    if thinning:
+        return Draw(
+            leverage, base, sure_score((scores + base) * pilot.weight, np.ones(len(scores)), size), 1.0
+        )
+    return Draw(leverage, base, sure_score(scores + base, pilot.weight, size), size / pilot.weight.sum())

@@ -1,0 +1,103 @@
+"""The pass that every solver is built on: a loss, its gradient and its Gram matrices, summed over pixels."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from fastsr.engine.graphs import Work
+from fastsr.engine.reading import read_only
+from fastsr.kernels.accumulate import accumulate
+from fastsr.kernels.losses import SQUARES, Loss, Pixels
+from fastsr.kernels.tiles import TILE, aligned, padded, padded_columns, padded_rows
+
+
+class Expandable(Protocol):
+    """What a pass needs of a feature map."""
+
+    @property
+    def count(self) -> int:
+        """How many features there are."""
+
+    @property
+    def products(self) -> int:
+        """How many distinct entries a Gram matrix has."""
+
+    def design(self, dtype: Any) -> Any:
+        """The map as kernels take it, with scratch space for one thread."""
+
+
+class Sums(NamedTuple):
+    """Each is indexed first by group and band. Only A+ and A++ have more than one group."""
+
+    counted: np.ndarray
+    """Values above the floor."""
+    loss: np.ndarray
+    """Squared or absolute errors."""
+    smoothed: np.ndarray
+    aligned: np.ndarray
+    """Slope times error: the value of the dual point that the smoothed loss suggests."""
+    gradient: np.ndarray
+    """(groups, bands, features)."""
+    gram: np.ndarray
+    """(groups, bands, products), with one band standing for all under plain squares."""
+
+    def of_bands(self, bands: slice) -> "Sums":
+        return Sums(*(field if field.shape[1] == 1 else field[:, bands] for field in self))
+
+
+def add_sums(sums: list[Sums]) -> Sums:
+    return Sums(*(sum(fields[1:], fields[0]) for fields in zip(*sums, strict=True)))
+
+
+def for_kernels(pixels: Pixels) -> Pixels:
+    responses, spectra, gain, floor, weight = pixels
+    return Pixels(read_only(responses), read_only(spectra), float(gain), read_only(floor), read_only(weight))
+
+
+@dataclass
+class Accumulate(Work):
+    features: Expandable
+    loss: int
+    coefficients: np.ndarray | None = None
+    """(groups, bands, features), or None for zeros."""
+    smoothing: np.ndarray | None = None
+    """(groups, bands)."""
+    derivatives: int = 2
+    """0 for the loss alone, 1 with its gradient, 2 with its Gram matrices too."""
+    dtype: Any = np.float64
+    groups: int = 1
+
+    def on_pixels(self, pixels: Pixels) -> Sums:
+        return self(pixels)
+
+    def combine(self, results: list[Sums]) -> Sums:
+        return add_sums(results)
+
+    def __call__(self, pixels: Pixels, duals: np.ndarray | None = None) -> Sums:
+        features, dtype, bands = self.features, self.dtype, pixels.spectra.shape[1]
+        width, empty = padded_columns(bands, dtype), np.empty((0, 0, 0), dtype)
+        groups = self.groups if self.coefficients is None else len(self.coefficients)
+        smoothing = np.ones((groups, width), dtype)
+        if self.smoothing is not None:
+            smoothing[:, :bands] = self.smoothing
+        shared = self.loss == SQUARES
+        rows = 4, features.count * (self.derivatives > 0), features.products * (self.derivatives > 1)
+        widths = width, width, padded_columns(1, dtype) if shared else width
+        totals, gradient, gram = (
+            aligned((groups, padded_rows(height), across), np.float64)
+            for height, across in zip(rows, widths, strict=True)
+        )
+        accumulate(
+            features.design(dtype),
+            for_kernels(pixels),
+            Loss(self.loss, smoothing, np.empty((0, 0, 0), np.float32) if duals is None else duals),
+            empty if self.coefficients is None else padded(self.coefficients.mT, dtype),
+            aligned((2, TILE, width), dtype),
+            (totals, gradient, gram),
+        )
+        gram = gram.sum(axis=2, keepdims=True) if shared else gram[..., :bands]
+        count, loss, smoothed, alignment = totals[:, :4, :bands].swapaxes(0, 1)
+        return Sums(
+            count, loss, smoothed, alignment, gradient[:, : rows[1], :bands].mT, gram[:, : rows[2]].mT
+        )

@@ -1,0 +1,71 @@
+"""An evaluation as text: tables for the terminal, and CSV and JSON files."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple
+from itertools import accumulate, zip_longest
+from pathlib import Path
+from typing import Any
+
+from fastsr.atomic import written_aside
+from fastsr.evaluation.report.tables import Cell, Table, left_out, main_tables
+from fastsr.evaluation.results import MEASURES, Evaluation, Result, SceneScore
+
+GAP = "  "
+
+
+def _spell(cell: Cell, marks: bool) -> str:
+    text = "".join(letter if letter.isprintable() else "?" for letter in cell.text)
+    return text + ("*" if cell.marked else " " * marks) + (f" [{cell.published}]" if cell.published else "")
+
+
+def table_text(table: Table) -> str:
+    marks = any(cell.marked for row in table.rows for cell in row)
+    lines = [[_spell(cell, marks) for cell in row] for row in [list(map(Cell, table.headings)), *table.rows]]
+    widths = [max(map(len, column)) for column in zip_longest(*lines, fillvalue="")]
+    above, ends = [], accumulate(count for _, count in table.spans)
+    for (heading, count), end in zip(table.spans, ends, strict=True):
+        room = sum(widths[end - count : end]) + len(GAP) * (count - 1)
+        widths[end - count] += max(len(heading) - room, 0)
+        above.append(heading.rjust(room))
+    body = [GAP.join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]) for first, *rest in lines]
+    return "\n".join(line.rstrip() for line in (table.title, GAP.join(above), *body, table.note) if line)
+
+
+def as_text(evaluation: Evaluation) -> str:
+    return "\n\n".join([*map(table_text, main_tables(evaluation)), left_out(evaluation)])
+
+
+def write_text(path: Path, text: str) -> None:
+    with written_aside(path) as aside:
+        aside.write_text(text, encoding="utf-8", errors="replace")
+
+
+def _write_csv(path: Path, rows: Sequence[dict[str, Any]]) -> None:
+    from fastsr.io.writers.text import text_cell
+
+    def line(values: Iterable[Any]) -> str:
+        cells = (
+            text_cell(v) if isinstance(v, str) else "" if v is None or v != v else repr(v) for v in values
+        )
+        return ",".join(cells) + "\n"
+
+    write_text(path, "".join([line(rows[0]), *(line(row.values()) for row in rows)]))
+
+
+def _scores(result: Result, scores: Result | SceneScore, *others: str) -> dict[str, Any]:
+    row = {"name": result.name, "model": result.model, "method": result.method}
+    row |= {name: getattr(scores, name) for name in (*others, *MEASURES, "seconds")}
+    for light, spread in list(scores.spread.items())[1:]:
+        row |= zip(
+            (f"ciede2000_{light}_{of}" for of in ("mean", "std", "max")), astuple(spread)[1:], strict=True
+        )
+    return row
+
+
+def write_files(evaluation: Evaluation, summary: Path, scenes: Path, everything: Path) -> None:
+    results = evaluation.results
+    _write_csv(summary, [_scores(one, one) | {"training_seconds": one.training_seconds} for one in results])
+    counts = ("scene", "trial", "pixels", "left_out", "floor")
+    _write_csv(scenes, [_scores(result, scene, *counts) for result in results for scene in result.scenes])
+    write_text(everything, json.dumps(evaluation.describe()))

@@ -1,0 +1,170 @@
+"""ENVI cubes and spectral libraries: a text header beside a file of bare values."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from fastsr.errors import FastsrError
+from fastsr.io.arrays import array_raster, calibrated, ignoring
+from fastsr.io.cube import Raster
+from fastsr.io.stored import binary
+from fastsr.io.suffixes import ENVI_DATA, envi_name
+from fastsr.io.units import nanometres, unit_in, wavelengths_in_names
+
+_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
+_BAND_AXIS = {"bsq": 0, "bil": 1, "bip": 2}
+_MAP_FIELDS = (
+    "map info",
+    "coordinate system string",
+    "projection info",
+    "geo points",
+    "rpc info",
+    "pixel size",
+    "x start",
+    "y start",
+)
+_OTHER_FORMATS = re.compile("tiff|hdf|nitf|jpeg|png|bmp|meta")
+_FIELD = re.compile(r"^([^=\n]+)=[ \t]*(\s*\{[^{}]*\}|.*)", re.MULTILINE)
+MAX_HEADER_BYTES = 2**24
+
+
+class Header:
+    """The fields of a header, by their names in lower case."""
+
+    def __init__(self, path: Path) -> None:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            text = file.read(MAX_HEADER_BYTES)
+        if not text.lstrip().upper().startswith("ENVI"):
+            what = "an ESRI header, not" if re.search(r"(?im)^\s*nrows\b", text) else "not"
+            raise FastsrError(
+                f"{path} is {what} an ENVI header, whose first line is ENVI. "
+                "Convert the cube, for instance with `gdal_translate -of ENVI`."
+            )
+        text = re.sub(r"(?m)^[ \t]*;.*", "", text)
+        self.path = path
+        self.fields = {" ".join(key.lower().split()): value.strip() for key, value in _FIELD.findall(text)}
+
+    def words(self, key: str) -> list[str]:
+        return [word.strip() for word in self.fields.get(key, "").strip("{}").split(",") if word.strip()]
+
+    def numbers(self, key: str) -> np.ndarray:
+        try:
+            return np.array(" ".join(self.words(key)).split(), np.float64)
+        except ValueError as error:
+            raise FastsrError(f"{self.path}: `{key}` must hold numbers ({error}).") from error
+
+    def count(self, key: str, default: int | None = None) -> int:
+        numbers = self.numbers(key)
+        if not len(numbers) and default is not None:
+            return default
+        if len(numbers) != 1 or not 0 <= numbers[0] < 2**63 or numbers[0] % 1:
+            raise FastsrError(f"{self.path} needs a line `{key} = N`, with a whole number.")
+        return int(numbers[0])
+
+
+def open_envi(path: Path) -> Raster:
+    """``path`` is the header."""
+    header = Header(path)
+    file_type = header.fields.get("file type", "")
+    if _OTHER_FORMATS.search(file_type.lower()):  # ENVI writes a header beside any file that it annotates.
+        raise FastsrError(
+            f"{path} describes a file of type {file_type}, not bare values. Name that file instead of the "
+            "header, or save it as ENVI Standard."
+        )
+    data, remarks = _data_file(path), []
+    rows, columns, bands = (header.count(key) for key in ("lines", "samples", "bands"))
+    code, order = header.count("data type"), header.count("byte order", 0)
+    interleave = header.fields.get("interleave", "bsq" if bands == 1 else data.suffix[1:]).lower()
+    padding = np.append(header.numbers("major frame offsets"), header.numbers("minor frame offsets"))
+    for sound, cure in (
+        (code in _TYPES, f"`data type` must be one of the real types {', '.join(map(str, _TYPES))}"),
+        (order in (0, 1), "`byte order` must be 0 or 1"),
+        (interleave in _BAND_AXIS, "`interleave` must be bsq, bil or bip"),
+        (not header.count("file compression", 0), "unzip the data, and delete the line `file compression`"),
+        (not padding.any(), "frame offsets are not read. Convert the cube with `gdal_translate -of ENVI`"),
+    ):
+        if not sound:
+            raise FastsrError(f"{path}: {cure}.")
+    if "byte order" not in header.fields and code != 1:
+        remarks.append("The header gives no byte order; little-endian is assumed.")
+
+    dtype, offset = np.dtype("<>"[order] + _TYPES[code]), header.count("header offset", 0)
+    library = "library" in file_type.lower() and bands == 1
+    shape = [rows, columns]
+    if not library:
+        shape.insert(_BAND_AXIS[interleave], bands)
+    stored = binary(data, offset, dtype, tuple(shape))
+    needed, size = rows * columns * bands * dtype.itemsize, data.stat().st_size - offset
+    if needed and size - needed >= max(needed // rows, needed // 100):
+        raise FastsrError(
+            f"{data} has {size:,} bytes of data, but {path.name} describes only {needed:,}. "
+            "Correct its lines, samples, bands, data type or header offset."
+        )
+    kind = "ENVI spectral library" if library else f"ENVI {interleave}"
+    raster = array_raster(stored, kind, None, 1 if library else _BAND_AXIS[interleave])
+
+    good, names = header.numbers("bbl"), header.words("spectra names")
+    if len(good) not in (0, raster.shape[2]):
+        raise FastsrError(f"{path}: `bbl` has {len(good)} entries for {raster.shape[2]} bands.")
+    raster = replace(
+        raster,
+        name=envi_name(path),
+        path=str(path),
+        layout=kind,
+        wavelengths=_wavelengths(header, raster.shape[2], remarks),
+        bad_bands=tuple(np.flatnonzero(good == 0).tolist()),
+        map_info={key: header.fields[key] for key in _MAP_FIELDS if key in header.fields},
+        sample_names=tuple(names) if library and len(names) == rows else None,
+        band_names=_band_names(header, raster.shape[2]),
+        files=(path, data),
+        remarks=tuple(remarks),
+    )
+    return _scaled(ignoring(raster, next(iter(header.numbers("data ignore value").tolist()), None)), header)
+
+
+def _data_file(header: Path) -> Path:
+    names = [header.stem + spelling for suffix in ("", *ENVI_DATA) for spelling in {suffix, suffix.upper()}]
+    found = [path for name in names if (path := header.with_name(name)).is_file()]
+    if not found:
+        raise FastsrError(f"{header} has no data file beside it, such as {header.stem}.img or .raw.")
+    others = [path for path in found[1:] if not path.samefile(found[0])]
+    others = [path for path in others if not path.with_name(f"{path.name}.hdr").exists()]
+    if others and found[0].name != header.stem:
+        raise FastsrError(f"{header} may describe {found[0].name} or {others[0].name}. Rename the other.")
+    return found[0]
+
+
+def _band_names(header: Header, bands: int) -> tuple[str, ...] | None:
+    names = header.words("band names")
+    unnamed = names == [f"Band {band + 1}" for band in range(bands)]  # GDAL always writes these.
+    return tuple(names) if len(names) == bands and not unnamed else None
+
+
+def _wavelengths(header: Header, bands: int, remarks: list[str]) -> np.ndarray | None:
+    stated, unit = header.numbers("wavelength"), header.fields.get("wavelength units", "unknown").lower()
+    if not len(stated):
+        named = wavelengths_in_names(header.words("band names"))
+        return named[1] if named and len(named[0]) == bands else None
+    if "wavenumber" in unit and stated.all():
+        return nanometres(1e7 / stated, 1.0)
+    if unit_in(unit) or unit not in ("unknown", "<unspecified>", ""):
+        return nanometres(stated, unit_in(unit)) if unit_in(unit) else None
+    nm = nanometres(stated)
+    if nm is not None:
+        assumed = "nanometres" if stated[0] >= 100 else "micrometres"
+        remarks.append(f"The header gives no wavelength unit; {assumed} are assumed.")
+    return nm
+
+
+def _scaled(raster: Raster, header: Header) -> Raster:
+    """A reflectance scale factor says all. Without one, gains apply: those to radiance, if it has both."""
+    factor = header.numbers("reflectance scale factor")
+    if len(factor):
+        if len(factor) > 1 or not 0 < factor[0] < np.inf:
+            raise FastsrError(f"{header.path}: `reflectance scale factor` must be one positive number.")
+        return replace(raster, scale=float(factor[0]))
+    kind = next((k for k in ("data", "data reflectance") if f"{k} gain values" in header.fields), "data")
+    gain, offset = header.numbers(f"{kind} gain values"), header.numbers(f"{kind} offset values")
+    return calibrated(raster, gain if len(gain) else 1.0, offset if len(offset) else 0.0)

@@ -1,0 +1,146 @@
+"""TIFF pictures and stacks: interleaved, planar or a page for each band, in strips or tiles."""
+
+import math
+import re
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+
+from fastsr.errors import FastsrError
+from fastsr.io.arrays import array_raster, band_axis, calibrated, ignoring
+from fastsr.io.cube import NO_HINTS, Hints, Raster, check_fits, reading
+from fastsr.io.pictures import likely_encoding, open_picture, upright, with_alpha
+from fastsr.io.stored import Box, Fetch, Stored, binary, within_chunk
+from fastsr.io.units import nanometres, unit_in, wavelengths_in_names
+
+GDAL_METADATA, GDAL_NODATA = 42112, 42113
+_ORIENTATION, _PROFILE = 274, 34675
+_GDAL_ITEM = re.compile(r'<Item name="([^"]*)" sample="(\d+)"[^>]*>([^<]*)')
+
+
+def open_tiff(path: Path, hints: Hints = NO_HINTS) -> Raster:
+    with reading(path, "TIFF"), tifffile.TiffFile(path) as file:
+        pages = _pages(file)
+        page = pages[0]
+        if page.photometric == tifffile.PHOTOMETRIC.PALETTE:
+            return open_picture(path, hints)
+        planes, _, rows, columns, samples = page.shaped
+        space = page.photometric.name
+        if space == "YCBCR" and page.compression == tifffile.COMPRESSION.JPEG and samples == 3:
+            space = "RGB"  # JPEG's decoder converts it, and no other does.
+        if space not in ("RGB", "MINISBLACK", "LINEAR_RAW") or page.imagedepth > 1:
+            raise FastsrError(
+                f"{path} holds {space} values. Save it as RGB, or as grey bands with black at 0."
+            )
+        planar, series = samples == 1, file.series[0]
+        # Beyond 4 GiB, ImageJ describes only the first page of a stack, and the others follow its values.
+        count = series.size // page.size if series.is_truncated else len(pages)
+        if count * planes * samples < (file.imagej_metadata or {}).get("images", 0):
+            raise EOFError("it ends before its last page")
+        if count > 1 and planes * samples > 1:
+            raise FastsrError(f"{path} holds {count} pictures in colour. Save each in a file of its own.")
+        shape = (count * planes, rows, columns) if planar else (rows, columns, samples)
+        stored, axis = _stored(path, file, pages, shape), 0 if planar else 2
+        # tifffile makes pages of an array's first axis, whatever it is.
+        if count > 1 and file.is_shaped:
+            axis = band_axis(shape, hints.bands)
+        raster = array_raster(stored, "TIFF", None, axis)
+        tags = {
+            code: page.tags.valueof(code) for code in (_ORIENTATION, _PROFILE, GDAL_METADATA, GDAL_NODATA)
+        }
+        labels = (file.imagej_metadata or {}).get("Labels") or [one.description for one in pages]
+        if page.dtype.kind == "u" and page.bitspersample not in (8, 16, 32, 64):
+            raster = replace(raster, scale=2.0**page.bitspersample - 1)
+        raster = _described(raster, tags[GDAL_METADATA] or "", labels, tags[GDAL_NODATA])
+
+    bands = raster.shape[2]
+    if bands <= 4:
+        encoding = open_picture(path).encoding if tags[_PROFILE] else likely_encoding(raster.dtype)
+        raster = replace(raster, encoding=encoding)
+    if sum(page.extrasamples[-1:]) > 0 and bands in (2, 4) and hints.bands != bands and _is_alpha(raster):
+        raster = with_alpha(raster, list(range(bands - 1)), bands - 1)
+    return upright(raster, int(tags[_ORIENTATION] or 1))
+
+
+def _pages(file: tifffile.TiffFile) -> list[Any]:
+    """The pages of the first one's size, which leaves out previews."""
+    pages = [page.aspage() for page in file.pages]
+    # tifffile only logs a broken chain of pages, which would pass for a stack with fewer bands.
+    file.filehandle.seek(file.pages.next_page_offset or 0)
+    if file.filehandle.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize):
+        raise EOFError("it ends before its last page")
+    return [page for page in pages if (page.shaped, page.dtype) == (pages[0].shaped, pages[0].dtype)]
+
+
+def _is_alpha(raster: Raster) -> bool:
+    """Writers call any fourth channel alpha. A real one is mostly opaque or clear."""
+    with raster.open() as read:
+        last = read(raster.shape[0] // 2, raster.shape[0] // 2 + 16).values[..., -1]
+    return bool(np.mean((last == 0) | (last == raster.scale)) > 0.5)
+
+
+def _stored(path: Path, file: tifffile.TiffFile, pages: list[Any], shape: tuple[int, int, int]) -> Stored:
+    page = pages[0]
+    series = file.series[0]
+    if series.dataoffset is not None and series.size == math.prod(shape):
+        return binary(path, series.dataoffset, page.dtype.newbyteorder(file.byteorder), shape)
+    piece = (page.tilelength, page.tilewidth) if page.is_tiled else (page.rowsperstrip, page.imagewidth)
+    chunks = (1, *piece) if page.shaped[4] == 1 else (*piece, shape[2])
+    check_fits(path, math.prod(chunks) * page.dtype.itemsize)
+    return Stored(path, shape, page.dtype, partial(_open, path, shape, chunks), chunks)
+
+
+@contextmanager
+def _open(path: Path, shape: tuple[int, ...], chunks: tuple[int, ...]) -> Iterator[Fetch]:
+    grid, lock = [-(-size // step) for size, step in zip(shape, chunks, strict=True)], threading.Lock()
+    with tifffile.TiffFile(path) as file:
+        pages = _pages(file)
+
+        def fetch(box: Box) -> np.ndarray:
+            index, part = within_chunk(box, chunks)
+            number, segment = divmod(int(np.ravel_multi_index(index, grid)), math.prod(grid) // len(pages))
+            page = pages[number]
+            with lock:
+                file.filehandle.seek(page.dataoffsets[segment])
+                packed, decode = file.filehandle.read(page.databytecounts[segment]), page.decode
+            if len(packed) < page.databytecounts[segment]:
+                raise EOFError("it ends early")
+            if not packed:  # GDAL leaves out tiles that hold no data.
+                return np.full(chunks, page.nodata, page.dtype)[part]
+            values = decode(packed, segment, jpegtables=page.jpegtables)[0]
+            return (values[..., 0] if page.shaped[4] == 1 else values[0])[part]
+
+        yield fetch
+
+
+def _described(raster: Raster, gdal: str, labels: list[str], no_data: str | None) -> Raster:
+    """Add the wavelengths, scale and missing value that GDAL's metadata or the pages' labels give."""
+    items: dict[str, dict[int, str]] = defaultdict(dict)
+    for name, band, value in _GDAL_ITEM.findall(gdal):
+        items[name.lower()][int(band)] = value
+    bands = raster.shape[2]
+    lists = {
+        name: [values[i] for i in sorted(values)] for name, values in items.items() if len(values) == bands
+    }
+    named = wavelengths_in_names(lists.get("description", labels))
+    wavelengths = named[1] if named and len(named[0]) == bands else None
+    if "wavelength" in lists:
+        unit = unit_in(lists.get("wavelength_units", [""])[0])
+        wavelengths = nanometres(np.array(lists["wavelength"], float), unit)
+    elif wavelengths is None and "central_wavelength_um" in lists:
+        wavelengths = nanometres(np.array(lists["central_wavelength_um"], float), 1e3)
+    # GDAL writes neither for a band whose scale is 1 and whose offset is 0.
+    gain, offset = (
+        np.array([items[name].get(band, usual) for band in range(bands)], float)
+        for name, usual in (("scale", 1), ("offset", 0))
+    )
+    raster = ignoring(replace(raster, wavelengths=wavelengths), None if no_data is None else float(no_data))
+    return calibrated(raster, gain, offset)

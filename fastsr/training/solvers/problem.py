@@ -1,0 +1,143 @@
+"""What a method is given and what it returns."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from fastsr.engine.graphs import Work
+from fastsr.engine.jobs import Shared, Together
+from fastsr.engine.samples import of_bands
+from fastsr.engine.sums import Accumulate
+from fastsr.kernels.losses import SCORE, Pixels
+from fastsr.models.features import FeatureMap
+
+MAGNITUDES = np.array([float(f"1e{power}") for power in range(-20, 21)])
+"""The paper's coarse gammas. They rise, so that a band with nothing to validate on gets the weakest."""
+BANDS_PER_TASK = 16
+"""Bands are independent. This many fill the vectors of any CPU."""
+
+
+class Data(Protocol):
+    """Some pixels: scenes in a store, or the neighbours of a few anchors. Samples stay on the workers."""
+
+    @property
+    def size(self) -> int:
+        """How many pixels there are, at most."""
+
+    def total(self, work: Work, title: str) -> Awaitable[Any]:
+        """The result of a pass over them all."""
+
+    def pilot(self) -> Awaitable[Pixels]:
+        """A small, uniform sample."""
+
+    def sample(self, problem: "Problem", size: int) -> Awaitable[Pixels]:
+        """All of them if there are at most ``size``, else about that many, weighted to stand for all."""
+
+
+class Fold(NamedTuple):
+    training: tuple[Data, ...]
+    validation: Data
+
+
+@dataclass(frozen=True)
+class Problem:
+    features: FeatureMap
+    bands: int
+    training: tuple[Data, ...]
+    """What the final fit uses."""
+    folds: tuple[Fold, ...]
+    """What gamma is tuned on. Empty where it is given."""
+    shared: Shared
+    gamma: float | None = None
+    components: int | None = None
+    groups: int = 1
+    """Separate regressions, whose pixels lie in equal runs."""
+    seed: int = 0
+    local: bool = False
+    """The pixels are anchors' neighbours: all in memory, and all used."""
+
+    async def by_bands(self, solve: Callable[[slice], Awaitable[Any]]) -> Any:
+        """Solve a few bands at a time, all at once, and join the results."""
+        width = self.bands if self.local else BANDS_PER_TASK
+        return join_bands(await Together(solve(slice(b, b + width)) for b in range(0, self.bands, width)))
+
+
+class Point(NamedTuple):
+    """Coefficients, by group and band."""
+
+    coefficients: np.ndarray
+    """Of the features that kernels compute."""
+    raw: np.ndarray
+    """Of the paper's terms, which the penalty weighs."""
+
+    def where(self, condition: np.ndarray, other: "Point") -> "Point":
+        return Point(*(np.where(condition[..., None], a, b) for a, b in zip(self, other, strict=True)))
+
+    def halfway_to(self, other: "Point") -> "Point":
+        return Point(*((a + b) / 2 for a, b in zip(self, other, strict=True)))
+
+
+@dataclass
+class Solution:
+    """Every array is indexed first by group and band."""
+
+    point: Point
+    gamma: np.ndarray
+    curve: np.ndarray | None = None
+    """The validation MRAE at each of MAGNITUDES, and NaN at those not tried."""
+    report: dict[str, np.ndarray] = field(default_factory=dict)
+    """What else the method has to say of each band."""
+
+
+def join_solutions(solutions: list[Solution], axis: int) -> Solution:
+    def joined(arrays: Iterable[Any]) -> Any:
+        return np.concatenate(list(arrays), axis)
+
+    first = solutions[0]
+    return Solution(
+        Point(*map(joined, zip(*(solution.point for solution in solutions), strict=True))),
+        joined(solution.gamma for solution in solutions),
+        None if first.curve is None else joined(solution.curve for solution in solutions),
+        {key: joined(solution.report[key] for solution in solutions) for key in first.report},
+    )
+
+
+def join_bands(results: list[Any]) -> Any:
+    if isinstance(results[0], Solution):
+        return join_solutions(results, axis=1)
+    if isinstance(results[0], np.ndarray):
+        return np.concatenate(results, axis=1)
+    return type(results[0])(*(join_bands(list(fields)) for fields in zip(*results, strict=True)))
+
+
+class Validation:
+    """Scores coefficients, one set for each fold, by the MRAE over all the folds' held-out pixels."""
+
+    def __init__(self, features: FeatureMap, samples: list[Pixels], bands: slice = slice(None)) -> None:
+        self.features, self.samples = features, [of_bands(sample, bands) for sample in samples]
+
+    def __call__(self, coefficients: Iterable[np.ndarray]) -> np.ndarray:
+        """(groups, bands)."""
+        pairs = zip(coefficients, self.samples, strict=True)
+        sums = [Accumulate(self.features, SCORE, c, derivatives=0)(sample) for c, sample in pairs]
+        scores = sum(s.loss for s in sums) / np.maximum(sum(s.counted for s in sums), 1)
+        return np.where(np.isfinite(scores), scores, np.inf)
+
+
+async def validation_samples(problem: Problem) -> list[Pixels]:
+    return await Together(
+        fold.validation.sample(problem, sample_size(problem, fold.validation)) for fold in problem.folds
+    )
+
+
+TRAINING_SAMPLE = 2**17
+VALIDATION_SAMPLE = 2**16
+
+
+def sample_size(problem: Problem, data: Data) -> int:
+    """The data's share of the pixels that are held in memory."""
+    if data not in problem.training:
+        return VALIDATION_SAMPLE
+    return -(-TRAINING_SAMPLE * data.size // sum(other.size for other in problem.training))
