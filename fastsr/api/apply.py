@@ -15,9 +15,9 @@ from fastsr.choices import ENCODINGS, check_choice
 from fastsr.errors import FastsrError
 from fastsr.io.cube import Hints, check_positive
 from fastsr.io.finding import Sources
+from fastsr.io.stamps import digest
 from fastsr.models.model import Model, load
 from fastsr.progress import log
-from fastsr.store.folder import digest
 
 MOST_REMARKS = 10
 FAR_SHARE = 0.25

@@ -18,7 +18,6 @@ from fastsr.api.scoring_options import (
     listed,
     several,
 )
-from fastsr.atomic import check_writable
 from fastsr.engine.graphs import run
 from fastsr.engine.jobs import Together
 from fastsr.engine.scheduler import open_scheduler
@@ -27,6 +26,7 @@ from fastsr.evaluation.results import Evaluation, Result
 from fastsr.evaluation.scorer import Scorer, require_scores, result_of
 from fastsr.io.channels import misplaced
 from fastsr.io.cube import Raster, check_positive, read_array
+from fastsr.io.outputs import check_writable
 from fastsr.models.model import Model, load
 from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
 from fastsr.progress import log

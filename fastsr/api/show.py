@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from fastsr.api.preview import PREVIEW_SIDE, brightest, preview, shrunk
-from fastsr.atomic import check_writable, written_aside
 from fastsr.batch.formats import canvas_for
 from fastsr.batch.sources import open_raster
 from fastsr.errors import FastsrError
 from fastsr.io.cube import Hints, Raster, check_positive
+from fastsr.io.outputs import check_writable, written_aside
 from fastsr.io.writers.canvas import Sheet
 from fastsr.optics.wavelengths import Wavelengths, describe_wavelengths, parse_wavelengths
 from fastsr.progress import log

@@ -14,12 +14,12 @@ from fastsr.choices import check_choice
 from fastsr.engine.reading import respond_to
 from fastsr.errors import FastsrError
 from fastsr.io.cube import check_positive
+from fastsr.io.stamps import digest
 from fastsr.io.writers.canvas import Sheet
 from fastsr.kernels.outputs import quantise
 from fastsr.optics import srgb
 from fastsr.optics.camera import Camera, Channels, load_camera
 from fastsr.progress import log
-from fastsr.store.folder import digest
 from fastsr.store.reading import open_store
 from fastsr.store.scene import Scene
 from fastsr.threads import checkpoint

@@ -14,7 +14,7 @@ from stat import S_ISDIR
 from typing import NamedTuple
 from uuid import uuid4
 
-from fastsr.atomic import written_aside
+from fastsr.io.outputs import written_aside
 
 HOME = ".fastsr"
 """The hidden folder that holds the ledger, and outputs while they are written."""

@@ -15,8 +15,9 @@ from fastsr.errors import FastsrError
 from fastsr.io import suffixes
 from fastsr.io.cube import Hints
 from fastsr.io.finding import Sources, find_inputs, is_zarr
+from fastsr.io.stamps import digest
 from fastsr.progress import log
-from fastsr.store.folder import Folder, digest
+from fastsr.store.folder import Folder
 
 ONE_FILE = suffixes.PICTURES | suffixes.RAW | suffixes.CONTAINERS | suffixes.TABLES
 """These are opened only by the task that reads them. Others may be several files, or several scenes."""

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import uuid4
 
-from fastsr.atomic import refuse_url
 from fastsr.batch import ledger
 from fastsr.batch.ledger import HOME, Entry
 from fastsr.batch.tasks import share_tasks
@@ -20,6 +19,7 @@ from fastsr.engine.scheduler import Threads, map_tasks, open_scheduler
 from fastsr.errors import FastsrError
 from fastsr.io import suffixes
 from fastsr.io.finding import is_zarr
+from fastsr.io.outputs import refuse_url
 from fastsr.io.writers.canvas import Canvas
 from fastsr.progress import log
 from fastsr.store.locking import locked

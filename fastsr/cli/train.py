@@ -115,7 +115,7 @@ def _summary(model: "Model", output: Path, seconds: float) -> str:
 def train(store: str, output: str, as_json: bool, force: bool, **settings: Any) -> None:
     """Train a model on the scenes of a store."""
     from fastsr.api.train import train
-    from fastsr.atomic import check_writable
+    from fastsr.io.outputs import check_writable
 
     path = check_writable(output, force)
     start = perf_counter()

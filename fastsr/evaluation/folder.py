@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fastsr.atomic import written_aside
 from fastsr.errors import FastsrError
 from fastsr.evaluation.results import Picture, SceneScore, Spread
+from fastsr.io.outputs import written_aside
 from fastsr.models.model import Model, load
 from fastsr.models.model_file import digest, read_model, write_model
 from fastsr.store.locking import locked

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from fastsr.atomic import written_aside
 from fastsr.errors import FastsrError
+from fastsr.io.outputs import written_aside
 
 FORMAT = 1
 HEADER = "fastsr_model"
@@ -56,8 +56,6 @@ def write_model(model: Any, path: Path) -> None:
     arrays[HEADER] = np.array(json.dumps({"format": FORMAT, "model": flatten(model, "", arrays)}).encode())
     with written_aside(path) as aside, aside.open("wb") as file:
         np.savez(file, **arrays)
-        file.flush()
-        os.fsync(file.fileno())
 
 
 def is_model_file(path: str | os.PathLike[str]) -> bool:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsr.io.scratch import scratch
+from fastsr.io.stamps import digest
 from fastsr.store import codec, metadata
-from fastsr.store.folder import digest
 from fastsr.store.levels import Histogram, histogram, levels, merge
 from fastsr.store.metadata import DOCUMENT
 from fastsr.store.scene import Chunk

@@ -1,6 +1,5 @@
 """The folder of a store: on this machine, or behind an fsspec URL."""
 
-import hashlib
 import os
 import shutil
 import socket
@@ -8,13 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fastsr.atomic import written_aside
 from fastsr.errors import FastsrError
-
-
-def digest(facts: object) -> str:
-    """A short name for plain values, which changes when they do."""
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+from fastsr.io.outputs import written_aside
 
 
 @dataclass(frozen=True)

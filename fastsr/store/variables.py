@@ -11,8 +11,9 @@ import zarr
 
 from fastsr.errors import FastsrError
 from fastsr.io.cube import Rows, all_valid, native_dtype, reading, usual_scale
+from fastsr.io.stamps import digest
 from fastsr.io.units import nanometres, unit_in
-from fastsr.store.folder import Folder, digest
+from fastsr.store.folder import Folder
 from fastsr.store.stored import MASK_NAME
 
 WAVELENGTH_NAMES = ("wavelength", "wavelengths", "wl", "wvl", "wave", "lambda", "nm")

@@ -70,6 +70,6 @@ def test_a_save_that_fails_keeps_the_old_file(tmp_path, monkeypatch):
 
     (tmp_path / "model.npz").write_text("old")
     monkeypatch.setattr(np, "savez", fill_the_disk)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(FastsrError, match=r"model\.npz cannot be written: No space"):
         fastsr.load(KEPT / "lr.npz").save(tmp_path / "model.npz")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -13,8 +13,9 @@ from fastsr.engine.scheduler import Scheduler, Threads, map_tasks
 from fastsr.errors import FastsrError
 from fastsr.io.channels import in_order
 from fastsr.io.cube import Raster, Read, all_valid, joined
+from fastsr.io.stamps import digest
 from fastsr.store.draft import Draft, Receipt, combine
-from fastsr.store.folder import Folder, digest
+from fastsr.store.folder import Folder
 from fastsr.store.metadata import DOCUMENT
 from fastsr.store.writing import Writer
 from fastsr.threads import checkpoint, thread_pool

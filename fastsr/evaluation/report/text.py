@@ -7,9 +7,9 @@ from itertools import accumulate, zip_longest
 from pathlib import Path
 from typing import Any
 
-from fastsr.atomic import written_aside
 from fastsr.evaluation.report.tables import Cell, Table, left_out, main_tables
 from fastsr.evaluation.results import MEASURES, Evaluation, Result, SceneScore
+from fastsr.io.outputs import written_aside
 
 GAP = "  "
 

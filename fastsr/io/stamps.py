@@ -1,0 +1,105 @@
+"""Short names for the state of files, by which a run knows what it has done and notices what has changed."""
+
+import hashlib
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fastsr.errors import FastsrError
+
+SAMPLED_FILES = 8
+"""About how many files of a folder are read from."""
+SAMPLED_BLOCKS = 4
+BLOCK_BYTES = 1 << 14
+CLUTTER = (".ds_store", "._", "thumbs.db", "desktop.ini", ".directory", ".nfs", ".fuse_hidden", ".fastsr")
+"""The starts of the names that file managers and file systems leave in folders."""
+
+
+def digest(facts: object) -> str:
+    """A short name for plain values, which changes when they do."""
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+
+def is_clutter(name: str) -> bool:
+    return name.lower().startswith(CLUTTER)
+
+
+def _sample(file: Path) -> int:
+    """A checksum of blocks from the start of a file to its end: of all of it, up to 64 KiB."""
+    checksum = 0
+    with file.open("rb", buffering=0) as stream:
+        last = max(stream.seek(0, os.SEEK_END) - BLOCK_BYTES, 0)
+        for start in sorted({last * block // (SAMPLED_BLOCKS - 1) for block in range(SAMPLED_BLOCKS)}):
+            stream.seek(start)
+            checksum = zlib.crc32(stream.read(BLOCK_BYTES), checksum)
+    return checksum
+
+
+def _files_below(folder: Path) -> list[Path]:
+    files = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not is_clutter(name))
+        files += [Path(parent, name) for name in sorted(names) if not is_clutter(name)]
+    return files
+
+
+def _local_facts(path: Path, strict: bool) -> object:
+    files = _files_below(path) if path.is_dir() else [path]
+    facts: list[object] = []
+    for file in files:
+        about = file.stat()
+        facts.append((file.parts[len(path.parts) :], about.st_size, about.st_mtime_ns))
+        if strict:
+            facts.append((about.st_ino, about.st_ctime_ns))
+    sampled = files[:: max(len(files) // SAMPLED_FILES, 1)]
+    return facts, [_sample(file) for file in sampled if file.is_file()]
+
+
+def _remote_facts(url: str) -> object:
+    from fsspec import url_to_fs
+
+    system, root = url_to_fs(url)
+    system.invalidate_cache()
+    return [
+        (name, about["size"], str(about.get("mtime") or about.get("ETag") or about.get("etag")))
+        for name, about in sorted(system.find(root, detail=True).items())
+        if not is_clutter(name.rpartition("/")[2])
+    ]
+
+
+def stamp(*paths: str | os.PathLike[str], strict: bool = False) -> str:
+    """Changes when any of these files, folders or URLs does, or goes. Moving or renaming them keeps it.
+
+    It rests on sizes, times and a sample of the bytes, so it is quick however large they are. ``strict`` also
+    notices every copy and change of permissions: it is for callers to whom a false alarm costs only time.
+    """
+    facts = []
+    for path in map(os.fspath, paths):
+        try:
+            facts.append(_remote_facts(path) if "://" in path else _local_facts(Path(path), strict))
+        except OSError:  # Whoever reads it will say what is wrong.
+            facts.append(None)
+    return digest(facts)
+
+
+@contextmanager
+def unchanged(
+    label: str, before: str, *paths: str | os.PathLike[str], strict: bool = False
+) -> Iterator[None]:
+    """Refuse what the block read, unless ``paths`` still have the stamp ``before`` when it ends.
+
+    Take that stamp before reading their headers. If the block fails and they have changed, that is the cause.
+    """
+
+    def check() -> None:
+        if stamp(*paths) != before:
+            raise FastsrError(f"{label} changed while it was read. Run the command again once it is whole.")
+
+    try:
+        yield
+    except Exception:
+        check()
+        raise
+    check()
