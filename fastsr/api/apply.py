@@ -13,8 +13,8 @@ from fastsr.batch.reconstruction import Counts, Reconstruction, Tally, add_count
 from fastsr.batch.runner import Batch, output_folder, run_batch
 from fastsr.choices import ENCODINGS, check_choice
 from fastsr.errors import FastsrError
-from fastsr.io.cube import Hints, check_positive
-from fastsr.io.finding import Sources
+from fastsr.io.finding import Inputs
+from fastsr.io.source import Hints, check_positive
 from fastsr.io.stamps import digest
 from fastsr.models.model import Model, load
 from fastsr.progress import log
@@ -70,7 +70,7 @@ def _remark(tally: Tally, model: Model) -> None:
 
 def apply(
     model: Model | str | os.PathLike[str],
-    inputs: Sources,
+    inputs: Inputs,
     output: str | os.PathLike[str],
     *,
     format: str | None = None,

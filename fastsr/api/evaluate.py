@@ -25,8 +25,8 @@ from fastsr.errors import FastsrError
 from fastsr.evaluation.results import Evaluation, Result
 from fastsr.evaluation.scorer import Scorer, require_scores, result_of
 from fastsr.io.channels import misplaced
-from fastsr.io.cube import Raster, check_positive, read_array
 from fastsr.io.outputs import check_writable
+from fastsr.io.source import Source, check_positive, read_array
 from fastsr.models.model import Model, load
 from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
 from fastsr.progress import log
@@ -168,5 +168,5 @@ def colours_of(wavelengths: np.ndarray, quantity: str | None, cube: np.ndarray) 
     about: dict[str, Any] = {"name": "scene", "path": "scene", "layout": "array", "quantity": quantity}
     reader = partial(read_array, cube)
     return preview(
-        Raster(shape=cube.shape, dtype=cube.dtype, reader=reader, wavelengths=wavelengths, **about)
+        Source(shape=cube.shape, dtype=cube.dtype, reader=reader, wavelengths=wavelengths, **about)
     )

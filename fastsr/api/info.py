@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from fastsr.batch.sources import open_rasters
-from fastsr.io.cube import Hints, Raster
 from fastsr.io.finding import find_inputs, is_zarr
+from fastsr.io.opening import open_sources
+from fastsr.io.source import Hints, Source
 
 
 def info(path: str | os.PathLike[str], *, variable: str | None = None) -> dict[str, Any]:
@@ -29,7 +29,7 @@ def info(path: str | os.PathLike[str], *, variable: str | None = None) -> dict[s
             return {"kind": "model", "path": path, **load(path).describe()}
     inputs = [path] if Path(path).is_file() else find_inputs(path)
     hints = Hints(variable=variable, spectra=all(map(os.path.isfile, inputs)))
-    found = [_raster(raster) for one in inputs for raster in open_rasters(one, hints)]
+    found = [_raster(raster) for one in inputs for raster in open_sources(one, hints)]
     return found[0] if len(found) == 1 else {"kind": "inputs", "path": path, "inputs": found}
 
 
@@ -61,7 +61,7 @@ def _curves(path: Path) -> dict[str, Any]:
     return {"kind": "curves", "path": str(path), "wavelengths": wavelengths.tolist(), "channels": list(names)}
 
 
-def _raster(raster: Raster) -> dict[str, Any]:
+def _raster(raster: Source) -> dict[str, Any]:
     picture = raster.shape[2] <= 4 and raster.wavelengths is None
     return {
         "kind": "table" if raster.is_table else "picture" if picture else "cube",

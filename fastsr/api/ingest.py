@@ -12,12 +12,12 @@ from typing import Any
 from fastsr.api.ingestion.bands import at_wavelengths, store_wavelengths, with_scale, with_wavelengths
 from fastsr.api.ingestion.copying import plan_copy, run_copies, stamp
 from fastsr.api.ingestion.pairing import channel_names, encoding_of, linear, pair
-from fastsr.batch.sources import open_rasters
 from fastsr.choices import ENCODINGS, QUANTITIES, check_choice
 from fastsr.engine.scheduler import open_scheduler
 from fastsr.errors import FastsrError
-from fastsr.io.cube import Hints, Raster
-from fastsr.io.finding import Sources, find_inputs
+from fastsr.io.finding import Inputs, find_inputs
+from fastsr.io.opening import open_sources
+from fastsr.io.source import Hints, Source
 from fastsr.optics.wavelengths import Wavelengths, parse_wavelengths
 from fastsr.progress import log
 from fastsr.store.writing import open_writer
@@ -35,7 +35,7 @@ class Ingested:
 
 
 def ingest(
-    sources: Sources,
+    sources: Inputs,
     store: str | os.PathLike[str],
     *,
     wavelengths: Wavelengths | None = None,
@@ -43,7 +43,7 @@ def ingest(
     scale: float | None = None,
     variable: str | None = None,
     quantity: str | None = None,
-    responses: Sources | None = None,
+    responses: Inputs | None = None,
     encoding: str | None = None,
     response_scale: float | None = None,
     force: bool = False,
@@ -63,7 +63,7 @@ def ingest(
     grid = None if resample is None else parse_wavelengths(resample, "--resample")
     hints = Hints(None if given is None else len(given), variable, spectra=True)
     paths = _find(sources, store, spectra=True)
-    cubes = [cube for path in paths for cube in open_rasters(path, hints)]
+    cubes = [cube for path in paths for cube in open_sources(path, hints)]
     _report(cubes)
     cubes = [with_scale(with_wavelengths(cube, given), scale, "--scale", quantity) for cube in cubes]
     _check_names(cubes)
@@ -71,13 +71,13 @@ def ingest(
     if dropped := len(grid if grid is not None else range(cubes[0].shape[2])) - len(bands):
         log.warning("Left out %d bands that are marked as bad.", dropped)
 
-    measured: list[Raster | None] = [None] * len(cubes)
+    measured: list[Source | None] = [None] * len(cubes)
     channels = None
     if responses:
         # Pictures may lie in one folder with their cubes.
         found, taken = _find(responses, store, spectra=False), set(paths)
         found = [path for path in found if path not in taken] or found
-        paired = pair(cubes, [raster for path in found for raster in open_rasters(path)])
+        paired = pair(cubes, [raster for path in found for raster in open_sources(path)])
         _report(paired)
         (encoding,) = {encoding_of(cube, one, encoding) for cube, one in zip(cubes, paired, strict=True)}
         measured = [linear(with_scale(one, response_scale, "--response-scale"), encoding) for one in paired]
@@ -117,13 +117,13 @@ def _explaining_a_full_disk(store: str | os.PathLike[str]) -> Iterator[None]:
         ) from error
 
 
-def _find(sources: Sources, store: str | os.PathLike[str], spectra: bool) -> list[str]:
+def _find(sources: Inputs, store: str | os.PathLike[str], spectra: bool) -> list[str]:
     """Paths that mean the same on a worker, whatever its working folder."""
     found = find_inputs(sources, spectra=spectra, skip=Path(store))
     return [path if "://" in path else str(Path(path).absolute()) for path in found]
 
 
-def _report(rasters: list[Raster]) -> None:
+def _report(rasters: list[Source]) -> None:
     """Say how the files are read: once for each layout, and once for each remark."""
     layouts, remarks = Counter(raster.layout for raster in rasters), dict[str, str]()
     for raster in rasters:
@@ -136,8 +136,8 @@ def _report(rasters: list[Raster]) -> None:
         log.warning("%s: %s", path, remark)
 
 
-def _check_names(cubes: list[Raster]) -> None:
-    seen: dict[str, Raster] = {}
+def _check_names(cubes: list[Source]) -> None:
+    seen: dict[str, Source] = {}
     for cube in cubes:
         if (other := seen.setdefault(cube.name.casefold(), cube)) is not cube:
             raise FastsrError(
@@ -145,7 +145,7 @@ def _check_names(cubes: list[Raster]) -> None:
             )
 
 
-def _known_quantity(cubes: list[Raster]) -> str | None:
+def _known_quantity(cubes: list[Source]) -> str | None:
     known = {cube.quantity: cube.path for cube in cubes if cube.quantity}
     if len(known) > 1:
         raise FastsrError(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.io.cube import Raster
+from fastsr.io.source import Source
 from fastsr.optics import cie, srgb
 from fastsr.progress import log
 
@@ -11,7 +11,7 @@ PREVIEW_SIDE = 2048
 BLOCK_VALUES = 1 << 22
 
 
-def shrunk(raster: Raster, weights: np.ndarray, side: int) -> np.ndarray:
+def shrunk(raster: Source, weights: np.ndarray, side: int) -> np.ndarray:
     """``cube @ weights``, averaged over squares until it fits in ``side``. What is not valid is NaN."""
     rows, columns, bands = raster.shape
     step = -(-max(rows, columns) // side)
@@ -22,7 +22,7 @@ def shrunk(raster: Raster, weights: np.ndarray, side: int) -> np.ndarray:
     height = max(1, BLOCK_VALUES // (columns * bands))
     with raster.open() as read, np.errstate(invalid="ignore", over="ignore"):
         for top in range(0, rows, height):
-            values, mask = read(top, top + height)
+            values, mask, _ = read(top, top + height)
             values = (values if len(used) == bands else values[..., used]).astype(np.float32, copy=False)
             counted = np.ones((len(sums), *values.shape[:2]), np.float32)
             np.matmul(weights, values.mT, counted[:-1].swapaxes(0, 1))
@@ -41,7 +41,7 @@ def brightest(values: np.ndarray) -> float:
     return float(np.percentile(finite, 99.5) or finite.max() or 1) if finite.size else 1.0
 
 
-def preview(raster: Raster) -> np.ndarray:
+def preview(raster: Source) -> np.ndarray:
     """(rows, columns, 3) 8-bit sRGB. All but radiance is lit by D65, so that a flat spectrum is grey."""
     nm = raster.wavelengths
     if nm is None:

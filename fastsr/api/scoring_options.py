@@ -8,7 +8,7 @@ from typing import Any
 
 from fastsr.errors import FastsrError
 from fastsr.evaluation.predictions import Predictions, check_prediction
-from fastsr.io.cube import Hints, check_positive
+from fastsr.io.source import Hints, check_positive
 from fastsr.models.model import Model
 from fastsr.optics.colour_difference import Light, spans_the_visible
 from fastsr.optics.wavelengths import describe_wavelengths
@@ -86,8 +86,8 @@ def find_predictions(
     check_positive("--scale", scale)
     if not (paths := several(folders)):
         return []
-    from fastsr.batch.sources import input_name, open_rasters
     from fastsr.io.finding import find_inputs, is_zarr
+    from fastsr.io.opening import input_name, open_sources
 
     hints, found = Hints(bands=len(store.wavelengths), variable=variable, spectra=True), []
     wanted = {part.scene.name.casefold() for part in parts}
@@ -95,7 +95,7 @@ def find_predictions(
         candidates, rasters = defaultdict(list), {}
         for path in find_inputs(folder, spectra=True):
             if input_name(path).casefold() in wanted or is_zarr(path):
-                for raster in open_rasters(path, hints):
+                for raster in open_sources(path, hints):
                     candidates[raster.name.casefold()].append(raster)
         for scene in (part.scene for part in parts):
             matches = candidates[scene.name.casefold()]

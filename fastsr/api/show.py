@@ -12,10 +12,10 @@ import numpy as np
 
 from fastsr.api.preview import PREVIEW_SIDE, brightest, preview, shrunk
 from fastsr.batch.formats import canvas_for
-from fastsr.batch.sources import open_raster
 from fastsr.errors import FastsrError
-from fastsr.io.cube import Hints, Raster, check_positive
+from fastsr.io.opening import open_source
 from fastsr.io.outputs import check_writable, written_aside
+from fastsr.io.source import Hints, Source, check_positive
 from fastsr.io.writers.canvas import Sheet
 from fastsr.optics.wavelengths import Wavelengths, describe_wavelengths, parse_wavelengths
 from fastsr.progress import log
@@ -47,7 +47,7 @@ class Shown:
         return "\n".join(lines) + "\n"
 
 
-def _pick_bands(raster: Raster, bands: Wavelengths) -> np.ndarray:
+def _pick_bands(raster: Source, bands: Wavelengths) -> np.ndarray:
     nm, count = raster.wavelengths, raster.shape[2]
     if isinstance(bands, str) and bands.lower() == "all":
         if count > MAX_PANELS:
@@ -66,7 +66,7 @@ def _pick_bands(raster: Raster, bands: Wavelengths) -> np.ndarray:
     return distances.argmin(axis=1)
 
 
-def _place(raster: Raster, point: Point) -> tuple[int, int]:
+def _place(raster: Source, point: Point) -> tuple[int, int]:
     rows, columns, _ = raster.shape
     if raster.sample_names and point in raster.sample_names:
         return raster.sample_names.index(point), 0
@@ -87,7 +87,7 @@ def _place(raster: Raster, point: Point) -> tuple[int, int]:
     return row, column
 
 
-def _places(raster: Raster, at: Point | Sequence[Point]) -> list[tuple[int, int]]:
+def _places(raster: Source, at: Point | Sequence[Point]) -> list[tuple[int, int]]:
     points: list[Any] = list(at) if isinstance(at, Iterable) and not isinstance(at, str) else [at]
     if not raster.is_table and points and all(isinstance(point, Integral) for point in points):
         points = [at]  # A lone (row, column).
@@ -101,11 +101,11 @@ def _places(raster: Raster, at: Point | Sequence[Point]) -> list[tuple[int, int]
     return [_place(raster, point) for point in points]
 
 
-def _spectra(raster: Raster, places: list[tuple[int, int]]) -> dict[str, list[float]]:
+def _spectra(raster: Source, places: list[tuple[int, int]]) -> dict[str, list[float]]:
     found, spectra = {}, dict[str, list[float]]()
     with raster.open() as read:
         for row, column in sorted(places):
-            values, mask = read(row, row + 1)
+            values, mask, _ = read(row, row + 1)
             found[row, column] = values[0, column].astype(float) / (raster.scale or 1)
             found[row, column][list(raster.bad_bands) if mask is None or mask[0, column] else ...] = np.nan
     for row, column in dict.fromkeys(places):
@@ -117,16 +117,16 @@ def _spectra(raster: Raster, places: list[tuple[int, int]]) -> dict[str, list[fl
 
 def _open(
     cube: str | os.PathLike[str], variable: str | None, wavelengths: Wavelengths | None, scale: float | None
-) -> Raster:
+) -> Source:
     nm = None if wavelengths is None else parse_wavelengths(wavelengths)
     check_positive("--scale", scale)
-    raster = open_raster(cube, Hints(bands=None if nm is None else len(nm), variable=variable, spectra=True))
+    raster = open_source(cube, Hints(bands=None if nm is None else len(nm), variable=variable, spectra=True))
     for remark in raster.remarks:
         log.info("%s", remark)
     return replace(raster, wavelengths=raster.wavelengths if nm is None else nm, scale=scale or raster.scale)
 
 
-def _output_path(output: str | os.PathLike[str], raster: Raster, force: bool) -> Path:
+def _output_path(output: str | os.PathLike[str], raster: Source, force: bool) -> Path:
     path = check_writable(output, force)
     if path.suffix.lower() not in (*FIGURES, ".csv"):
         raise FastsrError(f"{path} must end in {', '.join(FIGURES)} or .csv.")
@@ -136,7 +136,7 @@ def _output_path(output: str | os.PathLike[str], raster: Raster, force: bool) ->
 
 
 def _draw(
-    raster: Raster, path: Path, bands: Wavelengths | None, places: list[tuple[int, int]], shown: Shown
+    raster: Source, path: Path, bands: Wavelengths | None, places: list[tuple[int, int]], shown: Shown
 ) -> None:
     if not places and bands is None and path.suffix.lower() == ".png":
         colours = preview(raster)

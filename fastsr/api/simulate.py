@@ -13,7 +13,7 @@ from fastsr.batch.runner import Batch, Job, Maker, output_folder, run_batch
 from fastsr.choices import check_choice
 from fastsr.engine.reading import respond_to
 from fastsr.errors import FastsrError
-from fastsr.io.cube import check_positive
+from fastsr.io.source import check_positive
 from fastsr.io.stamps import digest
 from fastsr.io.writers.canvas import Sheet
 from fastsr.kernels.outputs import quantise

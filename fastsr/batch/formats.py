@@ -9,12 +9,12 @@ if TYPE_CHECKING:  # --help lists the formats, and must not load NumPy.
 
 CANVASES = {
     "zarr": ("store.result", "ZarrCanvas"),
-    "envi": ("files.writers.envi", "EnviCanvas"),
-    "tiff": ("files.writers.tiff", "TiffCanvas"),
-    "mat": ("files.writers.matlab", "MatlabCanvas"),
-    "npy": ("files.writers.npy", "NpyCanvas"),
-    "csv": ("files.writers.text", "CsvCanvas"),
-    "png": ("files.writers.png", "PngCanvas"),
+    "envi": ("io.writers.envi", "EnviCanvas"),
+    "tiff": ("io.writers.tiff", "TiffCanvas"),
+    "mat": ("io.writers.matlab", "MatlabCanvas"),
+    "npy": ("io.writers.npy", "NpyCanvas"),
+    "csv": ("io.writers.text", "CsvCanvas"),
+    "png": ("io.writers.png", "PngCanvas"),
 }
 SPECTRA_FORMATS = tuple(name for name in CANVASES if name != "png")
 SPECTRA_BITS = (32, 16)

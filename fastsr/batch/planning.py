@@ -10,11 +10,11 @@ from pathlib import Path
 from fastsr.batch.formats import canvas_for
 from fastsr.batch.ledger import read_ledger, stamp
 from fastsr.batch.runner import Batch, Job
-from fastsr.batch.sources import open_rasters
 from fastsr.errors import FastsrError
 from fastsr.io import suffixes
-from fastsr.io.cube import Hints
-from fastsr.io.finding import Sources, find_inputs, is_zarr
+from fastsr.io.finding import Inputs, find_inputs, is_zarr
+from fastsr.io.opening import open_sources
+from fastsr.io.source import Hints
 from fastsr.io.stamps import digest
 from fastsr.progress import log
 from fastsr.store.folder import Folder
@@ -34,7 +34,7 @@ def _jobs_of(source: str, hints: Hints, format: str | None, read: list[str]) -> 
         yield Job(stem, path, f"{path} {file.st_size}@{file.st_mtime_ns}", file.st_size, canvas, path)
         return
     listing = cache(lambda where: digest(Folder(where).listing()))
-    for raster in open_rasters(path, hints):
+    for raster in open_sources(path, hints):
         read += map(str, raster.files)
         state = (
             listing(raster.path) if is_zarr(path) else digest([stamp(str(f)) for f in raster.files or [path]])
@@ -101,7 +101,7 @@ def _protect(read: list[str], jobs: list[Job], folder: Path) -> None:
                 raise FastsrError(f"An output would replace the input {path}. Choose another folder with -o.")
 
 
-def plan_jobs(inputs: Sources, hints: Hints, format: str | None, batch: Batch) -> list[Job]:
+def plan_jobs(inputs: Inputs, hints: Hints, format: str | None, batch: Batch) -> list[Job]:
     """The jobs for ``inputs``. Those that cannot even be opened are noted in ``batch``."""
     folder = Path(batch.folder)
     sources = find_inputs(inputs, skip=folder)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsr.batch.runner import Job, Maker
-from fastsr.batch.sources import open_file
 from fastsr.errors import FastsrError
-from fastsr.io.cube import Hints, Raster, Read, Rows, usual_scale
+from fastsr.io.opening import open_file
 from fastsr.io.scratch import scratch
+from fastsr.io.source import Hints, Read, Rows, Source, usual_scale
 from fastsr.io.writers.canvas import Canvas, Sheet
 from fastsr.kernels.outputs import quantise, survey
 from fastsr.models.model import Model
@@ -84,7 +84,7 @@ class Reconstruction(Maker):
     """The integer that means 1.0, where ``dtype`` is uint16."""
     _readings: dict[tuple, _Reading] = field(default_factory=dict)
 
-    def _encoding_of(self, raster: Raster) -> str:
+    def _encoding_of(self, raster: Source) -> str:
         expected, eight_bits = self.model.encoding, raster.dtype == np.uint8
         if self.encoding is not None:
             return self.encoding
@@ -98,7 +98,7 @@ class Reconstruction(Maker):
             "with --encoding srgb or --encoding linear. For ordinary photographs, train with --camera srgb."
         )
 
-    def _scale_of(self, raster: Raster) -> float:
+    def _scale_of(self, raster: Source) -> float:
         trained, stated = self.model.scale, raster.scale != usual_scale(raster.dtype)
         if self.scale is not None:
             return self.scale
@@ -116,7 +116,7 @@ class Reconstruction(Maker):
             f"{raster.path} holds {raster.dtype}, {problem}. Give the value that means 1.0 as --scale."
         )
 
-    def _reading(self, raster: Raster) -> _Reading:
+    def _reading(self, raster: Source) -> _Reading:
         if raster.shape[2] != self.model.channels:
             spectra = raster.shape[2] == len(self.model.wavelengths)
             raise FastsrError(
@@ -192,10 +192,10 @@ class Reconstruction(Maker):
                 advance()
         return tallies
 
-    def prepare(self, job: Job) -> Raster:
-        return job.payload if isinstance(job.payload, Raster) else open_file(Path(job.payload), self.hints)
+    def prepare(self, job: Job) -> Source:
+        return job.payload if isinstance(job.payload, Source) else open_file(Path(job.payload), self.hints)
 
-    def write(self, job: Job, raster: Raster, paths: list[str], threads: int) -> Tally:
+    def write(self, job: Job, raster: Source, paths: list[str], threads: int) -> Tally:
         reading = self._reading(raster)
         sheet = Sheet(
             shape=(*raster.shape[:2], len(self.model.wavelengths)),

@@ -10,7 +10,7 @@ from fastsr.engine.scores import Rules, Tallies, Truth, combine_tallies
 from fastsr.errors import FastsrError
 from fastsr.evaluation.results import SceneScore
 from fastsr.evaluation.summary import summarise
-from fastsr.io.cube import Raster, Read
+from fastsr.io.source import Read, Source
 from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
 from fastsr.store.scene import Scene
 from fastsr.threads import checkpoint
@@ -21,13 +21,13 @@ OTHER_UNITS = 20
 
 class Predictions(NamedTuple):
     name: str
-    rasters: dict[str, Raster]
+    rasters: dict[str, Source]
     """By the names of their scenes."""
     scale: float | None
     """The value that means 1.0, if the user gave it."""
 
 
-def check_prediction(raster: Raster, scene: Scene, wavelengths: np.ndarray, scale: float | None) -> None:
+def check_prediction(raster: Source, scene: Scene, wavelengths: np.ndarray, scale: float | None) -> None:
     if raster.shape != (*scene.shape, len(wavelengths)):
         theirs, ours = (
             " x ".join(map(str, shape)) for shape in (raster.shape, (*scene.shape, len(wavelengths)))
@@ -45,13 +45,13 @@ def check_prediction(raster: Raster, scene: Scene, wavelengths: np.ndarray, scal
         raise FastsrError(f"{raster.path} holds {raster.dtype}. Give the value that means 1.0 with --scale.")
 
 
-def _estimates(raster: Raster, read: Read, positions: np.ndarray, scale: float) -> np.ndarray:
+def _estimates(raster: Source, read: Read, positions: np.ndarray, scale: float) -> np.ndarray:
     """(pixels, bands), scaled."""
     _, columns, bands = raster.shape
     if not len(positions):
         return np.empty((0, bands), np.float32)
     top = int(positions[0]) // columns
-    values, mask = read(top, int(positions[-1]) // columns + 1)
+    values, mask, _ = read(top, int(positions[-1]) // columns + 1)
     rows, values = positions - top * columns, values.reshape(-1, bands)
     values = values if len(rows) == len(values) else values[rows]
     if raster.wavelengths is not None and (np.diff(raster.wavelengths) < 0).any():
@@ -65,7 +65,7 @@ def _estimates(raster: Raster, read: Read, positions: np.ndarray, scale: float) 
     return np.asarray(values if scale == 1 else values / np.float32(scale), np.float32)
 
 
-def score_file(raster: Raster, scale: float | None, part: Part, reading: Reading, rules: Rules) -> SceneScore:
+def score_file(raster: Source, scale: float | None, part: Part, reading: Reading, rules: Rules) -> SceneScore:
     """One task for the whole scene, because some formats can only be decoded whole."""
     tallies, light = list[Tallies](), np.zeros(2)
     with raster.open() as read:

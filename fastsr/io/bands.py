@@ -12,15 +12,15 @@ import imagecodecs
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.io.cube import Raster, Read, Rows, all_valid, read_array, reading
+from fastsr.io.source import Read, Rows, Source, all_valid, read_array, reading
 from fastsr.io.stored import SLAB_BYTES
 from fastsr.io.units import nanometres
 from fastsr.threads import checkpoint
 
-OpenBand = Callable[[Path], Raster]
+OpenBand = Callable[[Path], Source]
 
 
-def open_bands(folder: Path, files: dict[float, Path], open_band: OpenBand) -> Raster:
+def open_bands(folder: Path, files: dict[float, Path], open_band: OpenBand) -> Source:
     """``files`` are the bands by their numbers, rising. Numbers that can be wavelengths are taken so."""
     numbers, paths = np.array(list(files)), tuple(files.values())
     in_nm = all("nm" in path.stem.lower() for path in paths)
@@ -38,7 +38,7 @@ def open_bands(folder: Path, files: dict[float, Path], open_band: OpenBand) -> R
             f"{paths[-1].name}. Restore it; or if these are separate pictures, name the files themselves."
         )
     first = open_band(paths[0])
-    raster = Raster(
+    source = Source(
         name=folder.resolve().name if folder.name in ("", "..") else folder.name,
         path=str(folder),
         shape=(*first.shape[:2], len(paths)),
@@ -51,23 +51,23 @@ def open_bands(folder: Path, files: dict[float, Path], open_band: OpenBand) -> R
         files=paths,
     )
     if not all(re.search(r"_ms_\d\d\.png$", path.name, re.IGNORECASE) for path in paths):
-        return raster
+        return source
     if len(paths) == 30 and numbers[0] == 1:
-        return replace(raster, remarks=("It is named like a CAVE scene, but lacks band 31.",))
+        return replace(source, remarks=("It is named like a CAVE scene, but lacks band 31.",))
     if len(paths) != 31:
-        return raster
+        return source
     return replace(
-        raster, layout="CAVE, folder of bands", wavelengths=np.arange(400.0, 701, 10), quantity="reflectance"
+        source, layout="CAVE, folder of bands", wavelengths=np.arange(400.0, 701, 10), quantity="reflectance"
     )
 
 
-def _grey(band: Raster, values: np.ndarray) -> np.ndarray:
+def _grey(band: Source, values: np.ndarray) -> np.ndarray:
     if values.shape[2] > 1 and np.any(values[..., 1:] != values[..., :1]):
         raise FastsrError(f"{band.path} is in colour. Each picture in a folder of bands must be grey.")
     return values[..., 0]
 
 
-def _like(first: Raster, band: Raster) -> Raster:
+def _like(first: Source, band: Source) -> Source:
     if (band.shape[:2], band.dtype, band.scale) != (first.shape[:2], first.dtype, first.scale):
         sizes = [
             f"{b.path} is {b.shape[0]} x {b.shape[1]}, {b.dtype} with a full scale of {b.scale}"
@@ -77,7 +77,7 @@ def _like(first: Raster, band: Raster) -> Raster:
     return band
 
 
-def _decode(first: Raster, path: Path, open_band: OpenBand, plane: np.ndarray) -> np.ndarray | None:
+def _decode(first: Source, path: Path, open_band: OpenBand, plane: np.ndarray) -> np.ndarray | None:
     """Fill the plane, and return its mask."""
     if first.layout == "PNG" and first.shape[2] == 1:
         with reading(path, "a picture"):
@@ -86,7 +86,7 @@ def _decode(first: Raster, path: Path, open_band: OpenBand, plane: np.ndarray) -
                 imagecodecs.png_decode(content, out=plane)
                 return None
     band = _like(first, open_band(path))
-    values, mask = band.read()
+    values, mask, _ = band.read()
     plane[...] = _grey(band, values)
     return mask
 
@@ -97,7 +97,7 @@ def _grey_header(plane: np.ndarray) -> bytes:
 
 
 @contextmanager
-def _read(first: Raster, paths: tuple[Path, ...], open_band: OpenBand) -> Iterator[Read]:
+def _read(first: Source, paths: tuple[Path, ...], open_band: OpenBand) -> Iterator[Read]:
     with ExitStack() as stack:
         if first.nbytes * len(paths) <= SLAB_BYTES:
             # Each file is closed before the next is opened: there may be more bands than file handles.
@@ -115,7 +115,7 @@ def _read(first: Raster, paths: tuple[Path, ...], open_band: OpenBand) -> Iterat
             yield partial(_interleaved, bands, [stack.enter_context(band.open()) for band in bands])
 
 
-def _interleaved(bands: list[Raster], reads: list[Read], start: int, stop: int) -> Rows:
-    values, masks = zip(*(read(start, stop) for read in reads), strict=True)
+def _interleaved(bands: list[Source], reads: list[Read], start: int, stop: int) -> Rows:
+    values, masks, _ = zip(*(read(start, stop) for read in reads), strict=True)
     planes = np.stack(list(map(_grey, bands, values)), axis=1)
     return Rows(planes.transpose(0, 2, 1), all_valid(*masks) if bands[0].has_mask else None)

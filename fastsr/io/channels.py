@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fastsr.errors import FastsrError
-from fastsr.io.arrays import with_bands
-from fastsr.io.cube import Raster
+from fastsr.io.source import Source
+from fastsr.io.stages import with_bands
 
 _SHORT = {"red": "r", "green": "g", "blue": "b"}
 _COUNTING = re.compile(r"\d{1,2}")
@@ -45,7 +45,7 @@ def misplaced(first: Sequence[str], second: Sequence[str]) -> str | None:
     return next((first[i] for i, key in enumerate(_keys(real_names(first))) if places.get(key, i) != i), None)
 
 
-def in_order(raster: Raster, wanted: Sequence[str]) -> Raster:
+def in_order(raster: Source, wanted: Sequence[str]) -> Source:
     """The raster with the ``wanted`` channels. They go by position unless both sides name them."""
     if not (names := raster.band_names):
         return raster

@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.io.arrays import array_raster, calibrated, ignoring
-from fastsr.io.cube import NO_HINTS, Hints, Raster, Read, Reader, Rows, check_positive
+from fastsr.io.arrays import array_source
+from fastsr.io.source import NO_HINTS, Hints, Read, Reader, Rows, Source, check_positive
+from fastsr.io.stages import calibrated, ignoring
 from fastsr.io.stored import Stored, read_stored
 from fastsr.io.units import means_wavelength, nanometres, unit_in
 from fastsr.io.variables import list_arrays
@@ -20,7 +21,7 @@ ARAD = "ARAD_1K"
 """How the layout of NTIRE 2022's cubes begins. The JPEGs that pair with them are linear."""
 
 
-def open_container(path: Path, hints: Hints = NO_HINTS) -> Raster:
+def open_container(path: Path, hints: Hints = NO_HINTS) -> Source:
     kind, arrays = list_arrays(path)
     listed = wavelength_lists(arrays)
     name = choose_array(path, {k: array for k, array in arrays.items() if k not in listed}, hints)
@@ -31,27 +32,27 @@ def open_container(path: Path, hints: Hints = NO_HINTS) -> Raster:
             listed[key] = nm
     wavelengths = next((nm for nm in listed.values() if len(nm) in stored.sizes), None)
     kind += f" variable {name}" if name else ""
-    raster = array_raster(stored, kind, hints.bands if wavelengths is None else len(wavelengths))
-    raster = replace(raster, wavelengths=wavelengths)
+    source = array_source(stored, kind, hints.bands if wavelengths is None else len(wavelengths))
+    source = replace(source, wavelengths=wavelengths)
 
     if name == "rgb" and "rad" in arrays:
         raise FastsrError(
             f"{path} holds spectra and a preview, not responses. Use `fastsr simulate` for those."
         )
     if name == "rad" and "bands" in listed and kind.startswith("MATLAB v7.3") and stored.sizes[-1] > 3:
-        return _icvl(raster, stored)
+        return _icvl(source, stored)
     if name == "ref" and "lbl" in arrays and stored.sizes == (*arrays["lbl"].sizes, 31):
-        return _harvard(raster, arrays["lbl"])
+        return _harvard(source, arrays["lbl"])
     if name == "cube" and "norm_factor" in arrays:
-        return replace(raster, layout=f"{ARAD if 'v7.3' in kind else 'NTIRE 2020'}, {raster.layout}")
+        return replace(source, layout=f"{ARAD if 'v7.3' in kind else 'NTIRE 2020'}, {source.layout}")
     if "full_scale" in arrays:  # `apply` writes both beside 16-bit values.
         scale, no_data = (_number(arrays, key) for key in ("full_scale", "no_data"))
         check_positive(f"The variable full_scale in {path}", scale)
-        return ignoring(replace(raster, scale=scale), no_data)
+        return ignoring(replace(source, scale=scale), no_data)
     packing = {key: np.ravel(value) for key, value in stored.attributes.items()}
     for fill in (*packing.get("_FillValue", ()), *packing.get("missing_value", ())):
-        raster = raster if isinstance(fill, str) else ignoring(raster, fill)
-    return calibrated(raster, packing.get("scale_factor", 1.0), packing.get("add_offset", 0.0))
+        source = source if isinstance(fill, str) else ignoring(source, fill)
+    return calibrated(source, packing.get("scale_factor", 1.0), packing.get("add_offset", 0.0))
 
 
 def _number(arrays: dict[str, Stored], name: str) -> float | None:
@@ -99,12 +100,12 @@ def choose_array(path: Path, arrays: dict[str, Stored], hints: Hints) -> str:
     raise FastsrError(f"{path} holds {cause}: {shown}. Choose one with --variable.")
 
 
-def _icvl(raster: Raster, stored: Stored) -> Raster:
+def _icvl(source: Source, stored: Stored) -> Source:
     """Reversing the stored axes and turning anticlockwise leaves rows along the middle one, last first."""
     bands, rows, columns = stored.shape
     dtype = np.dtype(np.float32)  # Values of 12 bits lose nothing, and a scene takes half the memory.
     return replace(
-        raster,
+        source,
         shape=(rows, columns, bands),
         dtype=dtype,
         layout="ICVL, MATLAB v7.3 variable rad, turned upright",
@@ -114,10 +115,10 @@ def _icvl(raster: Raster, stored: Stored) -> Raster:
     )
 
 
-def _harvard(raster: Raster, labels: Stored) -> Raster:
+def _harvard(source: Source, labels: Stored) -> Source:
     from fastsr.io.tables.table import open_table
 
-    path = Path(raster.path)
+    path = Path(source.path)
     beside = [folder / "calib.txt" for folder in path.absolute().parents[:2]]
     calibration = next(filter(Path.is_file, beside), None)
     if calibration is None:
@@ -128,10 +129,10 @@ def _harvard(raster: Raster, labels: Stored) -> Raster:
     sensitivity = open_table(calibration).read().values.ravel()
     if len(sensitivity) != 31 or not np.all(sensitivity > 0):
         raise FastsrError(f"{calibration} must hold 31 positive numbers, one for each band of {path}.")
-    raster = replace(raster, reader=partial(_read_labelled, raster.reader, labels))
+    source = replace(source, reader=partial(_read_labelled, source.reader, labels))
     return replace(
-        calibrated(raster, 1 / sensitivity),
-        layout=f"Harvard, {raster.layout}, divided by calib.txt",
+        calibrated(source, 1 / sensitivity),
+        layout=f"Harvard, {source.layout}, divided by calib.txt",
         wavelengths=np.arange(420.0, 721, 10),
         has_mask=True,
         files=(path, calibration),

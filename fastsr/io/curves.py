@@ -8,7 +8,7 @@ import numpy as np
 
 from fastsr.errors import FastsrError
 from fastsr.io import suffixes
-from fastsr.io.cube import reading
+from fastsr.io.source import reading
 from fastsr.io.units import look_like_wavelengths, nanometres
 
 

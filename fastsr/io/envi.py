@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.io.arrays import array_raster, calibrated, ignoring
-from fastsr.io.cube import Raster
+from fastsr.io.arrays import array_source
+from fastsr.io.source import Source
+from fastsr.io.stages import calibrated, ignoring
 from fastsr.io.stored import binary
 from fastsr.io.suffixes import ENVI_DATA, envi_name
 from fastsr.io.units import nanometres, unit_in, wavelengths_in_names
@@ -64,7 +65,7 @@ class Header:
         return int(numbers[0])
 
 
-def open_envi(path: Path) -> Raster:
+def open_envi(path: Path) -> Source:
     """``path`` is the header."""
     header = Header(path)
     file_type = header.fields.get("file type", "")
@@ -103,25 +104,25 @@ def open_envi(path: Path) -> Raster:
             "Correct its lines, samples, bands, data type or header offset."
         )
     kind = "ENVI spectral library" if library else f"ENVI {interleave}"
-    raster = array_raster(stored, kind, None, 1 if library else _BAND_AXIS[interleave])
+    source = array_source(stored, kind, None, 1 if library else _BAND_AXIS[interleave])
 
     good, names = header.numbers("bbl"), header.words("spectra names")
-    if len(good) not in (0, raster.shape[2]):
-        raise FastsrError(f"{path}: `bbl` has {len(good)} entries for {raster.shape[2]} bands.")
-    raster = replace(
-        raster,
+    if len(good) not in (0, source.shape[2]):
+        raise FastsrError(f"{path}: `bbl` has {len(good)} entries for {source.shape[2]} bands.")
+    source = replace(
+        source,
         name=envi_name(path),
         path=str(path),
         layout=kind,
-        wavelengths=_wavelengths(header, raster.shape[2], remarks),
+        wavelengths=_wavelengths(header, source.shape[2], remarks),
         bad_bands=tuple(np.flatnonzero(good == 0).tolist()),
         map_info={key: header.fields[key] for key in _MAP_FIELDS if key in header.fields},
         sample_names=tuple(names) if library and len(names) == rows else None,
-        band_names=_band_names(header, raster.shape[2]),
+        band_names=_band_names(header, source.shape[2]),
         files=(path, data),
         remarks=tuple(remarks),
     )
-    return _scaled(ignoring(raster, next(iter(header.numbers("data ignore value").tolist()), None)), header)
+    return _scaled(ignoring(source, next(iter(header.numbers("data ignore value").tolist()), None)), header)
 
 
 def _data_file(header: Path) -> Path:
@@ -158,13 +159,13 @@ def _wavelengths(header: Header, bands: int, remarks: list[str]) -> np.ndarray |
     return nm
 
 
-def _scaled(raster: Raster, header: Header) -> Raster:
+def _scaled(source: Source, header: Header) -> Source:
     """A reflectance scale factor says all. Without one, gains apply: those to radiance, if it has both."""
     factor = header.numbers("reflectance scale factor")
     if len(factor):
         if len(factor) > 1 or not 0 < factor[0] < np.inf:
             raise FastsrError(f"{header.path}: `reflectance scale factor` must be one positive number.")
-        return replace(raster, scale=float(factor[0]))
+        return replace(source, scale=float(factor[0]))
     kind = next((k for k in ("data", "data reflectance") if f"{k} gain values" in header.fields), "data")
     gain, offset = header.numbers(f"{kind} gain values"), header.numbers(f"{kind} offset values")
-    return calibrated(raster, gain if len(gain) else 1.0, offset if len(offset) else 0.0)
+    return calibrated(source, gain if len(gain) else 1.0, offset if len(offset) else 0.0)

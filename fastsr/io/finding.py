@@ -15,10 +15,10 @@ from fastsr.progress import log
 
 _NUMBER = re.compile(r"(\d+(?:\.\d+)?)")
 
-Sources = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+Inputs = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
-def find_inputs(sources: Sources, *, spectra: bool = False, skip: Path | None = None) -> list[str]:
+def find_inputs(sources: Inputs, *, spectra: bool = False, skip: Path | None = None) -> list[str]:
     """Each file, zarr store and folder of bands that ``sources`` name, once. Folders are searched in depth.
 
     A folder yields only the kinds of file that are read, and its tables only if it has nothing else. With

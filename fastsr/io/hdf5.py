@@ -12,7 +12,7 @@ import h5py
 import imagecodecs
 import numpy as np
 
-from fastsr.io.cube import check_fits
+from fastsr.io.source import check_fits
 from fastsr.io.stored import Box, Fetch, Stored, binary, within_chunk
 
 _SHUFFLE, _DEFLATE = h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE

@@ -13,19 +13,19 @@ import numpy as np
 import OpenImageIO as oiio
 
 from fastsr.errors import FastsrError
-from fastsr.io.arrays import changed
-from fastsr.io.cube import (
+from fastsr.io.source import (
     NO_HINTS,
     Hints,
-    Raster,
     Read,
     Reader,
     Rows,
+    Source,
     check_fits,
     check_plausible,
     read_array,
     usual_scale,
 )
+from fastsr.io.stages import changed
 from fastsr.io.stored import in_slabs
 from fastsr.io.units import wavelengths_in_names
 
@@ -42,7 +42,7 @@ _SETTINGS = oiio.ImageSpec()
 _SETTINGS.attribute("oiio:UnassociatedAlpha", 1)
 
 
-def open_picture(path: Path, hints: Hints = NO_HINTS) -> Raster:
+def open_picture(path: Path, hints: Hints = NO_HINTS) -> Source:
     """Alpha becomes the mask. An OpenEXR file gives its spectral channels, unless R, G and B are expected."""
     with _opened(path) as file:
         spec, kind = file.spec(), file.format_name()
@@ -64,7 +64,7 @@ def open_picture(path: Path, hints: Hints = NO_HINTS) -> Raster:
             layout += ", a channel for each band"
         elif len(rgb) == 3 and hints.bands in (None, 3):
             channels = rgb
-    raster = Raster(
+    source = Source(
         name=path.stem,
         path=str(path),
         shape=(spec.height, spec.width, len(channels)),
@@ -76,8 +76,8 @@ def open_picture(path: Path, hints: Hints = NO_HINTS) -> Raster:
         encoding=likely_encoding(dtype, _profile(path, spec, kind)),
     )
     if channels != list(range(len(names))):
-        raster = with_alpha(raster, channels, alpha)
-    return upright(raster, spec.get_int_attribute("Orientation", 1))
+        source = with_alpha(source, channels, alpha)
+    return upright(source, spec.get_int_attribute("Orientation", 1))
 
 
 def _is_padded(bmp: Path) -> bool:
@@ -115,13 +115,13 @@ def _profile(path: Path, spec: Any, kind: str) -> str:
         return "sRGB" if _SRGB_CHUNKS.search(file.read(4096).partition(b"IDAT")[0]) else ""
 
 
-def with_alpha(raster: Raster, channels: list[int], alpha: int | None) -> Raster:
+def with_alpha(source: Source, channels: list[int], alpha: int | None) -> Source:
     """Keep these channels, and mask the pixels that are wholly transparent."""
     return replace(
-        changed(raster, partial(_pick, channels, alpha)),
-        shape=(*raster.shape[:2], len(channels)),
-        layout=raster.layout + ("" if alpha is None else ", alpha as the mask"),
-        has_mask=raster.has_mask or alpha is not None,
+        changed(source, partial(_pick, channels, alpha)),
+        shape=(*source.shape[:2], len(channels)),
+        layout=source.layout + ("" if alpha is None else ", alpha as the mask"),
+        has_mask=source.has_mask or alpha is not None,
     )
 
 
@@ -131,17 +131,17 @@ def _pick(channels: list[int], alpha: int | None, rows: Rows, start: int) -> Row
     )
 
 
-def upright(raster: Raster, orientation: int) -> Raster:
+def upright(source: Source, orientation: int) -> Source:
     """Turn and mirror a picture as its Exif orientation, 1 to 8, says. That needs all of it in memory."""
     if orientation not in range(2, 9):
-        return raster
-    check_fits(raster.path, raster.nbytes)
-    rows, columns, channels = raster.shape
+        return source
+    check_fits(source.path, source.nbytes)
+    rows, columns, channels = source.shape
     return replace(
-        raster,
-        shape=(columns, rows, channels) if orientation > 4 else raster.shape,
-        layout=f"{raster.layout}, turned upright",
-        reader=partial(_read_upright, raster.reader, rows, orientation),
+        source,
+        shape=(columns, rows, channels) if orientation > 4 else source.shape,
+        layout=f"{source.layout}, turned upright",
+        reader=partial(_read_upright, source.reader, rows, orientation),
     )
 
 
@@ -152,7 +152,7 @@ def _read_upright(reader: Reader, height: int, orientation: int) -> Iterator[Rea
         return array[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
 
     with reader() as read:
-        values, mask = read(0, height)
+        values, mask, _ = read(0, height)
     with read_array(turn(values), None if mask is None else turn(mask)) as read:
         yield read
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.io.cube import Raster, Read, read_array, reading
+from fastsr.io.source import Read, Source, read_array, reading
 
 
-def open_raw(path: Path) -> Raster:
+def open_raw(path: Path) -> Source:
     """Demosaiced and upright, with black at 0 and saturation at 65535: no white balance, matrix or curve."""
     try:
         import rawpy
@@ -20,7 +20,7 @@ def open_raw(path: Path) -> Raster:
     with reading(path, "camera raw"), rawpy.imread(str(path)) as raw:
         sizes, channels = raw.sizes, raw.num_colors
     rows, columns = (sizes.width, sizes.height) if sizes.flip & 4 else (sizes.height, sizes.width)
-    return Raster(
+    return Source(
         name=path.stem,
         path=str(path),
         shape=(rows, columns, channels),

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.io.cube import Read, Rows, check_fits, joined, reading
+from fastsr.io.source import Read, Rows, check_fits, joined, reading
 from fastsr.threads import checkpoint
 
 SLAB_BYTES = 2**28
@@ -99,7 +99,7 @@ def _load(path: Path, load: Callable[[], np.ndarray], nbytes: int) -> Iterator[F
 def read_stored(
     stored: Stored, axes: tuple[int, ...], dtype: np.dtype, upside_down: bool = False
 ) -> Iterator[Read]:
-    """A raster's reader. ``axes`` are the stored axes of the rows, the columns (if any) and the bands."""
+    """A source's reader. ``axes`` are the stored axes of the rows, the columns (if any) and the bands."""
     height, row_axis = stored.shape[axes[0]], axes[0]
     row_bytes = math.prod(stored.shape) // height * dtype.itemsize
     order = [*(axis for axis in range(len(stored.shape)) if axis not in axes), *axes]
@@ -147,9 +147,7 @@ def in_slabs(rows: Read, height: int, grain: int, row_bytes: int) -> Read:
         parts = []
         for index in range(start // tall, -(-stop // tall)):
             with locks[index % len(locks)]:
-                values, mask = slab(index)
-            wanted = slice(max(start - index * tall, 0), stop - index * tall)
-            parts.append(Rows(values[wanted], None if mask is None else mask[wanted]))
+                parts.append(slab(index).between(max(start - index * tall, 0), stop - index * tall))
         return joined(parts)
 
     return read

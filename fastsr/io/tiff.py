@@ -15,9 +15,10 @@ import numpy as np
 import tifffile
 
 from fastsr.errors import FastsrError
-from fastsr.io.arrays import array_raster, band_axis, calibrated, ignoring
-from fastsr.io.cube import NO_HINTS, Hints, Raster, check_fits, reading
+from fastsr.io.arrays import array_source, band_axis
 from fastsr.io.pictures import likely_encoding, open_picture, upright, with_alpha
+from fastsr.io.source import NO_HINTS, Hints, Source, check_fits, reading
+from fastsr.io.stages import calibrated, ignoring
 from fastsr.io.stored import Box, Fetch, Stored, binary, within_chunk
 from fastsr.io.units import nanometres, unit_in, wavelengths_in_names
 
@@ -26,7 +27,7 @@ _ORIENTATION, _PROFILE = 274, 34675
 _GDAL_ITEM = re.compile(r'<Item name="([^"]*)" sample="(\d+)"[^>]*>([^<]*)')
 
 
-def open_tiff(path: Path, hints: Hints = NO_HINTS) -> Raster:
+def open_tiff(path: Path, hints: Hints = NO_HINTS) -> Source:
     with reading(path, "TIFF"), tifffile.TiffFile(path) as file:
         pages = _pages(file)
         page = pages[0]
@@ -52,22 +53,22 @@ def open_tiff(path: Path, hints: Hints = NO_HINTS) -> Raster:
         # tifffile makes pages of an array's first axis, whatever it is.
         if count > 1 and file.is_shaped:
             axis = band_axis(shape, hints.bands)
-        raster = array_raster(stored, "TIFF", None, axis)
+        source = array_source(stored, "TIFF", None, axis)
         tags = {
             code: page.tags.valueof(code) for code in (_ORIENTATION, _PROFILE, GDAL_METADATA, GDAL_NODATA)
         }
         labels = (file.imagej_metadata or {}).get("Labels") or [one.description for one in pages]
         if page.dtype.kind == "u" and page.bitspersample not in (8, 16, 32, 64):
-            raster = replace(raster, scale=2.0**page.bitspersample - 1)
-        raster = _described(raster, tags[GDAL_METADATA] or "", labels, tags[GDAL_NODATA])
+            source = replace(source, scale=2.0**page.bitspersample - 1)
+        source = _described(source, tags[GDAL_METADATA] or "", labels, tags[GDAL_NODATA])
 
-    bands = raster.shape[2]
+    bands = source.shape[2]
     if bands <= 4:
-        encoding = open_picture(path).encoding if tags[_PROFILE] else likely_encoding(raster.dtype)
-        raster = replace(raster, encoding=encoding)
-    if sum(page.extrasamples[-1:]) > 0 and bands in (2, 4) and hints.bands != bands and _is_alpha(raster):
-        raster = with_alpha(raster, list(range(bands - 1)), bands - 1)
-    return upright(raster, int(tags[_ORIENTATION] or 1))
+        encoding = open_picture(path).encoding if tags[_PROFILE] else likely_encoding(source.dtype)
+        source = replace(source, encoding=encoding)
+    if sum(page.extrasamples[-1:]) > 0 and bands in (2, 4) and hints.bands != bands and _is_alpha(source):
+        source = with_alpha(source, list(range(bands - 1)), bands - 1)
+    return upright(source, int(tags[_ORIENTATION] or 1))
 
 
 def _pages(file: tifffile.TiffFile) -> list[Any]:
@@ -80,11 +81,11 @@ def _pages(file: tifffile.TiffFile) -> list[Any]:
     return [page for page in pages if (page.shaped, page.dtype) == (pages[0].shaped, pages[0].dtype)]
 
 
-def _is_alpha(raster: Raster) -> bool:
+def _is_alpha(source: Source) -> bool:
     """Writers call any fourth channel alpha. A real one is mostly opaque or clear."""
-    with raster.open() as read:
-        last = read(raster.shape[0] // 2, raster.shape[0] // 2 + 16).values[..., -1]
-    return bool(np.mean((last == 0) | (last == raster.scale)) > 0.5)
+    with source.open() as read:
+        last = read(source.shape[0] // 2, source.shape[0] // 2 + 16).values[..., -1]
+    return bool(np.mean((last == 0) | (last == source.scale)) > 0.5)
 
 
 def _stored(path: Path, file: tifffile.TiffFile, pages: list[Any], shape: tuple[int, int, int]) -> Stored:
@@ -121,12 +122,12 @@ def _open(path: Path, shape: tuple[int, ...], chunks: tuple[int, ...]) -> Iterat
         yield fetch
 
 
-def _described(raster: Raster, gdal: str, labels: list[str], no_data: str | None) -> Raster:
+def _described(source: Source, gdal: str, labels: list[str], no_data: str | None) -> Source:
     """Add the wavelengths, scale and missing value that GDAL's metadata or the pages' labels give."""
     items: dict[str, dict[int, str]] = defaultdict(dict)
     for name, band, value in _GDAL_ITEM.findall(gdal):
         items[name.lower()][int(band)] = value
-    bands = raster.shape[2]
+    bands = source.shape[2]
     lists = {
         name: [values[i] for i in sorted(values)] for name, values in items.items() if len(values) == bands
     }
@@ -142,5 +143,5 @@ def _described(raster: Raster, gdal: str, labels: list[str], no_data: str | None
         np.array([items[name].get(band, usual) for band in range(bands)], float)
         for name, usual in (("scale", 1), ("offset", 0))
     )
-    raster = ignoring(replace(raster, wavelengths=wavelengths), None if no_data is None else float(no_data))
-    return calibrated(raster, gain, offset)
+    source = ignoring(replace(source, wavelengths=wavelengths), None if no_data is None else float(no_data))
+    return calibrated(source, gain, offset)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from fastsr.errors import FastsrError
-from fastsr.io.cube import reading
+from fastsr.io.source import reading
 from fastsr.io.stored import Stored, binary, whole
 
 _MATLAB_TYPES = {"double": "f8", "single": "f4", "logical": "u1"} | {

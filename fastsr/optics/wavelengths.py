@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.io.cube import MAX_BANDS
+from fastsr.io.source import MAX_BANDS
 
 TOLERANCE = 0.01
 """Wavelengths this close, in nm, are the same."""

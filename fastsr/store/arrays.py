@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastsr.errors import FastsrError
-from fastsr.io.cube import all_valid, check_positive, usual_scale
+from fastsr.io.source import all_valid, check_positive, usual_scale
 from fastsr.store.grid import Grid, chunk_dtype
 from fastsr.store.scene import Chunk, Scene, Store
 

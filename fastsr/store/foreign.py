@@ -8,7 +8,7 @@ import numpy as np
 
 from fastsr.errors import FastsrError
 from fastsr.io.channels import real_names
-from fastsr.io.cube import all_valid
+from fastsr.io.source import all_valid
 from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
 from fastsr.store.folder import Folder
 from fastsr.store.grid import Grid, chunk_dtype
@@ -36,10 +36,10 @@ class ForeignScene(Scene):
         if not folder.exists():
             raise folder.unseen()
         window = self.grid.window(index)
-        values, mask = self.spectra.read(*window)
+        values, mask, _ = self.spectra.read(*window)
         responses = None
         if self.responses is not None:
-            measured, valid = self.responses.read(*window)
+            measured, valid, _ = self.responses.read(*window)
             responses = _pixels(measured)
             mask = all_valid(mask, valid)
         start, _ = self.grid.span(index)

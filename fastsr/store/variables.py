@@ -10,7 +10,7 @@ import numpy as np
 import zarr
 
 from fastsr.errors import FastsrError
-from fastsr.io.cube import Rows, all_valid, native_dtype, reading, usual_scale
+from fastsr.io.source import Rows, all_valid, native_dtype, reading, usual_scale
 from fastsr.io.stamps import digest
 from fastsr.io.units import nanometres, unit_in
 from fastsr.store.folder import Folder

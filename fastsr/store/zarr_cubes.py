@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastsr.io.cube import NO_HINTS, Hints, Raster, Read, Rows, usual_encoding
+from fastsr.io.source import NO_HINTS, Hints, Read, Rows, Source, usual_encoding
 from fastsr.io.stored import in_slabs
 from fastsr.store.folder import Folder
 from fastsr.store.reading import open_store, read_root, require_zarr
@@ -37,9 +37,9 @@ def _read_stored(scene: StoredScene, layer: str) -> Iterator[Read]:
     yield in_slabs(rows, grid.rows, grid.height, grid.columns * depth * np.dtype(dtype).itemsize)
 
 
-def _stored_raster(store: Store, scene: StoredScene, layer: str) -> Raster:
+def _stored_raster(store: Store, scene: StoredScene, layer: str) -> Source:
     spectral = layer == "spectra"
-    return Raster(
+    return Source(
         name=scene.name,
         path=f"{store.location}/{scene.name}",
         shape=(*scene.shape, scene.layers[layer].depth),
@@ -62,7 +62,7 @@ def _read_foreign(variable: "Variable") -> Iterator[Read]:
     yield in_slabs(lambda start, stop: variable.read(slice(start, stop)), rows, variable.slab, row_bytes)
 
 
-def _foreign_rasters(folder: Folder, hints: Hints) -> list[Raster]:
+def _foreign_rasters(folder: Folder, hints: Hints) -> list[Source]:
     from fastsr.store.foreign import quantity_of, scene_name
     from fastsr.store.variables import find_variables
 
@@ -77,7 +77,7 @@ def _foreign_rasters(folder: Folder, hints: Hints) -> list[Raster]:
         variables = list(filter(wanted, variables)) or variables
     shared = Counter(map(scene_name, variables))
     return [
-        Raster(
+        Source(
             name=f"{name}_{variable.name}" if shared[name] > 1 else name,
             path=f"{folder}/{variable.array.path}".rstrip("/"),
             shape=variable.shape,
@@ -96,7 +96,7 @@ def _foreign_rasters(folder: Folder, hints: Hints) -> list[Raster]:
     ]
 
 
-def open_zarr_cubes(path: str, hints: Hints = NO_HINTS) -> list[Raster]:
+def open_zarr_cubes(path: str, hints: Hints = NO_HINTS) -> list[Source]:
     """Each cube in one of our stores, a result of ``apply``, or a user's zarr.
 
     ``hints.variable`` picks a scene or a variable. Where a scene has both spectra and responses, the

@@ -9,8 +9,8 @@ import xarray as xr
 from PIL import ImageCms
 
 import fastsr
-from fastsr.batch.sources import open_raster
-from fastsr.io.cube import Hints
+from fastsr.io.opening import open_source
+from fastsr.io.source import Hints
 
 NM = np.arange(400.0, 701, 10)
 RNG = np.random.default_rng(0)
@@ -52,8 +52,8 @@ def test_every_format_is_read_back_with_its_wavelengths(tmp_path, model, format,
     (path,) = fastsr.apply(
         model, save(tmp_path / "a.npy", picture), tmp_path / "out", format=format, bits=bits
     ).written
-    raster = open_raster(path, Hints(spectra=True))
-    values, mask = raster.read()
+    raster = open_source(path, Hints(spectra=True))
+    values, mask, _ = raster.read()
     close(
         np.where(True if mask is None else mask[..., None], values / raster.scale, np.nan),
         picture @ MAP,
@@ -69,7 +69,7 @@ def test_one_image_shared_among_threads(tmp_path, model, monkeypatch, format):
     result = fastsr.apply(
         model, save(tmp_path / "a.npy", picture), tmp_path / "out", format=format, workers=3
     )
-    close(open_raster(result.written[0]).read().values, picture @ MAP)
+    close(open_source(result.written[0]).read().values, picture @ MAP)
     assert result.pixels == 450 * 260
 
 
@@ -105,7 +105,7 @@ def test_float16_is_refused_where_it_would_overflow(tmp_path):
     picture = save(tmp_path / "a.npy", PICTURE)
     with pytest.raises(fastsr.FastsrError, match="float16"):
         fastsr.apply(bright, picture, tmp_path / "out", format="npy", bits=16)
-    raster = open_raster(*fastsr.apply(bright, picture, tmp_path / "out", bits=16).written)
+    raster = open_source(*fastsr.apply(bright, picture, tmp_path / "out", bits=16).written)
     close(raster.read().values / raster.scale / 1e6, PICTURE @ MAP, 1e-4)
 
 
@@ -189,7 +189,7 @@ def test_one_pixel_or_one_line_of_16_channels_gives_240_bands(tmp_path, shape, f
     model = fastsr.fit(responses, responses @ wide, wavelengths=nm, model="lr", method="ls", gamma=0)
     picture = responses[: max(shape)].reshape(*shape, 16)
     result = fastsr.apply(model, save(tmp_path / "a.npy", picture), tmp_path / "out", format=format)
-    raster = open_raster(*result.written)
+    raster = open_source(*result.written)
     assert raster.shape == (*shape, 240)
     close(raster.read().values, picture @ wide)
     close(raster.wavelengths, nm)

@@ -12,7 +12,7 @@ import pytest
 
 import fastsr
 from fastsr import FastsrError
-from fastsr.batch.sources import open_raster
+from fastsr.io.opening import open_source
 from fastsr.io.writers.flat import FlatCanvas
 
 RESPONSES = np.random.default_rng(0).random((50, 3))
@@ -51,7 +51,7 @@ def whole(pattern="[a-d].*"):
     paths = [path for path in Path("out").glob(pattern) if path.suffix != ".img"]
     for path in paths:
         np.testing.assert_allclose(
-            open_raster(path).read().values, np.load(f"in/{path.stem}.npy") @ MAP, rtol=1e-4
+            open_source(path).read().values, np.load(f"in/{path.stem}.npy") @ MAP, rtol=1e-4
         )
     return stems(paths)
 

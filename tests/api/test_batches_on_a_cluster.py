@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from published import NM, cube, save_bands, save_envi, save_icvl
 
 import fastsr
-from fastsr.batch.sources import open_raster
+from fastsr.io.opening import open_source
 from fastsr.store.reading import open_store
 
 
@@ -58,5 +58,5 @@ def test_simulate_and_apply_give_the_same_spectra(address, run, tmp_path, format
     assert "broken.png" in run(*command, status=1).stderr
     kept = fastsr.apply(model, "pictures", "out", format=format).kept
     for name, path in zip("abc", kept, strict=True):
-        assert_array_equal(open_raster(path).read().values, model.apply(np.load(f"pictures/{name}.npy")))
-        assert_array_equal(open_raster(path).wavelengths, NM)
+        assert_array_equal(open_source(path).read().values, model.apply(np.load(f"pictures/{name}.npy")))
+        assert_array_equal(open_source(path).wavelengths, NM)

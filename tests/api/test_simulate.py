@@ -4,7 +4,7 @@ from PIL import Image
 
 import fastsr
 from fastsr import FastsrError
-from fastsr.batch.sources import open_raster
+from fastsr.io.opening import open_source
 from fastsr.optics.camera import load_camera
 from fastsr.store import grid
 from fastsr.store.reading import open_store
@@ -37,7 +37,7 @@ def store(tmp_path, monkeypatch):
 )
 def test_pictures_hold_the_responses(tmp_path, store, options, name, error):
     fastsr.simulate(store, tmp_path / "out", exposure=0.5, **options)
-    raster = open_raster(tmp_path / "out" / name)
+    raster = open_source(tmp_path / "out" / name)
     np.testing.assert_allclose(
         raster.read().values / raster.scale, CUBE @ load_camera(None, NM).curves / 2, atol=error
     )

@@ -4,15 +4,15 @@ import xarray as xr
 from published import cube, save_envi
 
 from fastsr import FastsrError
-from fastsr.batch.sources import open_raster
-from fastsr.io.cube import Hints
+from fastsr.io.opening import open_source
+from fastsr.io.source import Hints
 
 
 def responses(tmp_path, header, wanted):
     """The table's nth column holds n tenths."""
     row = ",".join(f"0.{column}" for column in range(header.count(",") + 1))
     (tmp_path / "t.csv").write_text(f"{header}\n{row}\n{row}\n")
-    raster = open_raster(tmp_path / "t.csv", Hints(len(wanted), channels=tuple(wanted)))
+    raster = open_source(tmp_path / "t.csv", Hints(len(wanted), channels=tuple(wanted)))
     return np.rint(10 * raster.read().values[0, 0]).tolist(), raster.remarks
 
 
@@ -45,5 +45,5 @@ def test_envi_and_zarr_name_their_channels(tmp_path):
     save_envi(tmp_path / "a.img", values, extra="band names = {Blue, Green, Red}", wavelengths=[])
     xr.Dataset({"a": (("y", "x", "channel"), values)}, {"channel": names}).to_zarr(tmp_path / "a.zarr")
     for name in ("a.img", "a.zarr"):
-        raster = open_raster(tmp_path / name, Hints(3, channels=("R", "G", "B")))
+        raster = open_source(tmp_path / name, Hints(3, channels=("R", "G", "B")))
         np.testing.assert_array_equal(raster.read().values, values[..., ::-1])

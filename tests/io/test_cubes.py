@@ -15,10 +15,10 @@ from PIL import Image
 from published import NM, cube, save_bands, save_envi, save_icvl, save_v73
 
 from fastsr import FastsrError
-from fastsr.batch.sources import open_raster
 from fastsr.io import stored
-from fastsr.io.cube import Hints
 from fastsr.io.finding import find_inputs
+from fastsr.io.opening import open_source
+from fastsr.io.source import Hints
 
 CUBE = cube((37, 40, 31))
 FIRST = np.ascontiguousarray(CUBE.transpose(2, 0, 1))
@@ -65,11 +65,11 @@ def test_every_layout_reads_by_rows_from_threads(tmp_path, monkeypatch, name, sm
         monkeypatch.setattr(stored, "SLAB_BYTES", 20_000)
         monkeypatch.setattr("fastsr.io.bands.SLAB_BYTES", 0)
     LAYOUTS[name](tmp_path / name)
-    raster = pickle.loads(pickle.dumps(open_raster(tmp_path / name, Hints(31, spectra=True))))
-    with raster.open() as read, ThreadPoolExecutor(3) as pool:
+    source = pickle.loads(pickle.dumps(open_source(tmp_path / name, Hints(31, spectra=True))))
+    with source.open() as read, ThreadPoolExecutor(3) as pool:
         blocks = list(pool.map(lambda top: read(top, top + 5).values, range(0, 37, 5)))
-    assert raster.shape == CUBE.shape
-    assert all(block.flags.c_contiguous and block.dtype == raster.dtype for block in blocks)
+    assert source.shape == CUBE.shape
+    assert all(block.flags.c_contiguous and block.dtype == source.dtype for block in blocks)
     assert_array_equal(np.concatenate(blocks), CUBE)
 
 
@@ -79,31 +79,31 @@ def test_a_file_cut_short_is_named(tmp_path, name):
     LAYOUTS[name](path)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(FastsrError, match=name):
-        open_raster(path, Hints(31)).read()
+        open_source(path, Hints(31)).read()
 
 
 def test_icvl_knows_its_scale_and_quantity(tmp_path):
-    raster = open_raster(save_icvl(tmp_path / "a.mat", cube()))
-    assert (raster.scale, raster.quantity, raster.wavelengths.tolist()) == (4095, "radiance", NM.tolist())
+    source = open_source(save_icvl(tmp_path / "a.mat", cube()))
+    assert (source.scale, source.quantity, source.wavelengths.tolist()) == (4095, "radiance", NM.tolist())
 
 
 def test_harvard_is_masked_and_calibrated(tmp_path):
     labels, sensitivity = CUBE[..., 0] > 500, np.linspace(0.5, 2, 31)
     scipy.io.savemat(tmp_path / "img1.mat", {"ref": CUBE / 4096, "lbl": labels.astype(float)})
     with pytest.raises(FastsrError, match=r"calib\.txt"):
-        open_raster(tmp_path / "img1.mat")
+        open_source(tmp_path / "img1.mat")
     np.savetxt(tmp_path / "calib.txt", sensitivity)
-    raster = open_raster(*find_inputs(tmp_path, spectra=True))
-    assert_allclose(raster.read().values, CUBE / 4096 / sensitivity)
-    assert_array_equal(raster.read().mask, labels)
-    assert_array_equal(raster.wavelengths, NM + 20)
+    source = open_source(*find_inputs(tmp_path, spectra=True))
+    assert_allclose(source.read().values, CUBE / 4096 / sensitivity)
+    assert_array_equal(source.read().mask, labels)
+    assert_array_equal(source.wavelengths, NM + 20)
 
 
 def test_several_cubes_are_listed(tmp_path):
     scipy.io.savemat(tmp_path / "a.mat", {"one": CUBE, "two": CUBE + 1})
     with pytest.raises(FastsrError, match=r"one \(37 x 40 x 31\), two.*--variable"):
-        open_raster(tmp_path / "a.mat")
-    assert_array_equal(open_raster(tmp_path / "a.mat", Hints(variable="two")).read().values, CUBE + 1)
+        open_source(tmp_path / "a.mat")
+    assert_array_equal(open_source(tmp_path / "a.mat", Hints(variable="two")).read().values, CUBE + 1)
 
 
 def test_cave_in_a_doubled_folder_with_grey_saved_as_colour(tmp_path):
@@ -113,14 +113,14 @@ def test_cave_in_a_doubled_folder_with_grey_saved_as_colour(tmp_path):
         Image.fromarray(values[..., band]).convert("RGBA").save(folder / f"x_ms_{band + 1:02}.png")
     Image.fromarray(values[..., :3]).save(folder / "x_RGB.bmp")
     (folder / "Thumbs.db").write_bytes(b"\0")
-    raster = open_raster(*find_inputs(tmp_path, spectra=True), Hints(spectra=True))
-    assert (raster.name, raster.scale, raster.quantity, raster.wavelengths[-1]) == (
+    source = open_source(*find_inputs(tmp_path, spectra=True), Hints(spectra=True))
+    assert (source.name, source.scale, source.quantity, source.wavelengths[-1]) == (
         "x_ms",
         255,
         "reflectance",
         700,
     )
-    assert_array_equal(raster.read().values, values)
+    assert_array_equal(source.read().values, values)
 
 
 @pytest.mark.parametrize(
@@ -128,14 +128,14 @@ def test_cave_in_a_doubled_folder_with_grey_saved_as_colour(tmp_path):
 )
 def test_a_gap_in_the_bands_is_an_error(tmp_path, numbers, missing):
     with pytest.raises(FastsrError, match=f"lacks band {missing}:"):
-        open_raster(save_bands(tmp_path / "a", cube(), numbers=numbers))
+        open_source(save_bands(tmp_path / "a", cube(), numbers=numbers))
 
 
 @pytest.mark.parametrize("odd", [cube((9, 6, 1)), cube((6, 9, 1), "uint8")])
 def test_the_bands_of_a_folder_must_be_alike(tmp_path, odd):
     Image.fromarray(odd[..., 0]).save(save_bands(tmp_path / "a", cube()) / "b7.png")
     with pytest.raises(FastsrError, match=r"b7\.png is .* must be alike"):
-        open_raster(tmp_path / "a").read()
+        open_source(tmp_path / "a").read()
 
 
 def test_envi_fields(tmp_path):
@@ -143,11 +143,11 @@ def test_envi_fields(tmp_path):
     values[1, 2, 5] = values[:, :, 0] = -9999
     extra = "Data Ignore Value = -9999\nreflectance scale factor = 1e4\nwavelength units = Micrometers\n"
     extra += f"; bands = 2\nmap info = {{UTM, 1, 1}}\nbbl = {{0{', 1' * 30}}}\n"
-    raster = open_raster(save_envi(tmp_path / "a.img", values, extra=extra, wavelengths=NM / 1000))
-    assert (raster.scale, raster.bad_bands, raster.map_info) == (1e4, (0,), {"map info": "{UTM, 1, 1}"})
-    assert np.argwhere(~raster.read().mask).tolist() == [[1, 2]]
-    assert_array_equal(raster.read().values, values)
-    assert_array_equal(raster.wavelengths, NM)
+    source = open_source(save_envi(tmp_path / "a.img", values, extra=extra, wavelengths=NM / 1000))
+    assert (source.scale, source.bad_bands, source.map_info) == (1e4, (0,), {"map info": "{UTM, 1, 1}"})
+    assert np.argwhere(~source.read().mask).tolist() == [[1, 2]]
+    assert_array_equal(source.read().values, values)
+    assert_array_equal(source.wavelengths, NM)
 
 
 @pytest.mark.parametrize(
@@ -162,32 +162,32 @@ def test_envi_fields(tmp_path):
 )
 def test_a_wrong_envi_header_is_refused(tmp_path, line, cause):
     with pytest.raises(FastsrError, match=cause):
-        open_raster(save_envi(tmp_path / "a.img", cube(), extra=line))
+        open_source(save_envi(tmp_path / "a.img", cube(), extra=line))
 
 
 def test_real_files_agree_with_other_readers(data):
     folder = data / "formats"
     wells = next(folder.glob("Wells*.hdr"))
-    assert_array_equal(open_raster(wells).read().values, spectral.envi.open(wells).open_memmap())
+    assert_array_equal(open_source(wells).read().values, spectral.envi.open(wells).open_memmap())
     corn = np.fromfile(folder / "corn-kernel-hyperspectral.raw", "<u2").reshape(31, 580, 43)
     assert_array_equal(
-        open_raster(folder / "corn-kernel-hyperspectral.raw").read().values, corn.swapaxes(1, 2)
+        open_source(folder / "corn-kernel-hyperspectral.raw").read().values, corn.swapaxes(1, 2)
     )
     for name, key in (("cloth_ms_256.mat", "NRD"), ("fullFlor.mat", "Ori")):
-        assert_array_equal(open_raster(folder / name).read().values, scipy.io.loadmat(folder / name)[key])
+        assert_array_equal(open_source(folder / name).read().values, scipy.io.loadmat(folder / name)[key])
     for scene in (data / "cave").iterdir():
         bands = [Image.open(path) for path in sorted(scene.rglob("*_ms_??.png"))]
-        assert_array_equal(open_raster(scene).read().values, np.dstack(bands))
+        assert_array_equal(open_source(scene).read().values, np.dstack(bands))
     for path in folder.glob("S_IMX135_*.png"):
-        assert_array_equal(open_raster(path).read().values, imagecodecs.png_decode(path.read_bytes()))
+        assert_array_equal(open_source(path).read().values, imagecodecs.png_decode(path.read_bytes()))
     for name, cause in (("arcgis.hdr", "ESRI"), ("white_point_selection.mat", "white_spectrum")):
         with pytest.raises(FastsrError, match=cause):
-            open_raster(folder / name)
+            open_source(folder / name)
 
 
 def test_envi_gains_that_lead_to_reflectance(tmp_path):
     extra = f"data reflectance gain values = {{{', '.join(['2e-4'] * 31)}}}"
-    assert open_raster(save_envi(tmp_path / "a.img", cube(), extra=extra)).scale == 5000
+    assert open_source(save_envi(tmp_path / "a.img", cube(), extra=extra)).scale == 5000
 
 
 def test_whole_doubles_in_a_struct_stay_doubles(tmp_path):
@@ -195,24 +195,24 @@ def test_whole_doubles_in_a_struct_stay_doubles(tmp_path):
     path, flags = tmp_path / "a.mat", struct.Struct("<4I")
     scipy.io.savemat(path, {"s": {"x": CUBE}})
     path.write_bytes(path.read_bytes().replace(flags.pack(6, 8, 11, 0), flags.pack(6, 8, 6, 0)))
-    raster = open_raster(path)
-    assert (raster.dtype, raster.scale) == (np.float64, 1)
-    assert_array_equal(raster.read().values, CUBE)
+    source = open_source(path)
+    assert (source.dtype, source.scale) == (np.float64, 1)
+    assert_array_equal(source.read().values, CUBE)
 
 
 def test_a_full_scale_alone_masks_nothing(tmp_path):
     scipy.io.savemat(tmp_path / "a.mat", {"x": CUBE, "full_scale": 4095})
-    raster = open_raster(tmp_path / "a.mat")
-    assert (raster.scale, raster.has_mask) == (4095, False)
+    source = open_source(tmp_path / "a.mat")
+    assert (source.scale, source.has_mask) == (4095, False)
 
 
 def test_netcdf_masks_its_missing_value_and_version_3_is_named(tmp_path):
     with h5py.File(tmp_path / "a.nc", "w") as file:
         file.create_dataset("x", data=CUBE).attrs["missing_value"] = CUBE[0, 0, 0]
-    assert_array_equal(open_raster(tmp_path / "a.nc").read().mask, (CUBE[0, 0, 0] != CUBE).all(axis=2))
+    assert_array_equal(open_source(tmp_path / "a.nc").read().mask, (CUBE[0, 0, 0] != CUBE).all(axis=2))
     scipy.io.netcdf_file(tmp_path / "old.nc", "w").close()
     with pytest.raises(FastsrError, match=r"netCDF-3.*nccopy"):
-        open_raster(tmp_path / "old.nc")
+        open_source(tmp_path / "old.nc")
 
 
 def save_with_gdal(path, planes, scales, nodata=None):
@@ -228,9 +228,9 @@ def save_with_gdal(path, planes, scales, nodata=None):
 def test_gdal_records_no_scale_of_one(tmp_path):
     scales = np.linspace(1, 0.1, 31)
     save_with_gdal(tmp_path / "a.tif", FIRST, scales)
-    raster = open_raster(tmp_path / "a.tif")
-    assert_allclose(raster.read().values / raster.scale, CUBE * scales, rtol=1e-6)
-    assert_array_equal(raster.wavelengths, NM)
+    source = open_source(tmp_path / "a.tif")
+    assert_allclose(source.read().values / source.scale, CUBE * scales, rtol=1e-6)
+    assert_array_equal(source.wavelengths, NM)
 
 
 @pytest.mark.parametrize("slab", [0, 2**20])
@@ -240,7 +240,7 @@ def test_a_folder_of_bands_keeps_their_masks_and_needs_one_scale(tmp_path, monke
     planes[1, 4, 5] = 0
     for band, plane in enumerate(planes):
         save_with_gdal(tmp_path / f"b{band}.tif", plane[None], [1e-4], nodata=0)
-    assert np.argwhere(~open_raster(tmp_path).read().mask).tolist() == [[4, 5]]
+    assert np.argwhere(~open_source(tmp_path).read().mask).tolist() == [[4, 5]]
     save_with_gdal(tmp_path / "b2.tif", planes[2:], [1e-3], nodata=0)
     with pytest.raises(FastsrError, match="full scale of 1000"):
-        open_raster(tmp_path).read()
+        open_source(tmp_path).read()

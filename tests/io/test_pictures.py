@@ -11,9 +11,9 @@ from PIL import Image, ImageOps
 from published import cube
 
 from fastsr import FastsrError
-from fastsr.batch.sources import open_raster
-from fastsr.io.cube import Hints
 from fastsr.io.finding import find_inputs
+from fastsr.io.opening import open_source
+from fastsr.io.source import Hints
 
 PHOTO = cube((40, 56, 3), "uint8")
 
@@ -23,7 +23,7 @@ def test_sixteen_bits_and_alpha_are_exact(tmp_path, monkeypatch, whole):
     monkeypatch.setattr("fastsr.io.pictures.WHOLE_BYTES", whole)
     pixels = np.array([[[1000, 2000, 4095, 30000]], [[1, 2, 3, 0]]], np.uint16)
     (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(pixels))
-    values, mask = open_raster(tmp_path / "a.png").read()
+    values, mask, _ = open_source(tmp_path / "a.png").read()
     assert_array_equal(values, pixels[..., :3])
     assert mask.tolist() == [[True], [False]]
 
@@ -33,36 +33,36 @@ def test_jpeg_is_upright(tmp_path, orientation):
     exif = Image.Exif()
     exif[274] = orientation
     Image.fromarray(PHOTO).save(tmp_path / "a.jpg", exif=exif)
-    raster = open_raster(tmp_path / "a.jpg")
-    assert raster.encoding == "srgb"
-    assert_array_equal(raster.read().values, ImageOps.exif_transpose(Image.open(tmp_path / "a.jpg")))
+    source = open_source(tmp_path / "a.jpg")
+    assert source.encoding == "srgb"
+    assert_array_equal(source.read().values, ImageOps.exif_transpose(Image.open(tmp_path / "a.jpg")))
 
 
 def test_a_tiffs_fourth_channel_is_alpha_only_if_it_looks_so(tmp_path):
     values = cube((8, 9, 4))
     tifffile.imwrite(tmp_path / "data.tif", values, photometric="rgb")
-    assert_array_equal(open_raster(tmp_path / "data.tif").read().values, values)
+    assert_array_equal(open_source(tmp_path / "data.tif").read().values, values)
     Image.fromarray(PHOTO).convert("RGBA").save(tmp_path / "photo.tif")
-    assert_array_equal(open_raster(tmp_path / "photo.tif").read().values, PHOTO)
+    assert_array_equal(open_source(tmp_path / "photo.tif").read().values, PHOTO)
 
 
 def test_a_tiff_of_twelve_bits_has_their_full_scale(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", cube((8, 10, 3)), bitspersample=12)
-    raster = open_raster(tmp_path / "a.tif")
-    assert raster.scale == 4095
-    assert_array_equal(raster.read().values, cube((8, 10, 3)))
+    source = open_source(tmp_path / "a.tif")
+    assert source.scale == 4095
+    assert_array_equal(source.read().values, cube((8, 10, 3)))
 
 
 @pytest.mark.parametrize("space", ["miniswhite", "ycbcr"])
 def test_a_tiff_whose_values_are_not_light_is_refused(tmp_path, space):
     tifffile.imwrite(tmp_path / "a.tif", PHOTO if space == "ycbcr" else PHOTO[..., 0], photometric=space)
     with pytest.raises(FastsrError, match=space.upper()):
-        open_raster(tmp_path / "a.tif")
+        open_source(tmp_path / "a.tif")
 
 
 def test_a_tiff_with_jpeg_inside_is_rgb(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", np.full((32, 32, 3), (200, 90, 30), np.uint8), compression="jpeg")
-    assert open_raster(tmp_path / "a.tif").read().values[9, 9] == pytest.approx([200, 90, 30], abs=2)
+    assert open_source(tmp_path / "a.tif").read().values[9, 9] == pytest.approx([200, 90, 30], abs=2)
 
 
 @pytest.mark.parametrize("tile", [0, 16])
@@ -72,10 +72,10 @@ def test_kaist_gives_its_bands_or_its_colours(tmp_path, tile):
     spec.alpha_channel, spec.tile_width, spec.tile_height = -1, tile, tile
     file = oiio.ImageOutput.create("exr")
     assert file.open(str(tmp_path / "a.exr"), spec) and file.write_image(values) and file.close()
-    raster = open_raster(tmp_path / "a.exr", Hints(spectra=True))
-    assert raster.wavelengths.tolist() == list(range(420, 721, 10))
-    assert_array_equal(raster.read().values, values[..., 3:])
-    assert_array_equal(open_raster(tmp_path / "a.exr", Hints(3)).read().values, values[..., :3])
+    source = open_source(tmp_path / "a.exr", Hints(spectra=True))
+    assert source.wavelengths.tolist() == list(range(420, 721, 10))
+    assert_array_equal(source.read().values, values[..., 3:])
+    assert_array_equal(open_source(tmp_path / "a.exr", Hints(3)).read().values, values[..., :3])
 
 
 @pytest.mark.parametrize("share", [0, 0.7])
@@ -85,7 +85,7 @@ def test_a_picture_cut_short_is_named(tmp_path, name, share):
     Image.fromarray(PHOTO).save(path)
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)])
     with pytest.raises(FastsrError, match=name):
-        open_raster(path).read()
+        open_source(path).read()
 
 
 def test_an_absurd_size_is_refused_on_opening(tmp_path):
@@ -94,7 +94,7 @@ def test_an_absurd_size_is_refused_on_opening(tmp_path):
     png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
     (tmp_path / "a.png").write_bytes(png)
     with pytest.raises(FastsrError, match=r"a\.png"):
-        open_raster(tmp_path / "a.png")
+        open_source(tmp_path / "a.png")
 
 
 def test_numbered_photos_are_separate_inputs(tmp_path):
@@ -111,7 +111,7 @@ def test_numbered_photos_are_separate_inputs(tmp_path):
 
 def test_raw_is_the_sensors_linear_response(data):
     rawpy = pytest.importorskip("rawpy")
-    values = open_raster(data / "formats/colorchart.dng").read().values / 65535
+    values = open_source(data / "formats/colorchart.dng").read().values / 65535
     with rawpy.imread(str(data / "formats/colorchart.dng")) as raw:
         black = raw.black_level_per_channel[0]
         sensor = (raw.raw_image_visible.astype(float) - black) / (raw.white_level - black)
@@ -123,7 +123,7 @@ def test_the_padding_of_a_bmp_is_not_alpha(tmp_path):
     pixels = np.pad(PHOTO[::-1, :, ::-1], [(0, 0), (0, 0), (0, 1)]).tobytes()
     header = struct.pack("<2sI4xIIiiHH24x", b"BM", 54 + len(pixels), 54, 40, 56, 40, 1, 32)
     (tmp_path / "a.bmp").write_bytes(header + pixels)
-    values, mask = open_raster(tmp_path / "a.bmp").read()
+    values, mask, _ = open_source(tmp_path / "a.bmp").read()
     assert_array_equal(values, PHOTO)
     assert mask is None
 
@@ -143,4 +143,4 @@ def test_a_png_of_sixteen_bits_may_declare_a_curve(tmp_path, chunk, encoded):
     png = imagecodecs.png_encode(cube((4, 5, 3)))
     chunk = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
     (tmp_path / "a.png").write_bytes(png[:33] + chunk + png[33:])
-    assert open_raster(tmp_path / "a.png").may_be_encoded == encoded
+    assert open_source(tmp_path / "a.png").may_be_encoded == encoded

@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from fastsr import FastsrError
-from fastsr.batch.sources import open_raster
-from fastsr.io.cube import Hints
+from fastsr.io.opening import open_source
+from fastsr.io.source import Hints
 
 VALUES = [[0.1, 0.25, 0.3], [0.45, 0.5, 0.625]]
 ACROSS = "name,400nm,410nm,420nm\ncrème,0.1,0.25,0.3\ndark skin,0.45,0.5,0.625\n"
@@ -13,7 +13,7 @@ DOWN = "400,0.1,0.45\n410,0.25,0.5\n420,0.3,0.625\n"
 
 def table(tmp_path, text, hints=None, encoding="utf-8"):
     (tmp_path / "t.csv").write_bytes(text.encode(encoding))
-    return open_raster(tmp_path / "t.csv", hints or Hints(spectra=True))
+    return open_source(tmp_path / "t.csv", hints or Hints(spectra=True))
 
 
 @pytest.mark.parametrize("delimiter", [",", ";", "\t", " ", ", "])
@@ -86,14 +86,14 @@ def test_a_doubtful_table_is_refused_with_the_cause(tmp_path, text, cause):
 
 def test_real_tables(data):
     path = data / "reflectance/SpectralReflectance_Classic24_SP64.csv"
-    raster = open_raster(path, Hints(spectra=True))
+    raster = open_source(path, Hints(spectra=True))
     expected = np.loadtxt(path, delimiter=",", skiprows=4, usecols=range(16, 47)) / 100
     assert_allclose(raster.read().values[:, 0] / raster.scale, expected)
     path = data / "reflectance/MacbethColorChecker.dat"
-    assert_allclose(open_raster(path).read().values[:, 0], np.loadtxt(path, delimiter=",")[:, 1:].T)
+    assert_allclose(open_source(path).read().values[:, 0], np.loadtxt(path, delimiter=",")[:, 1:].T)
     for path in (data / "textiles").iterdir():
         expected = np.loadtxt(path, delimiter="," if "resp" in path.name else None)
-        assert_allclose(open_raster(path).read().values[:, 0], expected)
+        assert_allclose(open_source(path).read().values[:, 0], expected)
 
 
 @pytest.mark.parametrize("delimiter", [" ", "\t", ";"])

@@ -51,7 +51,7 @@ def test_values_are_those_that_xarray_decodes(tmp_path, version, order, packing)
     assert (scene.name, scene.shape, store.quantity) == ("mine", (7, 6), "reflectance")
     np.testing.assert_allclose(scaled(scene), expected.reshape(-1, 5), atol=1e-6)
     (raster,) = open_zarr_cubes(str(path))
-    found, mask = raster.read()
+    found, mask, _ = raster.read()
     np.testing.assert_allclose(np.where(mask[..., None], found / raster.scale, np.nan), expected, atol=1e-6)
 
 

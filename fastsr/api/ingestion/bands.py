@@ -6,15 +6,15 @@ from functools import partial
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.io.arrays import changed, with_bands
-from fastsr.io.cube import Raster, Rows, check_positive
+from fastsr.io.source import Rows, Source, check_positive
+from fastsr.io.stages import changed, with_bands
 from fastsr.optics.wavelengths import covered, describe_wavelengths, resampling_matrix, same_wavelengths
 
 STATED_TOLERANCE = 0.51
 """How far, in nm, --wavelengths may be from a file's own. People round them."""
 
 
-def with_wavelengths(raster: Raster, given: np.ndarray | None) -> Raster:
+def with_wavelengths(raster: Source, given: np.ndarray | None) -> Source:
     own, bands = raster.wavelengths, raster.shape[2]
     if own is None and given is None:
         raise FastsrError(
@@ -37,7 +37,7 @@ def with_wavelengths(raster: Raster, given: np.ndarray | None) -> Raster:
     return raster
 
 
-def with_scale(raster: Raster, given: float | None, option: str, quantity: str | None = None) -> Raster:
+def with_scale(raster: Source, given: float | None, option: str, quantity: str | None = None) -> Source:
     check_positive(option, given)
     scale = given or raster.scale
     if scale is None and raster.is_table and raster.dtype.kind == "f":
@@ -52,13 +52,13 @@ def with_scale(raster: Raster, given: float | None, option: str, quantity: str |
     return replace(raster, scale=scale)
 
 
-def _bands(raster: Raster) -> tuple[np.ndarray, np.ndarray]:
+def _bands(raster: Source) -> tuple[np.ndarray, np.ndarray]:
     """The raster's wavelengths, and which of them are good."""
     assert raster.wavelengths is not None
     return raster.wavelengths, raster.good_bands
 
 
-def store_wavelengths(rasters: list[Raster], resample: np.ndarray | None) -> np.ndarray:
+def store_wavelengths(rasters: list[Source], resample: np.ndarray | None) -> np.ndarray:
     """The store's bands: those asked for or those that all share, without any that a source calls bad."""
     target = np.sort(_bands(rasters[0])[0] if resample is None else resample)
     keep = np.ones(len(target), bool)
@@ -86,7 +86,7 @@ def store_wavelengths(rasters: list[Raster], resample: np.ndarray | None) -> np.
     return target[keep]
 
 
-def at_wavelengths(raster: Raster, target: np.ndarray, resample: np.ndarray | None) -> Raster:
+def at_wavelengths(raster: Source, target: np.ndarray, resample: np.ndarray | None) -> Source:
     """The raster at ``store_wavelengths``. Integers stay integers unless bands are mixed."""
     own, good = _bands(raster)
     if same_wavelengths(own, target):

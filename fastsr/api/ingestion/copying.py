@@ -12,7 +12,7 @@ from fastsr.batch.tasks import share_tasks
 from fastsr.engine.scheduler import Scheduler, Threads, map_tasks
 from fastsr.errors import FastsrError
 from fastsr.io.channels import in_order
-from fastsr.io.cube import Raster, Read, all_valid, joined
+from fastsr.io.source import Read, Source, all_valid, joined
 from fastsr.io.stamps import digest
 from fastsr.store.draft import Draft, Receipt, combine
 from fastsr.store.folder import Folder
@@ -29,15 +29,15 @@ TINY_BYTES = 2**15
 @dataclass(frozen=True)
 class Copy:
     draft: Draft
-    spectra: Raster
-    responses: Raster | None
+    spectra: Source
+    responses: Source | None
     rows: int
     """How many to read at once."""
     size: int
     """The source's bytes, as a guess at the work."""
 
 
-def stamp(*rasters: Raster | None) -> str:
+def stamp(*rasters: Source | None) -> str:
     """Changes when the files do, or the way that they are read."""
     facts: list[object] = []
     for raster in filter(None, rasters):
@@ -51,11 +51,11 @@ def stamp(*rasters: Raster | None) -> str:
     return digest(facts)
 
 
-def _stored_dtype(raster: Raster) -> np.dtype:
+def _stored_dtype(raster: Source) -> np.dtype:
     return np.dtype("f8" if raster.is_table else "f4") if raster.dtype.kind == "f" else raster.dtype
 
 
-def plan_copy(writer: Writer, source: Raster, spectra: Raster, responses: Raster | None, stamp: str) -> Copy:
+def plan_copy(writer: Writer, source: Source, spectra: Source, responses: Source | None, stamp: str) -> Copy:
     """``spectra`` is the ``source`` at the store's bands."""
     responses = responses and in_order(responses, writer.channel_names)
     draft = writer.draft(

@@ -8,17 +8,17 @@ from functools import partial
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.io.arrays import changed
 from fastsr.io.channels import in_order, misplaced, real_names
 from fastsr.io.containers import ARAD
-from fastsr.io.cube import Raster, Rows, read_array
+from fastsr.io.source import Rows, Source, read_array
+from fastsr.io.stages import changed
 from fastsr.optics import srgb
 from fastsr.progress import log
 
 _ROLE = re.compile(r"[ _.-](ms|hsi?|cube|spectra|refl(ectances?)?|s?rgb|resp(onses?)?|clean|realworld)$")
 
 
-def pair(cubes: list[Raster], responses: list[Raster]) -> list[Raster]:
+def pair(cubes: list[Source], responses: list[Source]) -> list[Source]:
     """The responses of each cube. Names may differ in case, and by an ending such as _ms or _rgb."""
     if len(cubes) == len(responses) == 1:
         return [_fitted(cubes[0], responses[0])]
@@ -47,12 +47,12 @@ def pair(cubes: list[Raster], responses: list[Raster]) -> list[Raster]:
     return [_fitted(cube, in_order(found[0], names)) for cube, found in zip(cubes, matches, strict=True)]
 
 
-def channel_names(responses: list[Raster]) -> tuple[str, ...]:
+def channel_names(responses: list[Source]) -> tuple[str, ...]:
     """Those of the first that names its channels."""
     return next(filter(None, (real_names(raster.band_names) for raster in responses)), ())
 
 
-def _fitted(cube: Raster, responses: Raster) -> Raster:
+def _fitted(cube: Source, responses: Source) -> Source:
     if cube.shape[:2] != responses.shape[:2]:
         sizes = [
             f"{one.path} has {one.shape[0]} " + ("samples" if one.is_table else f"x {one.shape[1]} pixels")
@@ -76,7 +76,7 @@ def _fitted(cube: Raster, responses: Raster) -> Raster:
     return responses
 
 
-def encoding_of(cube: Raster, responses: Raster, given: str | None) -> str:
+def encoding_of(cube: Source, responses: Source, given: str | None) -> str:
     if given is None and responses.may_be_encoded and not cube.layout.startswith(ARAD):
         raise FastsrError(
             f"{responses.path} has 8 bits or a colour profile, so it may be sRGB-encoded or linear. "
@@ -85,7 +85,7 @@ def encoding_of(cube: Raster, responses: Raster, given: str | None) -> str:
     return given or "linear"
 
 
-def linear(responses: Raster, encoding: str) -> Raster:
+def linear(responses: Source, encoding: str) -> Source:
     if encoding == "linear":
         return responses
     decoded = changed(responses, partial(_decode, responses.scale or 1.0))

@@ -12,7 +12,7 @@ from unicodedata import normalize
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.io.cube import reading
+from fastsr.io.source import reading
 from fastsr.io.text import read_text
 
 MISSING = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none"}

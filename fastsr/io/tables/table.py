@@ -9,7 +9,7 @@ import numpy as np
 
 from fastsr.errors import FastsrError
 from fastsr.io.channels import places_of, rgb_order
-from fastsr.io.cube import NO_HINTS, Hints, Raster, read_array
+from fastsr.io.source import NO_HINTS, Hints, Source, read_array
 from fastsr.io.tables.body import Body, counts_up, find_body
 from fastsr.io.tables.cells import Cells, read_cells
 from fastsr.io.units import (
@@ -27,7 +27,7 @@ _PLACING = ("row", "col", "column")
 _PERCENT = re.compile(r"%\s*[)\]]|%R\b|R\s*%|\bin ?%|percent|ance\W*%", re.IGNORECASE)
 
 
-def open_table(path: Path, hints: Hints = NO_HINTS) -> Raster:
+def open_table(path: Path, hints: Hints = NO_HINTS) -> Source:
     """A text table as a raster of (samples, 1, bands). It is read whole, here."""
     cells = read_cells(path)
     body = find_body(path, cells)
@@ -48,8 +48,8 @@ def open_table(path: Path, hints: Hints = NO_HINTS) -> Raster:
     return _with_scale(table, f"{path.name} {body.titles}") if hints.spectra else table
 
 
-def _table(path: Path, values: np.ndarray, layout: str) -> Raster:
-    return Raster(
+def _table(path: Path, values: np.ndarray, layout: str) -> Source:
+    return Source(
         name=path.stem,
         path=str(path),
         shape=(len(values), 1, values.shape[1]),
@@ -86,7 +86,7 @@ def _wavelength_column(
     return None
 
 
-def _bands_down(path: Path, cells: Cells, body: Body, column: int) -> Raster:
+def _bands_down(path: Path, cells: Cells, body: Body, column: int) -> Source:
     stated = cells.numbers[body.rows, column]
     wavelengths = nanometres(stated, unit_in(body.header[column]) if body.header else None)
     if wavelengths is None:
@@ -101,7 +101,7 @@ def _bands_down(path: Path, cells: Cells, body: Body, column: int) -> Raster:
     return replace(table, wavelengths=wavelengths, sample_names=names if names and all(names) else None)
 
 
-def _bands_across(path: Path, cells: Cells, body: Body, hints: Hints, named: list[int] | None) -> Raster:
+def _bands_across(path: Path, cells: Cells, body: Body, hints: Hints, named: list[int] | None) -> Source:
     """``named`` are the columns of the channels expected, where the header has them all."""
     columns, wavelengths, remarks = _measured(cells, body, hints.bands), None, list[str]()
     if named:
@@ -150,7 +150,7 @@ def _measured(cells: Cells, body: Body, expected: int | None) -> list[int]:
     return body.columns
 
 
-def _with_scale(table: Raster, titles: str) -> Raster:
+def _with_scale(table: Source, titles: str) -> Source:
     """Spectra that reach from 2 to 200 may be percent. Unless the file tells, their scale is unknown."""
     values = table.read().values
     peak = values[np.isfinite(values)].max(initial=0)

@@ -3,11 +3,12 @@
 ::
 
     for path in find_inputs(["photos/", "more/*.tif"]):
-        for raster in open_rasters(path, Hints(bands=3)):
-            values, mask = raster.read()
+        for source in open_sources(path, Hints(bands=3)):
+            values, mask, _ = source.read()
 """
 
 import os
+from importlib import import_module
 from pathlib import Path
 
 from fastsr.errors import FastsrError
@@ -15,22 +16,22 @@ from fastsr.io import suffixes
 from fastsr.io.bands import open_bands
 from fastsr.io.channels import in_order
 from fastsr.io.containers import open_container
-from fastsr.io.cube import NO_HINTS, Hints, Raster
 from fastsr.io.envi import open_envi
 from fastsr.io.finding import band_files, find_inputs, is_zarr
 from fastsr.io.pictures import open_picture
 from fastsr.io.raw import open_raw
+from fastsr.io.source import NO_HINTS, Hints, Source
 
 
-def open_rasters(path: str | os.PathLike[str], hints: Hints = NO_HINTS) -> list[Raster]:
-    """The rasters of one input of ``find_inputs``. Only zarr holds several, and only tables are read here."""
+def open_sources(path: str | os.PathLike[str], hints: Hints = NO_HINTS) -> list[Source]:
+    """The sources of one input of ``find_inputs``. Only zarr holds several, and only tables are read here."""
     file = Path(path)
     if file.is_file():
         return [open_file(file, hints)]
     if is_zarr(os.fspath(path)):
-        from fastsr.store.zarr_cubes import open_zarr_cubes
+        open_zarr_cubes = import_module("fastsr.store.zarr_cubes").open_zarr_cubes
 
-        return [in_order(raster, hints.channels) for raster in open_zarr_cubes(os.fspath(path), hints)]
+        return [in_order(source, hints.channels) for source in open_zarr_cubes(os.fspath(path), hints)]
     if not file.is_dir():
         raise FastsrError(f"{path} does not exist, or is not a file. Check the path.")
     if bands := band_files(file, hints.spectra):
@@ -38,32 +39,32 @@ def open_rasters(path: str | os.PathLike[str], hints: Hints = NO_HINTS) -> list[
     inputs = find_inputs(file, spectra=hints.spectra)
     if len(inputs) > 1:
         raise FastsrError(f"{path} holds {len(inputs)} inputs, such as {inputs[0]}. Name one of them.")
-    return open_rasters(inputs[0], hints)
+    return open_sources(inputs[0], hints)
 
 
-def open_raster(path: str | os.PathLike[str], hints: Hints = NO_HINTS) -> Raster:
-    """The one raster at ``path``. In a zarr store with several, ``hints.variable`` names it."""
-    rasters = open_rasters(path, hints)
-    if len(rasters) != 1:
-        names = ", ".join(raster.name for raster in rasters[:10])
-        raise FastsrError(f"{path} holds {len(rasters)} scenes ({names}). Choose one with --variable.")
-    return rasters[0]
+def open_source(path: str | os.PathLike[str], hints: Hints = NO_HINTS) -> Source:
+    """The one source at ``path``. In a zarr store with several, ``hints.variable`` names it."""
+    sources = open_sources(path, hints)
+    if len(sources) != 1:
+        names = ", ".join(source.name for source in sources[:10])
+        raise FastsrError(f"{path} holds {len(sources)} scenes ({names}). Choose one with --variable.")
+    return sources[0]
 
 
 def input_name(path: str) -> str:
-    """The name of the raster at an input of ``find_inputs`` other than zarr, without opening it."""
+    """The name of the source at an input of ``find_inputs`` other than zarr, without opening it."""
     file = Path(path)
     if file.is_dir():
         return file.name
     return suffixes.envi_name(file) if file.suffix.lower() == ".hdr" else file.stem
 
 
-def open_file(path: Path, hints: Hints = NO_HINTS) -> Raster:
-    """The raster in a file that is known to exist."""
+def open_file(path: Path, hints: Hints = NO_HINTS) -> Source:
+    """The source in a file that is known to exist."""
     return in_order(_by_suffix(path, hints), hints.channels)
 
 
-def _by_suffix(path: Path, hints: Hints) -> Raster:
+def _by_suffix(path: Path, hints: Hints) -> Source:
     suffix = path.suffix.lower()
     if suffix in (".tif", ".tiff"):
         from fastsr.io.tiff import open_tiff

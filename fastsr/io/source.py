@@ -18,21 +18,33 @@ MAX_VALUES = 2**40
 MAX_WHOLE_BYTES = 2**33
 """The most that is decoded in one piece, where a format cannot be read in parts."""
 
+CLIPPED = 1
+NO_DATA = 8
+
 
 class Rows(NamedTuple):
-    """Consecutive rows of a raster. The arrays may be read-only."""
+    """Consecutive rows of a source. The arrays may be read-only."""
 
     values: np.ndarray
     """(rows, columns, bands), not yet divided by the full scale."""
     mask: np.ndarray | None = None
     """(rows, columns) bool, true where the file calls the pixel valid. NaN is left in ``values``."""
+    flags: np.ndarray | None = None
+    """(rows, columns) uint8: CLIPPED or NO_DATA, where a correction has hidden that from ``values``."""
+
+    def each(self, change: Callable[[np.ndarray], np.ndarray]) -> "Rows":
+        """These rows with the same change of geometry made to all their arrays."""
+        return Rows(change(self.values), *(None if plane is None else change(plane) for plane in self[1:]))
+
+    def between(self, start: int, stop: int) -> "Rows":
+        return self.each(lambda array: array[start:stop])
 
 
 def joined(parts: Sequence[Rows]) -> Rows:
     if len(parts) == 1:
         return parts[0]
-    values, masks = zip(*parts, strict=True)
-    return Rows(np.concatenate(values), None if masks[0] is None else np.concatenate(masks))
+    values, *planes = zip(*parts, strict=True)
+    return Rows(np.concatenate(values), *(None if one[0] is None else np.concatenate(one) for one in planes))
 
 
 def all_valid(*masks: np.ndarray | None) -> np.ndarray | None:
@@ -60,50 +72,86 @@ class Hints:
     """The pixels are wanted now, so a small picture may be decoded as it is opened."""
     channels: tuple[str, ...] = ()
     """The names of the channels expected. A file that names its own gives these, in this order."""
+    srgb: bool = False
+    """sRGB's primaries are wanted: raw files and pictures in other spaces are converted to linear sRGB."""
 
 
 NO_HINTS = Hints()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Raster:
-    """What a file's header says, and a way to read its pixels. It holds no open file, and it pickles.
+class Header:
+    """Everything about a cube, a picture or a table but its values. Writers take it, and readers give it."""
 
-    ::
-
-        with raster.open() as read:
-            values, mask = read(0, 64)
-    """
-
-    name: str
-    path: str
     shape: tuple[int, int, int]
     """Rows, columns and bands, upright. A table has one column, and a row for each sample."""
     dtype: np.dtype
-    """Of the values that are read: native-endian, and never float16 or bool."""
-    layout: str
-    """In words, such as ``ENVI, bil``."""
-    reader: Reader = field(repr=False)
-    """Opens the file. What it reads may have any strides and dtype: ``open`` tidies both."""
     scale: float | None = None
     """The value that means 1.0, or None where it is unknown. See ``usual_scale``."""
+    no_data: int | None = None
+    """The integer that is written for NaN. A reader gives a mask instead."""
     wavelengths: np.ndarray | None = None
     """(bands,) in nm, in the file's order."""
-    bad_bands: tuple[int, ...] = ()
-    """Indices of the bands that the file calls bad. They are still read."""
+    band_names: tuple[str, ...] | None = None
     quantity: str | None = None
-    """``reflectance`` or ``radiance``, where the layout is known to hold it."""
+    """``reflectance`` or ``radiance``, where it is known."""
     encoding: str | None = "linear"
     """``linear``; ``srgb`` where eight bits or a profile suggest it; ``other`` for another profile.
 
     None where a picture of integers gives no such sign.
     """
-    has_mask: bool = False
+    icc_profile: bytes | None = field(default=None, repr=False)
+    white: tuple[float, ...] | None = None
+    """The linear response to a perfect white, in the picture's light and in the file's own values."""
+    white_is_colour: bool = False
+    """Only the ratios of ``white`` are known, as for a raw file's as-shot neutral."""
+    is_table: bool = False
+    is_plane: bool = False
+    """Its one band is stored with no axis of its own, as flags are."""
+    sample_names: tuple[str, ...] | None = None
     map_info: dict[str, str] = field(default_factory=dict)
     """ENVI's ``map info``, ``coordinate system string`` and the like: key to value, braces included."""
-    is_table: bool = False
-    sample_names: tuple[str, ...] | None = None
-    band_names: tuple[str, ...] | None = None
+    description: str = ""
+    """What made it, in a line."""
+    record: dict[str, str] = field(default_factory=dict)
+    """Further facts, such as the model that made it."""
+
+    @property
+    def array_shape(self) -> tuple[int, ...]:
+        """The shape without a table's one column or a plane's one band."""
+        rows, columns, bands = self.shape
+        return (rows, *([] if self.is_table else [columns]), *([] if self.is_plane else [bands]))
+
+    @property
+    def row_bytes(self) -> int:
+        return self.shape[1] * self.shape[2] * self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self.shape[0] * self.row_bytes
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Source(Header):
+    """What a file's header says, and a way to read its pixels. It holds no open file, and it pickles.
+
+    Its ``dtype`` is that of the values that are read: native-endian, and never float16 or bool. ::
+
+        with source.open() as read:
+            values = read(0, 64).values
+    """
+
+    name: str
+    path: str
+    layout: str
+    """In words, such as ``ENVI, bil``."""
+    reader: Reader = field(repr=False)
+    """Opens the file. What it reads may have any strides and dtype: ``open`` tidies both."""
+    bad_bands: tuple[int, ...] = ()
+    """Indices of the bands that the file calls bad. They are still read."""
+    has_mask: bool = False
+    saturation: float | None = None
+    """The value at which the sensor clips, where the file states it."""
     files: tuple[Path, ...] = ()
     """Every file that is read, where that is not just ``path``: a header and its data, or the bands."""
     remarks: tuple[str, ...] = ()
@@ -123,10 +171,6 @@ class Raster:
             raise FastsrError(
                 f"{self.path} lists {len(self.wavelengths)} wavelengths for {bands} bands. Correct the list."
             )
-
-    @property
-    def nbytes(self) -> int:
-        return math.prod(self.shape) * self.dtype.itemsize
 
     @property
     def good_bands(self) -> np.ndarray:
@@ -154,19 +198,19 @@ class Raster:
         with self.reader() as read:
 
             def tidy(start: int, stop: int) -> Rows:
-                values, mask = read(start, min(stop, self.shape[0]))
-                return Rows(np.ascontiguousarray(values, self.dtype), mask)
+                rows = read(start, min(stop, self.shape[0]))
+                return rows._replace(values=np.ascontiguousarray(rows.values, self.dtype))
 
             yield tidy
 
     def read(self) -> Rows:
-        """The whole raster."""
+        """The whole source."""
         with self.open() as read:
             return read(0, self.shape[0])
 
 
 def native_dtype(dtype: np.dtype, path: object) -> np.dtype:
-    """The dtype that a raster gives for values stored as ``dtype``."""
+    """The dtype that a source gives for values stored as ``dtype``."""
     if dtype.kind not in "uif":
         raise FastsrError(f"{path} holds values of type {dtype}, not real numbers.")
     if dtype.kind == "f":
@@ -211,7 +255,7 @@ def check_plausible(path: Path, nbytes: int) -> None:
 @contextmanager
 def read_array(values: np.ndarray, mask: np.ndarray | None = None) -> Iterator[Read]:
     """The reader of a (row, column, band) array in memory: ``reader=partial(read_array, values)``."""
-    yield lambda start, stop: Rows(values[start:stop], None if mask is None else mask[start:stop])
+    yield Rows(values, mask).between
 
 
 @contextmanager

@@ -1,0 +1,68 @@
+"""Stages of reading: each takes a source, and gives one whose rows are changed as they are read."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from fastsr.errors import FastsrError
+from fastsr.io.source import Read, Reader, Rows, Source, all_valid
+
+
+def changed(source: Source, change: Callable[[Rows, int], Rows]) -> Source:
+    """The source with ``change(rows, start)`` applied to all that is read."""
+    return replace(source, reader=partial(_read_changed, source.reader, change))
+
+
+@contextmanager
+def _read_changed(reader: Reader, change: Callable[[Rows, int], Rows]) -> Iterator[Read]:
+    with reader() as read:
+        yield lambda start, stop: change(read(start, stop), start)
+
+
+def with_bands(source: Source, bands: list[int]) -> Source:
+    """The source with only these bands, in this order."""
+    if bands == list(range(source.shape[2])):
+        return source
+    return replace(
+        changed(source, partial(_take, bands)),
+        shape=(*source.shape[:2], len(bands)),
+        wavelengths=None if source.wavelengths is None else source.wavelengths[bands],
+        band_names=source.band_names and tuple(source.band_names[band] for band in bands),
+        bad_bands=tuple(place for place, band in enumerate(bands) if band in source.bad_bands),
+    )
+
+
+def _take(bands: list[int], rows: Rows, start: int) -> Rows:
+    return rows._replace(values=rows.values.take(bands, axis=2))
+
+
+def ignoring(source: Source, value: float | None) -> Source:
+    """Mask the pixels that hold ``value`` in any good band."""
+    if value is None or np.isnan(value):
+        return source
+    if source.dtype.kind == "f":  # A header's -3.40282347e+38 is rounded, and lies beyond float32.
+        limit = float(np.finfo(source.dtype).max)
+        value = source.dtype.type(min(max(value, -limit), limit))
+    return replace(changed(source, partial(_mask_value, value, source.good_bands)), has_mask=True)
+
+
+def _mask_value(value: float, good: np.ndarray, rows: Rows, start: int) -> Rows:
+    return rows._replace(mask=all_valid(rows.mask, ~((rows.values == value) & good).any(axis=2)))
+
+
+def calibrated(source: Source, gain: float | np.ndarray, offset: float | np.ndarray = 0.0) -> Source:
+    """The source as ``values * gain + offset``. One gain for all bands only sets the full scale."""
+    gain, offset = np.asarray(gain, np.float64).ravel(), np.asarray(offset, np.float64).ravel()
+    if {len(gain), len(offset)} - {1, source.shape[2]} or not np.isfinite([*gain, *offset]).all():
+        raise FastsrError(f"{source.path} needs one finite gain and offset for each of its bands.")
+    if not offset.any() and np.all(gain == gain[0]) and gain[0] > 0:
+        return source if gain[0] == 1 else replace(source, scale=float(f"{1 / gain[0]:.7g}"))
+    dtype = np.result_type(source.dtype, np.float32)
+    return replace(changed(source, partial(_calibrate, gain, offset)), dtype=dtype, scale=1.0)
+
+
+def _calibrate(gain: np.ndarray, offset: np.ndarray, rows: Rows, start: int) -> Rows:
+    return rows._replace(values=rows.values * gain + offset)
