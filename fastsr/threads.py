@@ -4,7 +4,10 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
+
+from threadpoolctl import ThreadpoolController
 
 from fastsr.errors import FastsrError
 
@@ -23,6 +26,14 @@ def count_workers(workers: int | None) -> int:
     if workers < 1:
         raise FastsrError(f"--workers must be at least 1, not {workers}.")
     return workers
+
+
+@cache
+def blas_libraries() -> ThreadpoolController:
+    """NumPy's BLAS and SciPy's, which is a second copy that must be loaded to be limited."""
+    import scipy.linalg  # noqa: F401
+
+    return ThreadpoolController()
 
 
 @contextmanager

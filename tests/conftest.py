@@ -9,7 +9,7 @@ from imagecodecs import png_decode
 
 import fastsr
 from fastsr.cli import main
-from fastsr.engine.scheduler import blas_libraries
+from fastsr.threads import blas_libraries
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -11,11 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from fastsr.engine.scheduler import blas_libraries
 from fastsr.models.polynomial import Polynomial, monomials
 from fastsr.models.rbfn import RadialBasis
 from fastsr.models.root_polynomial import RootPolynomial, root_monomials
-from fastsr.threads import count_workers
+from fastsr.threads import blas_libraries, count_workers
 
 
 def in_blocks(function: Callable[[slice], Any], count: int, block: int) -> Any:

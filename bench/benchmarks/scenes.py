@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fastsr.engine.scheduler import map_tasks, open_scheduler
+from fastsr.engine.executor import open_executor
 from fastsr.store.reading import open_store
 from fastsr.store.writing import open_writer
 
@@ -120,6 +120,6 @@ def icvl_like(scenes: int, rows: int = ROWS, columns: int = COLUMNS, bands: int 
             draft = writer.draft(names[index], (rows, columns), "uint16", scale=SCALE)
             draft.commit([draft.write(0, scene(index, rows, columns, bands))])
 
-        with open_scheduler(workers=min(4, os.cpu_count() or 1)) as scheduler:
-            map_tasks(scheduler, generate, missing, "Generating scenes")
+        with open_executor(workers=min(4, os.cpu_count() or 1)) as scheduler:
+            list(scheduler.map(generate, missing, "Generating scenes"))
     return path

@@ -19,9 +19,8 @@ from fastsr.api.scoring_options import (
 )
 from fastsr.api.train import choose_camera
 from fastsr.batch.runner import output_folder
-from fastsr.engine.graphs import run
+from fastsr.engine.executor import open_executor
 from fastsr.engine.jobs import Together
-from fastsr.engine.scheduler import open_scheduler
 from fastsr.errors import FastsrError
 from fastsr.evaluation.folder import REPORT, TABLES, open_folder
 from fastsr.evaluation.grid import Grid, GridTrainer, choose_settings
@@ -123,9 +122,9 @@ def crossval(
         "variable": variable,
         "example": example,
     }
-    with open_scheduler(workers, scheduler) as opened:
+    with open_executor(workers, scheduler) as opened:
         # First, so that a bad file ends the run before the long work, and before --force removes anything.
-        foreign = run(opened, Together(scorer.predictions(one, parts) for one in others))
+        foreign = opened.run(Together(scorer.predictions(one, parts) for one in others))
         with open_folder(output_folder(output), experiment, force) as folder:
             grid = Grid(trainer, scorer, folder, digest(experiment))
             results = grid.results(opened, chosen, trials_of(dealt))

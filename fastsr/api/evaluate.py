@@ -18,9 +18,8 @@ from fastsr.api.scoring_options import (
     listed,
     several,
 )
-from fastsr.engine.graphs import run
+from fastsr.engine.executor import open_executor
 from fastsr.engine.jobs import Together
-from fastsr.engine.scheduler import open_scheduler
 from fastsr.errors import FastsrError
 from fastsr.evaluation.results import Evaluation, Result
 from fastsr.evaluation.scorer import Scorer, require_scores, result_of
@@ -127,9 +126,9 @@ def evaluate(
     shown = [part.scene.name for part in parts[:: -(-len(parts) // PICTURED_SCENES)] if report is not None]
     lights = choose_lights(store, illuminants, observer)
     scorer = Scorer(store, floor, exposure, lights, noise, bits, shown, report is not None, seed)
-    with open_scheduler(workers, scheduler) as opened:
-        results = run(opened, Together(scorer.predictions(one, parts) for one in others))
-        scores = run(opened, scorer.models(list(models.values()), parts))
+    with open_executor(workers, scheduler) as opened:
+        results = opened.run(Together(scorer.predictions(one, parts) for one in others))
+        scores = opened.run(scorer.models(list(models.values()), parts))
     results[:0] = map(result_of, models, models.values(), scores)
     require_scores(results, store)
     for result in results:

@@ -13,7 +13,7 @@ from fastsr.api.ingestion.bands import at_wavelengths, store_wavelengths, with_s
 from fastsr.api.ingestion.copying import plan_copy, run_copies, stamp
 from fastsr.api.ingestion.pairing import channel_names, encoding_of, linear, pair
 from fastsr.choices import ENCODINGS, QUANTITIES, check_choice
-from fastsr.engine.scheduler import open_scheduler
+from fastsr.engine.executor import open_executor
 from fastsr.errors import FastsrError
 from fastsr.io.finding import Inputs, find_inputs
 from fastsr.io.opening import open_sources
@@ -90,7 +90,7 @@ def ingest(
     with (
         _explaining_a_full_disk(store),
         open_writer(store, bands, names, force=force, **header) as writer,
-        open_scheduler(workers, scheduler) as run,
+        open_executor(workers, scheduler) as run,
     ):
         missing = [i for i, name in enumerate(names) if force or writer.sources.get(name) != stamps[i]]
         copies = [

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastsr.engine.graphs import run
-from fastsr.engine.scheduler import open_scheduler
+from fastsr.engine.executor import open_executor
 from fastsr.errors import FastsrError
 from fastsr.models.model import Model
 from fastsr.optics.camera import Camera, Channels, load_camera
@@ -61,8 +60,8 @@ def train(
     trainer = Trainer(store, choose_camera(store, camera, channels, illuminant))
     completed = trainer.complete(Settings(**settings))
     split = split_store(store, train, validate, completed.tuned, completed.seed)
-    with open_scheduler(workers, scheduler) as opened:
-        model = run(opened, trainer.train(completed, split))
+    with open_executor(workers, scheduler) as opened:
+        model = opened.run(trainer.train(completed, split))
     trainer.shared.clear()
     remark(model)
     return model

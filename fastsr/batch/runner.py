@@ -15,7 +15,7 @@ from uuid import uuid4
 from fastsr.batch import ledger
 from fastsr.batch.ledger import HOME, Entry
 from fastsr.batch.tasks import share_tasks
-from fastsr.engine.scheduler import Threads, map_tasks, open_scheduler
+from fastsr.engine.executor import open_executor
 from fastsr.errors import FastsrError
 from fastsr.io import suffixes
 from fastsr.io.finding import is_zarr
@@ -218,12 +218,13 @@ def _run_all(
 ) -> Iterator[tuple[Job, _Outcome]]:
     if not jobs:
         return
-    with open_scheduler(workers, address) as scheduler:
+    with open_executor(workers, address) as scheduler:
         # An input that is well over one thread's share would leave the others idle, so it gets them all.
         share = 1.5 * sum(job.size for job in jobs) / scheduler.workers
-        limit = share if isinstance(scheduler, Threads) else float("inf")
+        limit = share if address is None else float("inf")
         tasks = list(share_tasks([job for job in jobs if job.size <= limit], scheduler.workers))
-        results = map_tasks(scheduler, partial(run, 1), tasks, "Writing") if tasks else []
+        ended = dict(scheduler.map(partial(run, 1), tasks, "Writing"))
+        results = [ended[index] for index in range(len(tasks))]
         for job in jobs:
             if job.size > limit:
                 tasks.append([job])

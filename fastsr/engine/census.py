@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastsr.engine.graphs import Pass, Work
 from fastsr.engine.jobs import Together
-from fastsr.engine.reading import Batch, Part, Reading, read_only
+from fastsr.engine.passes import Pass, Work
+from fastsr.engine.reading import Batch, Part, Reading
+from fastsr.kernels.arrays import read_only
 from fastsr.kernels.respond import extremes
 from fastsr.store import levels
 from fastsr.store.scene import Levels, Scene

@@ -1,7 +1,7 @@
-"""The scheduler that runs graphs on dask.distributed."""
+"""Runs tasks on dask.distributed."""
 
 import logging
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
@@ -10,14 +10,16 @@ from socket import gethostname
 from typing import Any
 from weakref import WeakSet
 
-from dask.task_spec import Task, TaskRef
+from dask.task_spec import Task
+from dask.typing import Key
 from distributed import CancelledError, Client, Future, KilledWorker, default_client
 from distributed.comm import CommClosedError
 from distributed.utils import silence_logging_cmgr
 
-from fastsr.engine.scheduler import Graph, blas_libraries
+from fastsr.engine.graphs import Graph
 from fastsr.errors import FastsrError
-from fastsr.progress import log, progress
+from fastsr.progress import log
+from fastsr.threads import blas_libraries
 from fastsr.version import VERSION
 
 CONNECT_SECONDS = 5
@@ -25,18 +27,14 @@ PATIENCE_SECONDS = 3
 """How long a silence may last before the scheduler is asked whether it has any workers."""
 
 
-def _on_worker(version: str, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+def _on_worker(version: str, function: Any, *arguments: Any) -> Any:
     if version != VERSION:
         raise FastsrError(
             f"A worker on {gethostname()} has fastsr {VERSION}, and the client has {version}. "
             "Install the same version everywhere."
         )
     blas_libraries().limit(limits=1)
-    return function(*arguments, **keywords)
-
-
-def _finished(result: Any) -> None:
-    """A task that says that another is done, without keeping its result alive."""
+    return function(*arguments)
 
 
 @contextmanager
@@ -62,45 +60,55 @@ def _explained() -> Iterator[None]:
 class Cluster:
     client: Client
     futures: WeakSet[Future] = field(default_factory=WeakSet)
+    warned: bool = False
 
     @property
     def workers(self) -> int:
         return max(1, sum(self.client.nthreads().values()))
 
-    def compute(
-        self,
-        graph: Graph,
-        keys: Sequence[Any],
-        steps: Collection[Any],
-        title: str,
-        keep: Collection[Any] = (),
-    ) -> list[Any]:
-        tasks = {key: Task(key, _on_worker, VERSION, t.func, *t.args, **t.kwargs) for key, t in graph.items()}
-        marks = [(f"finished-{key[0]}", *key[1:]) for key in steps]
-        tasks |= {mark: Task(mark, _finished, TaskRef(key)) for mark, key in zip(marks, steps, strict=True)}
-        with _explained(), progress(title, len(marks)) as advance:
-            futures = self.client.get(tasks, [*keys, *marks], sync=False)
-            self.futures.update(futures)
-            for mark in self._as_completed(futures[len(keys) :]):
-                if mark.status in ("error", "cancelled"):
-                    mark.result()
-                mark.release()  # Or the scheduler would repeat the step if the mark's worker died.
+    def compute(self, graph: Graph, keep: Collection[Key], advance: Callable[[], None]) -> dict[Key, Any]:
+        wanted = graph.values + graph.seconds
+        with _explained():
+            futures = self._submit(graph, [*wanted, *graph.steps])
+            for _ in self._as_completed(futures[len(wanted) :]):
                 advance()
-            results = dict(zip(keys, futures, strict=False))
-            results |= self.client.gather({key: results[key] for key in keys if key not in keep})
-        return [results[key] for key in keys]
+            results = dict(zip(wanted, futures, strict=False))
+            return results | self.client.gather({key: results[key] for key in wanted if key not in keep})
+
+    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
+        graph = Graph()
+        indices = {graph.add("task", function, item).key: index for index, item in enumerate(items)}
+        with _explained():
+            for future in self._as_completed(self._submit(graph, list(indices))):
+                yield indices[future.key], future.result()
+
+    def _submit(self, graph: Graph, keys: list[Key]) -> list[Future]:
+        tasks = {
+            key: Task(key, _on_worker, VERSION, task.func, *task.args) for key, task in graph.tasks.items()
+        }
+        futures = self.client.get(tasks, keys, sync=False) if keys else []
+        self.futures.update(futures)
+        return futures
 
     def _as_completed(self, futures: list[Future]) -> Iterator[Future]:
+        """Each future as it ends. It is then released, so that the workers can drop its result."""
         done: SimpleQueue[Future] = SimpleQueue()
         for future in futures:
             future.add_done_callback(done.put)
-        left, said = len(futures), False
-        while left:
+        for _ in futures:
+            future = self._next(done)
+            if future.status in ("error", "cancelled"):
+                future.result()
+            yield future
+            future.release()
+
+    def _next(self, done: SimpleQueue[Future]) -> Future:
+        while True:
             try:
-                yield done.get(timeout=PATIENCE_SECONDS)
-                left -= 1
+                return done.get(timeout=PATIENCE_SECONDS)
             except Empty:
-                if not said and (said := not self.client.nthreads()):
+                if not self.warned and not self.client.nthreads():
+                    self.warned = True
                     log.warning(
                         "The scheduler has no workers. Waiting for one; if they died, read their logs."
                     )

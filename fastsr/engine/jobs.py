@@ -1,8 +1,8 @@
 """Jobs: coroutines that await passes and tasks, and that share them.
 
-A solver is written as if it were alone: ``sums = await Pass(...)``. ``run`` advances every job until all are
-waiting, and serves all the passes that they wait for with one read of the store. So more gammas, models or
-trials add arithmetic, not reads.
+A solver is written as if it were alone: ``sums = await Pass(...)``. An executor advances every job until all
+are waiting, and serves all the passes that they wait for with one read of the store. So more gammas, models
+or trials add arithmetic, not reads.
 """
 
 from collections.abc import Awaitable, Callable, Coroutine, Generator, Hashable, Iterable
@@ -13,6 +13,14 @@ Result = TypeVar("Result")
 
 
 @dataclass(eq=False)
+class Remote(Generic[Result]):
+    """A value that stays on the workers. It serves only as an argument of a Call, alone or in lists."""
+
+    handle: Any
+    """The value itself on threads, and its future on a cluster."""
+
+
+@dataclass(eq=False)
 class Cost:
     seconds: float = 0.0
     """Of one core's time. A pass counts the whole of each read, however many share it."""
@@ -20,17 +28,19 @@ class Cost:
 
 @dataclass(eq=False)
 class Request:
-    """Something that only a scheduler can do. Awaiting it gives its result."""
+    """Something that only an executor can do. Awaiting it gives its result."""
 
     title: str = field(default="Solving", kw_only=True)
     keep: bool = field(default=False, kw_only=True)
-    """Leave the result on the workers. It then serves only as an argument of a Call, alone or in lists."""
+    """Leave the result on the workers, and give a Remote."""
     cost: Cost = field(default_factory=Cost, init=False)
     done: bool = field(default=False, init=False)
     result: Any = field(default=None, init=False)
 
     def resolve(self, result: Any, seconds: float = 0.0) -> None:
-        self.done, self.result, self.cost.seconds = True, result, seconds
+        self.done = True
+        self.result = result
+        self.cost.seconds = seconds
 
     def __await__(self) -> Generator[list["Request"], None, Any]:
         while not self.done:
@@ -43,7 +53,8 @@ class Call(Request):
 
     def __init__(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> None:
         super().__init__(**options)
-        self.function, self.arguments = function, arguments
+        self.function = function
+        self.arguments = arguments
 
 
 class Job(Generic[Result]):
@@ -66,7 +77,8 @@ class Job(Generic[Result]):
         try:
             waiting = next(self._steps)
         except StopIteration as stop:
-            self._steps, self.result = None, stop.value
+            self._steps = None
+            self.result = stop.value
             return []
         self._costs.update(request.cost for request in waiting)
         return waiting
@@ -106,11 +118,18 @@ class Shared:
         self._jobs.clear()
 
 
+def _fetched(value: Any) -> Any:
+    if isinstance(value, Remote):
+        return value.handle
+    return [_fetched(item) for item in value] if type(value) is list else value
+
+
 def run_here(awaitable: Awaitable[Result]) -> Result:
-    """Run a job that awaits only Calls, in this thread."""
+    """Run a job that awaits only Calls on values that are here, in this thread."""
     job = Job(awaitable)
     while waiting := job.advance():
         for call in dict.fromkeys(waiting):
             assert isinstance(call, Call)
-            call.resolve(call.function(*call.arguments))
+            result = call.function(*map(_fetched, call.arguments))
+            call.resolve(Remote(result) if call.keep else result)
     return job.result

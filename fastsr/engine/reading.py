@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastsr.kernels.arrays import read_only
 from fastsr.kernels.losses import Pixels
 from fastsr.kernels.respond import respond
 from fastsr.kernels.tiles import padded
@@ -82,13 +83,6 @@ def respond_to(
 @lru_cache(16)
 def _padded_curves(camera: Camera, gain: float) -> np.ndarray:
     return padded(np.pad(gain * camera.curves.T, ((0, 2), (0, 0))), np.float64)
-
-
-def read_only(array: np.ndarray) -> np.ndarray:
-    """Numba compiles anew for read-only arrays, so kernels are given nothing else."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view
 
 
 @dataclass

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastsr.engine.graphs import Work
+from fastsr.engine.passes import Work
 from fastsr.engine.reading import Batch
 from fastsr.engine.sums import Expandable, for_kernels
 from fastsr.kernels.leverage import root_leverage

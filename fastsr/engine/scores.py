@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastsr.engine.graphs import Work
-from fastsr.engine.reading import Batch, name_key, read_only
+from fastsr.engine.passes import Work
+from fastsr.engine.reading import Batch, name_key
 from fastsr.engine.samples import Collect
 from fastsr.io.scratch import scratch
+from fastsr.kernels.arrays import read_only
 from fastsr.kernels.losses import Pixels
 from fastsr.kernels.scores import BINS, bin_by_brightness, compare, conclude, survey
 from fastsr.kernels.tiles import aligned, padded_columns

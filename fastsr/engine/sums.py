@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from fastsr.engine.graphs import Work
-from fastsr.engine.reading import read_only
+from fastsr.engine.passes import Work
 from fastsr.kernels.accumulate import accumulate
+from fastsr.kernels.arrays import read_only
 from fastsr.kernels.losses import SQUARES, Loss, Pixels
 from fastsr.kernels.tiles import TILE, aligned, padded, padded_columns, padded_rows
 
@@ -73,6 +73,10 @@ class Accumulate(Work):
 
     def combine(self, results: list[Sums]) -> Sums:
         return add_sums(results)
+
+    def finish(self, result: Sums) -> Sums:
+        """In C order, as they would come from a worker: strides change the order in which BLAS adds."""
+        return Sums(*map(np.ascontiguousarray, result))
 
     def __call__(self, pixels: Pixels, duals: np.ndarray | None = None) -> Sums:
         features, dtype, bands = self.features, self.dtype, pixels.spectra.shape[1]

@@ -9,9 +9,8 @@ from operator import attrgetter
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from fastsr.engine.graphs import run
+from fastsr.engine.executor import Executor
 from fastsr.engine.jobs import Job, Together
-from fastsr.engine.scheduler import Scheduler
 from fastsr.errors import FastsrError
 from fastsr.evaluation.folder import Folder
 from fastsr.evaluation.groups import Trial
@@ -132,7 +131,7 @@ class Grid:
         self.trainer.finished[cell.settings, cell.split] = model, job.seconds + reused
         remark(model)
 
-    def train(self, scheduler: Scheduler, cells: Sequence[Cell]) -> None:
+    def train(self, scheduler: Executor, cells: Sequence[Cell]) -> None:
         """In waves, for memory. The anchored models come last, so that A++ finds its guide trained."""
         waves: dict[Hashable, list[Cell]] = defaultdict(list)
         for cell in sorted(cells, key=lambda cell: bool(cell.settings.anchors)):
@@ -145,11 +144,11 @@ class Grid:
         for number, wave in enumerate(waves.values(), 1):
             labels = ", ".join(dict.fromkeys(cell.settings.kind.label for cell in wave))
             log.info("Training %d models of %s (step %d of %d).", len(wave), labels, number, len(waves))
-            run(scheduler, Together(map(self._train, wave)))
+            scheduler.run(Together(map(self._train, wave)))
             self.trainer.shared.clear()
             _return_freed_memory()
 
-    def _score(self, scheduler: Scheduler, cells: Sequence[Cell]) -> dict[Cell, list[SceneScore]]:
+    def _score(self, scheduler: Executor, cells: Sequence[Cell]) -> dict[Cell, list[SceneScore]]:
         """The cells of one trial."""
         trial, scorer = cells[0].trial, self.scorer
         rules = {
@@ -161,14 +160,14 @@ class Grid:
         scores = {cell: kept for cell in cells if (kept := self.folder.recall_scores(cell.name, keys[cell]))}
         if missing := [cell for cell in cells if cell not in scores]:
             log.info("Scoring trial %d of 4.", trial.number)
-            found = run(scheduler, scorer.models([self._trained(cell)[0] for cell in missing], trial.test))
+            found = scheduler.run(scorer.models([self._trained(cell)[0] for cell in missing], trial.test))
             for cell, scenes in zip(missing, found, strict=True):
                 scores[cell] = [replace(scene, trial=trial.number) for scene in scenes]
                 self.folder.keep_scores(cell.name, keys[cell], scores[cell])
         return scores
 
     def results(
-        self, scheduler: Scheduler, chosen: Sequence[Settings], trials: Sequence[Trial]
+        self, scheduler: Executor, chosen: Sequence[Settings], trials: Sequence[Trial]
     ) -> list[Result]:
         self.train(scheduler, [Cell(settings, trial) for settings in chosen for trial in trials])
         scores, results = dict[Cell, list[SceneScore]](), []

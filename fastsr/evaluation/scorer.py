@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from fastsr.engine.census import with_levels
-from fastsr.engine.graphs import Pass
 from fastsr.engine.jobs import Call, Together
+from fastsr.engine.passes import Pass
 from fastsr.engine.reading import Part, Reading
 from fastsr.engine.scores import Bracketing, Capture, Rules, Stack
 from fastsr.errors import FastsrError

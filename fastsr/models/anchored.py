@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fastsr.engine.reading import read_only
+from fastsr.kernels.arrays import read_only
 from fastsr.kernels.reconstruct import reconstruct_locally
 from fastsr.kernels.tiles import aligned, padded_columns
 from fastsr.models.regression import Predictor, Regression

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from fastsr.engine.reading import read_only
 from fastsr.errors import FastsrError
+from fastsr.kernels.arrays import read_only
 from fastsr.kernels.dense import Dense
 from fastsr.kernels.guard import Guard
 from fastsr.kernels.losses import Pixels

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from fastsr.choices import ENCODINGS, check_choice
-from fastsr.engine.reading import read_only, respond_to
+from fastsr.engine.reading import respond_to
 from fastsr.errors import FastsrError
+from fastsr.kernels.arrays import read_only
 from fastsr.kernels.respond import make_consistent
 from fastsr.kernels.tiles import padded
 from fastsr.models.anchored import Anchored

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastsr.engine.reading import read_only
+from fastsr.kernels.arrays import read_only
 from fastsr.kernels.tiles import padded
 from fastsr.models.features import FeatureMap
 

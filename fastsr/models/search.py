@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastsr.engine.reading import read_only
+from fastsr.kernels.arrays import read_only
 from fastsr.kernels.search import Tree, nearest, neighbours
 from fastsr.kernels.tiles import aligned
 from fastsr.kernels.vectors import VECTOR_BYTES

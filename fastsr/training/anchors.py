@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastsr.engine.graphs import Work
-from fastsr.engine.jobs import Call, Shared, Together, run_here
+from fastsr.engine.jobs import Call, Remote, Shared, Together, run_here
 from fastsr.engine.samples import join, take
 from fastsr.kernels.losses import Pixels
 from fastsr.models.anchored import Anchored, keys_of
@@ -16,6 +15,7 @@ from fastsr.models.polynomial import Polynomial
 from fastsr.models.regression import Regression
 from fastsr.models.search import Neighbours, principal_axes, unit_length
 from fastsr.training.data import Scenes
+from fastsr.training.held import Held
 from fastsr.training.settings import Solver
 from fastsr.training.solvers.problem import Data, Fold, Problem, Solution, join_solutions
 
@@ -43,26 +43,6 @@ class Anchors:
 
 Around = list[Any]
 """A sample's Pixels, and the rows there of a few anchors' neighbours. Both stay on the workers."""
-
-
-@dataclass(eq=False)
-class Neighbourhoods:
-    """Data whose pixels are in memory: an equal run for each anchor."""
-
-    pixels: Pixels
-
-    @property
-    def size(self) -> int:
-        return len(self.pixels.weight)
-
-    async def total(self, work: Work, title: str) -> Any:
-        return work.on_pixels(self.pixels)
-
-    async def pilot(self) -> Pixels:
-        return self.pixels
-
-    async def sample(self, problem: Problem, size: int) -> Pixels:
-        return self.pixels
 
 
 def _learn(samples: list[Pixels], count: int, estimate: Regression | None, seed: int) -> Anchors:
@@ -97,8 +77,9 @@ def _search(pixels: Pixels, neighbours: Neighbours, anchors: np.ndarray, wanted:
     return (neighbours(anchors, count) if count else np.empty((len(anchors), 0))).astype(np.int32)
 
 
-def _gather(pixels: Pixels, rows: np.ndarray) -> Neighbourhoods:
-    return Neighbourhoods(take(pixels, rows.ravel())._replace(weight=np.ones(rows.size)))
+def _gather(pixels: Pixels, rows: np.ndarray) -> Held:
+    """An equal run of pixels for each anchor."""
+    return Held(Remote(take(pixels, rows.ravel())._replace(weight=np.ones(rows.size))), rows.size)
 
 
 def _solve(
@@ -106,7 +87,7 @@ def _solve(
 ) -> list[Solution]:
     """One for each tuning: any fold's validation neighbours, then its training ones if not ``final``."""
     training, shared = _gather(*final), Shared()
-    bands, groups = training.pixels.spectra.shape[1], len(final[1])
+    bands, groups = final[0].spectra.shape[1], len(final[1])
 
     def problem(tuning: list[Around]) -> Problem:
         fitted = _gather(*tuning[1]) if len(tuning) > 1 else training
@@ -117,11 +98,12 @@ def _solve(
     shared.clear()
     # A model records only the anchors' mean curve, and 8,192 curves take 83 MB.
     return [
-        s if s.curve is None else replace(s, curve=s.curve.mean(axis=0, keepdims=True)) for s in solutions
+        s if s.curve is None else replace(s, curve=s.curve.mean(axis=0, keepdims=True), folds=())
+        for s in solutions
     ]
 
 
-async def _samples(data: tuple[Data, ...]) -> list[Pixels]:
+async def _samples(data: tuple[Data, ...]) -> list[Remote[Pixels]]:
     groups = [one for one in data if isinstance(one, Scenes)]
     scenes = sum(len(group.parts) / group.parts[0].folds for group in groups)
     each = min(PER_SCENE, MOST_PIXELS / scenes) if scenes > 1 else 8 * PER_SCENE

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from fastsr.engine.graphs import Pass, Work
-from fastsr.engine.jobs import Call, Shared, Together
+from fastsr.engine.jobs import Call, Remote, Shared, Together
+from fastsr.engine.passes import Pass, Work
 from fastsr.engine.reading import Reading
 from fastsr.engine.samples import Collect
 from fastsr.errors import FastsrError
@@ -42,26 +42,26 @@ class Scenes:
     def total(self, work: Work, title: str) -> Awaitable[Any]:
         return Pass(self.parts, self.reading, work, title=title)
 
-    def uniform(self, size: int, chunks: int | None = None) -> Awaitable[Pixels]:
+    def uniform(self, size: int, chunks: int | None = None) -> Awaitable[Remote[Pixels]]:
         """All the pixels if there are at most ``size``, else equally many from each scene."""
         return self.shared(_collect, self, *((size, chunks) if size < self.size else (None, None)))
 
-    def pilot(self) -> Awaitable[Pixels]:
+    def pilot(self) -> Awaitable[Remote[Pixels]]:
         return self.shared(_pilot, self)
 
-    def sample(self, problem: Problem, size: int) -> Awaitable[Pixels]:
+    def sample(self, problem: Problem, size: int) -> Awaitable[Remote[Pixels]]:
         if self.size <= size:
             return self.uniform(size)
         return self.shared(_draw, self, problem.features, problem.training, size)
 
 
-async def _collect(data: Scenes, size: int | None, chunks: int | None) -> Pixels:
+async def _collect(data: Scenes, size: int | None, chunks: int | None) -> Remote[Pixels]:
     thinned, chunk_limit = (total and -(-total // len(data.parts)) for total in (size, chunks))
     reading = replace(data.reading, thinned=thinned, chunk_limit=chunk_limit)
     return await Pass(data.parts, reading, Collect(), title="Sampling", keep=True)
 
 
-async def _pilot(data: Scenes) -> Pixels:
+async def _pilot(data: Scenes) -> Remote[Pixels]:
     pilot = await data.uniform(PILOT_PIXELS, PILOT_CHUNKS)
     found = await Call(count_pixels, pilot)
     if data.size > PILOT_PIXELS and found < PILOT_PIXELS / 16:  # Nearly all is masked: look harder.
@@ -69,7 +69,7 @@ async def _pilot(data: Scenes) -> Pixels:
     return pilot
 
 
-async def _draw(data: Scenes, features: FeatureMap, training: tuple[Data, ...], size: int) -> Pixels:
+async def _draw(data: Scenes, features: FeatureMap, training: tuple[Data, ...], size: int) -> Remote[Pixels]:
     *pilots, own = await Together(one.pilot() for one in (*training, data))
     draw = await Call(draw_for, features, pilots, own, size)
     return await Pass(data.parts, data.reading, draw, title="Sampling by leverage", keep=True)

@@ -10,7 +10,7 @@ from dask.task_spec import Task
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import fastsr
-from fastsr.engine.scheduler import map_tasks, open_scheduler
+from fastsr.engine.executor import open_executor
 from fastsr.store.stored import StoredScene
 
 
@@ -96,8 +96,8 @@ def test_workers_bounds_the_threads_and_blas_which_is_then_restored(workers):
 
     with threadpool_limits(2):
         before = _blas_threads()
-        with open_scheduler(workers) as scheduler:
-            threads, blas = zip(*map_tasks(scheduler, look, range(6), "Looking"), strict=True)
+        with open_executor(workers) as executor:
+            threads, blas = zip(*dict(executor.map(look, range(6), "Looking")).values(), strict=True)
         assert _blas_threads() == before
     assert len(set(threads)) == workers
     assert set().union(*blas) <= {1}

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fastsr.engine.reading import read_only
+from fastsr.kernels.arrays import read_only
 from fastsr.kernels.scores import compare, conclude, survey
 from fastsr.kernels.tiles import aligned, padded_columns
 

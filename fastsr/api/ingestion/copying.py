@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from fastsr.batch.tasks import share_tasks
-from fastsr.engine.scheduler import Scheduler, Threads, map_tasks
+from fastsr.engine.executor import Executor
 from fastsr.errors import FastsrError
 from fastsr.io.channels import in_order
 from fastsr.io.source import Read, Source, all_valid, joined
@@ -22,8 +22,6 @@ from fastsr.threads import checkpoint, thread_pool
 
 READ_VALUES = 2**23
 """The most that is read at once, which matters where a source has far more bands than the store."""
-TINY_BYTES = 2**15
-"""Smaller scenes are nearly all Python, and a second thread would only fight for its lock."""
 
 
 @dataclass(frozen=True)
@@ -111,15 +109,11 @@ def _copy_scenes(threads: int, copies: list[Copy]) -> list[str]:
     return failures
 
 
-def run_copies(copies: Sequence[Copy], scheduler: Scheduler) -> list[str]:
+def run_copies(copies: Sequence[Copy], scheduler: Executor) -> list[str]:
     """Copy the scenes, the largest first. Returns what is wrong with the files of those that failed."""
     if not copies:
         return []
-    threads = 1
-    if isinstance(scheduler, Threads):
-        if copies[0].draft.scene.folder.is_local and sum(c.size for c in copies) < TINY_BYTES * len(copies):
-            scheduler = replace(scheduler, workers=1)
-        threads = max(scheduler.workers // len(copies), 1)
+    threads = max(scheduler.workers // len(copies), 1)
     tasks = list(share_tasks(sorted(copies, key=lambda copy: -copy.size), scheduler.workers))
-    results = map_tasks(scheduler, partial(_copy_scenes, threads), tasks, "Ingesting")
-    return [failure for failures in results for failure in failures]
+    results = sorted(scheduler.map(partial(_copy_scenes, threads), tasks, "Ingesting"))
+    return [failure for _, failures in results for failure in failures]

@@ -5,6 +5,7 @@ over the pilot sample, which is every pixel for small data. Sigma only rescales 
 equation 24's at gamma / sigma.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -119,13 +120,17 @@ async def irls(problem: Problem) -> Solution:
     tried, samples = await Together[Any]([_tried(problem), validation_samples(problem)])
     curve = await Call(_curve, problem.features, tried, samples)
     best = curve[..., TRIED].argmin(axis=-1)
+    gamma = MAGNITUDES[TRIED][best]
+    groups, bands = np.indices(best.shape)
+
+    def pick(by_gamma: Iterable[np.ndarray]) -> np.ndarray:
+        return np.stack(list(by_gamma))[best, groups, bands]
+
+    by_fold = list(zip(*tried, strict=True))
+    folds = tuple(pick(one.point.coefficients for one in fold) for fold in by_fold)
     if problem.folds[0].training != problem.training:
-        return replace(await algorithm_1(problem, problem.training, MAGNITUDES[TRIED][best]), curve=curve)
-    solutions, (groups, bands) = [folds[0] for folds in tried], np.indices(best.shape)
-
-    def pick(arrays: list[np.ndarray]) -> np.ndarray:
-        return np.stack(arrays)[best, groups, bands]
-
-    point = Point(*(pick(list(fields)) for fields in zip(*(one.point for one in solutions), strict=True)))
-    report = {key: pick([one.report[key] for one in solutions]) for key in solutions[0].report}
-    return Solution(point, MAGNITUDES[TRIED][best], curve, report)
+        return replace(await algorithm_1(problem, problem.training, gamma), curve=curve, folds=folds)
+    solutions = by_fold[0]
+    point = Point(folds[0], pick(one.point.raw for one in solutions))
+    report = {key: pick(one.report[key] for one in solutions) for key in solutions[0].report}
+    return Solution(point, gamma, curve, report, folds)

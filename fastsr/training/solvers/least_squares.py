@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastsr.engine.jobs import Call, Together
+from fastsr.engine.jobs import Call, Remote, Together
 from fastsr.engine.sums import Accumulate, Sums, add_sums
 from fastsr.kernels.losses import RELATIVE_SQUARES, SQUARES, Pixels
 from fastsr.models.features import FeatureMap
@@ -75,10 +75,12 @@ def _solve(
         gamma, curve = tune(quadratics[: len(samples)], validate, final.counted.shape, joint)
     else:
         gamma, curve = np.full(final.counted.shape, given), None
-    return Solution(quadratics[-1].solve(gamma), gamma, curve)
+    points = [quadratic.solve(gamma) for quadratic in quadratics]
+    folds = tuple(point.coefficients for point in points[: len(samples)])
+    return Solution(points[-1], gamma, curve, folds=folds)
 
 
-async def sums_and_samples(problem: Problem, loss: int) -> tuple[list[Sums], list[Pixels]]:
+async def sums_and_samples(problem: Problem, loss: int) -> tuple[list[Sums], list[Remote[Pixels]]]:
     """The sums of each fold and then of the final fit, if that is another, and the validation samples."""
     sets = dict.fromkeys([*(fold.training for fold in problem.folds), problem.training])
     *sums, samples = await Together[Any](

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from fastsr.engine.reading import read_only
+from fastsr.kernels.arrays import read_only
 from fastsr.kernels.cholesky import pivoted_cholesky
 from fastsr.kernels.lasso import lasso_steps
 from fastsr.models.features import Basis, DenseMap

@@ -63,7 +63,8 @@ def _solve(features: DenseMap, sums: list[Sums], samples: list[Pixels], componen
         raise FastsrError(f"These data have only {len(paths[-1]) - 1} components. Lower --components.")
     raw = paths[-1][components]
     report = {"components": np.full(raw.shape[:2], components)}
-    return Solution(Point(raw @ basis.of_terms, raw), np.zeros(raw.shape[:2]), None, report)
+    fits = tuple(path[min(components, len(path) - 1)] @ basis.of_terms for path in paths[: len(samples)])
+    return Solution(Point(raw @ basis.of_terms, raw), np.zeros(raw.shape[:2]), None, report, fits)
 
 
 async def partial_least_squares(problem: Problem) -> Solution:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from fastsr.engine.graphs import Work
-from fastsr.engine.jobs import Shared, Together
+from fastsr.engine.jobs import Remote, Shared, Together
+from fastsr.engine.passes import Work
 from fastsr.engine.samples import of_bands
 from fastsr.engine.sums import Accumulate
 from fastsr.kernels.losses import SCORE, Pixels
@@ -29,10 +29,10 @@ class Data(Protocol):
     def total(self, work: Work, title: str) -> Awaitable[Any]:
         """The result of a pass over them all."""
 
-    def pilot(self) -> Awaitable[Pixels]:
+    def pilot(self) -> Awaitable[Remote[Pixels]]:
         """A small, uniform sample."""
 
-    def sample(self, problem: "Problem", size: int) -> Awaitable[Pixels]:
+    def sample(self, problem: "Problem", size: int) -> Awaitable[Remote[Pixels]]:
         """All of them if there are at most ``size``, else about that many, weighted to stand for all."""
 
 
@@ -89,6 +89,8 @@ class Solution:
     """The validation MRAE at each of MAGNITUDES, and NaN at those not tried."""
     report: dict[str, np.ndarray] = field(default_factory=dict)
     """What else the method has to say of each band."""
+    folds: tuple[np.ndarray, ...] = ()
+    """Where gamma was tuned, each fold's own coefficients at that gamma."""
 
 
 def join_solutions(solutions: list[Solution], axis: int) -> Solution:
@@ -101,6 +103,7 @@ def join_solutions(solutions: list[Solution], axis: int) -> Solution:
         joined(solution.gamma for solution in solutions),
         None if first.curve is None else joined(solution.curve for solution in solutions),
         {key: joined(solution.report[key] for solution in solutions) for key in first.report},
+        tuple(map(joined, zip(*(solution.folds for solution in solutions), strict=True))),
     )
 
 
@@ -126,7 +129,7 @@ class Validation:
         return np.where(np.isfinite(scores), scores, np.inf)
 
 
-async def validation_samples(problem: Problem) -> list[Pixels]:
+async def validation_samples(problem: Problem) -> list[Remote[Pixels]]:
     return await Together(
         fold.validation.sample(problem, sample_size(problem, fold.validation)) for fold in problem.folds
     )

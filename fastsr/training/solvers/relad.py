@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastsr.engine.jobs import Call, Together
+from fastsr.engine.jobs import Call, Remote, Together
 from fastsr.engine.samples import join
 from fastsr.engine.sums import Accumulate, Sums, add_sums
 from fastsr.kernels.losses import ABSOLUTE, RELATIVE_SQUARES, Pixels
@@ -59,6 +59,12 @@ class Path(NamedTuple):
         """The places on the path for indices into GAMMAS. Beyond its ends a path no longer changes."""
         return np.abs(self.tried - np.expand_dims(indices, -1)).argmin(axis=-1)
 
+    def at(self, gamma: np.ndarray) -> tuple[Point, np.ndarray]:
+        """Each band's point and smoothing where the path passed its gamma."""
+        places = (self.nearest(np.searchsorted(GAMMAS, gamma)), *np.indices(gamma.shape))
+        point = Point(*(np.stack(fields)[places] for fields in zip(*self.points, strict=True)))
+        return point, np.stack(self.smoothings)[places]
+
 
 def _walk(features: FeatureMap, pixels: Pixels, groups: int, bands: slice, local: bool) -> Path:
     # Few pixels cannot tell half magnitudes apart, nor fits that differ by less than their sampling error.
@@ -101,15 +107,15 @@ def _choose(curve: np.ndarray) -> np.ndarray:
     return GAMMAS[tried][np.where(excess[..., tried] <= 1 + AS_GOOD, around, np.inf).argmin(axis=-1)]
 
 
-async def _samples(problem: Problem, data: tuple[Data, ...]) -> list[Pixels]:
+async def _samples(problem: Problem, data: tuple[Data, ...]) -> list[Remote[Pixels]]:
     return await Together(one.sample(problem, sample_size(problem, one)) for one in data)
 
 
-async def _path_sample(problem: Problem, data: tuple[Data, ...], size: int) -> Pixels:
+async def _path_sample(problem: Problem, data: tuple[Data, ...], size: int) -> Remote[Pixels]:
     return await Call(thin, problem.features, await _samples(problem, data), size, problem.seed, keep=True)
 
 
-async def _path(problem: Problem, data: tuple[Data, ...], size: int, first: int, last: int) -> Path:
+async def _path(problem: Problem, data: tuple[Data, ...], size: int, first: int, last: int) -> Remote[Path]:
     if problem.local:
         pixels = await data[0].pilot()
     else:
@@ -126,7 +132,7 @@ async def _path(problem: Problem, data: tuple[Data, ...], size: int, first: int,
     )
 
 
-def _paths(problem: Problem, bands: slice) -> Together[Path]:
+def _paths(problem: Problem, bands: slice) -> Together[Remote[Path]]:
     """Each fold's. Trials that differ only in their validation scenes share one."""
     untuned = replace(problem, folds=())
     return Together(
@@ -140,6 +146,15 @@ def _paths(problem: Problem, bands: slice) -> Together[Path]:
 async def _tune(problem: Problem, bands: slice) -> np.ndarray:
     paths, samples = await Together[Any]([_paths(problem, bands), validation_samples(problem)])
     return await Call(_curve, problem.features, paths, samples, bands)
+
+
+def _coefficients_at(paths: list[Path], gamma: np.ndarray) -> np.ndarray:
+    return np.concatenate([path.at(gamma)[0].coefficients for path in paths])
+
+
+async def _fold_fits(problem: Problem, gamma: np.ndarray, bands: slice) -> np.ndarray:
+    """(folds * groups, bands, features)."""
+    return await Call(_coefficients_at, await _paths(problem, bands), gamma[:, bands])
 
 
 class Start(NamedTuple):
@@ -158,9 +173,7 @@ def _start(
     """From where a path passed gamma, if there is one."""
     newton = Newton(features, join(samples), bands, len(gamma))
     if path is not None:
-        places = (path.nearest(np.searchsorted(GAMMAS, gamma)), *np.indices(gamma.shape))
-        newton.point = Point(*(np.stack(fields)[places] for fields in zip(*path.points, strict=True)))
-        newton.smoothing = np.stack(path.smoothings)[places]
+        newton.point, newton.smoothing = path.at(gamma)
     descent = newton.solve(gamma, TOLERANCE / 2)
     return Start(descent.point, newton.smoothing, descent.objective, descent.gap, descent.counted)
 
@@ -189,7 +202,7 @@ def _precision(features: FeatureMap, point: Point, samples: list[Pixels]) -> str
 
 
 async def _certify(
-    problem: Problem, samples: list[Pixels], gamma: np.ndarray, trial: Start
+    problem: Problem, samples: list[Remote[Pixels]], gamma: np.ndarray, trial: Start
 ) -> tuple[Start, np.ndarray]:
     """Correct the sample's optimum with passes over all the pixels, until its gap there is small."""
     features, size = problem.features, penalty_of(problem.features).size
@@ -238,4 +251,8 @@ async def relad(problem: Problem) -> Solution:
     end = await problem.by_bands(start)
     end, passes = (end, np.ones(gamma.shape, int)) if whole else await _certify(problem, samples, gamma, end)
     report = {"values": end.counted, "objective": end.objective, "gap": end.gap, "passes": passes}
-    return Solution(end.point, gamma, curve, report | {"converged": end.gap <= TOLERANCE})
+    folds: tuple[np.ndarray, ...] = ()
+    if curve is not None:
+        fits = await problem.by_bands(partial(_fold_fits, problem, gamma))
+        folds = tuple(np.split(fits, len(problem.folds)))
+    return Solution(end.point, gamma, curve, report | {"converged": end.gap <= TOLERANCE}, folds)

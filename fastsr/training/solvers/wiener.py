@@ -7,8 +7,8 @@ residuals.
 
 import numpy as np
 
-from fastsr.engine.graphs import Work
 from fastsr.engine.jobs import Together
+from fastsr.engine.passes import Work
 from fastsr.engine.reading import Batch
 from fastsr.models.features import DenseMap
 from fastsr.training.solvers.penalty import square_root
