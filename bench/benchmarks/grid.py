@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from fastsr.evaluation.groups import trials_of
+from fastsr.evaluation.crossval.groups import trials_of
 
 from . import measure, scenes
 from .measure import Figure, Run, benchmark

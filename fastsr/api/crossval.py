@@ -7,12 +7,12 @@ from uuid import uuid4
 
 import numpy as np
 
-from fastsr.api.evaluate import write_report
+from fastsr.api.evaluate import report_of
 from fastsr.api.scoring_options import (
     Name,
     Names,
     Paths,
-    choose_lights,
+    choose_illuminants,
     find_predictions,
     listed,
     several,
@@ -20,15 +20,17 @@ from fastsr.api.scoring_options import (
 from fastsr.api.train import choose_camera
 from fastsr.batch.runner import output_folder
 from fastsr.engine.executor import open_executor
-from fastsr.engine.jobs import Together
 from fastsr.errors import FastsrError
-from fastsr.evaluation.folder import REPORT, TABLES, open_folder
-from fastsr.evaluation.grid import Grid, GridTrainer, choose_settings
-from fastsr.evaluation.groups import deal, read_groups, trials_of
-from fastsr.evaluation.report.text import write_files
-from fastsr.evaluation.results import Evaluation, compare_methods
-from fastsr.evaluation.scorer import Scorer, require_scores
-from fastsr.models.model_file import digest
+from fastsr.evaluation.crossval.cells import Cell, choose_rows
+from fastsr.evaluation.crossval.experiment import Experiment
+from fastsr.evaluation.crossval.groups import deal, read_groups, trials_of
+from fastsr.evaluation.crossval.records import Records
+from fastsr.evaluation.crossval.waves import WaveTrainer
+from fastsr.evaluation.report.text import files_of
+from fastsr.evaluation.results import Evaluation, Result, require_scores
+from fastsr.evaluation.scorer import Scorer
+from fastsr.evaluation.significance import compare_methods
+from fastsr.io.outputs import claim
 from fastsr.optics.camera import Camera, Channels
 from fastsr.store.reading import open_store
 from fastsr.store.scene import Store
@@ -73,9 +75,9 @@ def crossval(
     cells share: ``floor``, ``guard``, ``consistent``, ``sample``, ``noise``, ``bits``, ``stops``, ``seed``.
     """
     store = store if isinstance(store, Store) else open_store(store)
-    trainer = GridTrainer(store, choose_camera(store, camera, channels, illuminant))
+    trainer = WaveTrainer(store, choose_camera(store, camera, channels, illuminant))
     shared = Settings(**settings)
-    chosen = choose_settings(trainer, shared, listed(models), listed(methods), paper)
+    rows = choose_rows(trainer, shared, listed(models), listed(methods), paper)
     if not groups:
         dealt = deal(store, select(store, scenes, "--scenes"), by_prefix, shared.seed)
     elif by_prefix or scenes:
@@ -83,20 +85,18 @@ def crossval(
     else:
         dealt = read_groups(store, [Path(name).expanduser() for name in several(groups)])
     parts = tuple(sorted(part for group in dealt for part in group))
-    shown = [part.scene.name for part in sorted({*select(store, example, "--example")} & {*parts})[:1]]
+    shown = sorted({*select(store, example, "--example")} & {*parts})
     if not shown:
         raise FastsrError(f"--example {example} is in no group. Choose a scene that is.")
-    others = find_predictions(
-        predictions, store, parts, scale, variable, [f"{s.model}-{s.method}" for s in chosen]
-    )
-    lights = choose_lights(store, illuminants or (), observer)
-    scorer = Scorer(store, chosen[0].floor, lights=lights, pictured=shown, bracket=True, seed=shared.seed)
+    others = find_predictions(predictions, store, parts, scale, variable, [row.name for row in rows])
+    lights = choose_illuminants(store, illuminants or (), observer)
+    scorer = Scorer(store, rows[0].settings.floor, illuminants=lights, other_exposures=True, seed=shared.seed)
     experiment = {
         "version": VERSION,
         "settings": shared,
         "paper": paper,
-        "camera": trainer.camera,
-        "bands": store.wavelengths,
+        "camera": trainer.camera and (trainer.camera.encoding, trainer.camera.curves.tolist()),
+        "bands": store.wavelengths.tolist(),
         "quantity": store.quantity,
         # A scene with no fingerprint cannot be shown to be unchanged.
         "groups": [
@@ -105,8 +105,8 @@ def crossval(
     }
     repeat = {
         "store": store.location,
-        "models": list(dict.fromkeys(one.model for one in chosen)),
-        "methods": list(dict.fromkeys(one.method for one in chosen)),
+        "models": list(dict.fromkeys(row.model for row in rows)),
+        "methods": list(dict.fromkeys(row.settings.method for row in rows)),
         "groups": list(map(os.fspath, several(groups))),
         "by_prefix": by_prefix,
         "scenes": several(scenes),
@@ -122,17 +122,22 @@ def crossval(
         "variable": variable,
         "example": example,
     }
-    with open_executor(workers, scheduler) as opened:
-        # First, so that a bad file ends the run before the long work, and before --force removes anything.
-        foreign = opened.run(Together(scorer.predictions(one, parts) for one in others))
-        with open_folder(output_folder(output), experiment, force) as folder:
-            grid = Grid(trainer, scorer, folder, digest(experiment))
-            results = grid.results(opened, chosen, trials_of(dealt))
-            require_scores(results, store)
+    with open_executor(workers, scheduler) as executor:
+        # First, so that a bad file ends the run before the long work.
+        foreign = executor.run(scorer.scores(others, parts)) if others else []
+        with claim(output_folder(output)) as outputs:
+            records = Records(outputs, experiment, force)
+            trials = trials_of(dealt)
+            trained = trainer.train_cells(executor, [Cell(row, t) for row in rows for t in trials], records)
+            grid = Experiment(rows, trials, trained, scorer, records)
+            results = grid.results(executor)
+            require_scores(results[0], store.location)
+            results += [Result(one.name, scenes) for one, scenes in zip(others, foreign, strict=True)]
+            subjects = [*grid.models_testing(shown[0].scene.name), *others]
+            executor.run(scorer.add_pictures(subjects, results, shown[0]))
             names = [[part.scene.name for part in group] for group in dealt]
             evaluation = Evaluation(
-                results + foreign, store.wavelengths, store.quantity, repeat, names, compare_methods(results)
+                results, store.wavelengths, store.quantity, repeat, names, compare_methods(results)
             )
-            write_files(evaluation, *(folder.path / name for name in TABLES))
-            write_report(evaluation, folder.path / REPORT)
+            records.finish(files_of(evaluation) | {"report.html": report_of(evaluation)})
     return evaluation

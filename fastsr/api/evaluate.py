@@ -12,19 +12,18 @@ from fastsr.api.scoring_options import (
     Name,
     Names,
     Paths,
-    choose_lights,
+    choose_illuminants,
     distinct_names,
     find_predictions,
     listed,
     several,
 )
 from fastsr.engine.executor import open_executor
-from fastsr.engine.jobs import Together
 from fastsr.errors import FastsrError
-from fastsr.evaluation.results import Evaluation, Result
-from fastsr.evaluation.scorer import Scorer, require_scores, result_of
+from fastsr.evaluation.results import Evaluation, Result, require_scores
+from fastsr.evaluation.scorer import Scorer, Subject
 from fastsr.io.channels import misplaced
-from fastsr.io.outputs import check_writable
+from fastsr.io.outputs import check_writable, written_aside
 from fastsr.io.source import Source, check_positive, read_array
 from fastsr.models.model import Model, load
 from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
@@ -123,14 +122,16 @@ def evaluate(
     for name, one in models.items():
         _check_model(name, one, store, bool(noise or bits))
     others = find_predictions(predictions, store, parts, scale, variable, models)
-    shown = [part.scene.name for part in parts[:: -(-len(parts) // PICTURED_SCENES)] if report is not None]
-    lights = choose_lights(store, illuminants, observer)
-    scorer = Scorer(store, floor, exposure, lights, noise, bits, shown, report is not None, seed)
-    with open_executor(workers, scheduler) as opened:
-        results = opened.run(Together(scorer.predictions(one, parts) for one in others))
-        scores = opened.run(scorer.models(list(models.values()), parts))
-    results[:0] = map(result_of, models, models.values(), scores)
-    require_scores(results, store)
+    lights = choose_illuminants(store, illuminants, observer)
+    scorer = Scorer(store, floor, exposure, lights, noise, bits, report is not None, seed)
+    with open_executor(workers, scheduler) as executor:
+        subjects: list[Subject] = [*models.values(), *others]
+        scores = executor.run(scorer.scores(subjects, parts))
+        results = list(map(Result.of, models, models.values(), scores))
+        results += map(Result, [one.name for one in others], scores[len(models) :])
+        require_scores(results[0], store.location)
+        for part in parts[:: -(-len(parts) // PICTURED_SCENES)] if report else ():
+            executor.run(scorer.add_pictures(subjects, results, part))
     for result in results:
         _remark_on_seen(result)
     settings = {
@@ -150,14 +151,15 @@ def evaluate(
     }
     evaluation = Evaluation(results, store.wavelengths, store.quantity, settings)
     if report is not None:
-        write_report(evaluation, check_writable(report, force))
+        with written_aside(check_writable(report, force)) as aside:
+            aside.write_bytes(report_of(evaluation))
     return evaluation
 
 
-def write_report(evaluation: Evaluation, path: Path) -> None:
-    from fastsr.evaluation.report.page import write_page
+def report_of(evaluation: Evaluation) -> bytes:
+    from fastsr.evaluation.report.page import page_of
 
-    write_page(evaluation, path, partial(colours_of, evaluation.wavelengths, evaluation.quantity))
+    return page_of(evaluation, partial(colours_of, evaluation.wavelengths, evaluation.quantity))
 
 
 def colours_of(wavelengths: np.ndarray, quantity: str | None, cube: np.ndarray) -> np.ndarray:

@@ -1,14 +1,13 @@
 """From the options that ``evaluate`` and ``crossval`` share to the lights and predictions that they name."""
 
 import os
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
 from fastsr.errors import FastsrError
-from fastsr.evaluation.predictions import Predictions, check_prediction
-from fastsr.io.source import Hints, check_positive
+from fastsr.evaluation.predictions import Predictions, find_cubes
+from fastsr.io.source import check_positive
 from fastsr.models.model import Model
 from fastsr.optics.colour_difference import Light, spans_the_visible
 from fastsr.optics.wavelengths import describe_wavelengths
@@ -47,7 +46,7 @@ def distinct_names(paths: Sequence[Path], taken: Collection[str] = ()) -> list[s
     return names
 
 
-def choose_lights(store: Store, illuminants: Names, observer: str) -> tuple[Light, ...]:
+def choose_illuminants(store: Store, illuminants: Names, observer: str) -> tuple[Light, ...]:
     """For None, D65 and F2 where colour differences make sense, and otherwise no light."""
     names = [name for name in listed(illuminants) if name.lower() != "none"]
     if not names and (illuminants is not None or store.quantity != "reflectance"):
@@ -82,36 +81,10 @@ def find_predictions(
     variable: str | None,
     taken: Collection[str],
 ) -> list[Predictions]:
-    """In each folder, the cube that bears the name of each scene."""
     check_positive("--scale", scale)
-    if not (paths := several(folders)):
-        return []
-    from fastsr.io.finding import find_inputs, is_zarr
-    from fastsr.io.opening import input_name, open_sources
-
-    hints, found = Hints(bands=len(store.wavelengths), variable=variable, spectra=True), []
-    wanted = {part.scene.name.casefold() for part in parts}
-    for folder, name in zip(paths, distinct_names(list(map(Path, paths)), taken), strict=True):
-        candidates, rasters = defaultdict(list), {}
-        for path in find_inputs(folder, spectra=True):
-            if input_name(path).casefold() in wanted or is_zarr(path):
-                for raster in open_sources(path, hints):
-                    candidates[raster.name.casefold()].append(raster)
-        for scene in (part.scene for part in parts):
-            matches = candidates[scene.name.casefold()]
-            matches = [raster for raster in matches if raster.name == scene.name] or matches
-            if not matches:
-                raise FastsrError(
-                    f"{folder} has no prediction of the scene {scene.name}. Name each file after its scene, "
-                    "or score fewer scenes."
-                )
-            if len(matches) > 1:
-                raise FastsrError(
-                    f"{matches[0].path} and {matches[1].path} both predict {scene.name}. Keep one."
-                )
-            check_prediction(matches[0], scene, store.wavelengths, scale)
-            rasters[scene.name] = matches[0]
-        for remark in dict.fromkeys(remark for raster in rasters.values() for remark in raster.remarks):
-            log.info("%s", remark)
-        found.append(Predictions(name, rasters, scale))
-    return found
+    paths = list(map(Path, several(folders)))
+    scenes = [part.scene for part in parts]
+    return [
+        Predictions(name, find_cubes(path, scenes, store.wavelengths, scale, variable), scale)
+        for path, name in zip(paths, distinct_names(paths, taken), strict=True)
+    ]

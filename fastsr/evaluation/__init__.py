@@ -1,1 +1,1 @@
-"""From models and scenes to scores: what `evaluate` and `crossval` share, and the grid of the latter."""
+"""From models and scenes to scores and reports. Only ``crossval`` trains."""

@@ -1,81 +1,45 @@
 """Scores as plain data: of one scene, of one model over its scenes, and of a whole evaluation."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, is_dataclass
 from typing import Any
 
 import numpy as np
 
+from fastsr.errors import FastsrError
+from fastsr.evaluation.metrics import METRICS
+from fastsr.evaluation.metrics.metric import mean_of_known
+from fastsr.evaluation.metrics.picture import Picture
+from fastsr.models.model import Model
+from fastsr.progress import log
+
 EXPOSURES = (0.5, 1.0, 2.0)
-EXPOSURE_SAMPLE = 16384
+SAMPLE = 16384
 """Pixels of each scene that are scored at each of those exposures."""
-MEASURES = ("mrae", "mrae_p99", "rmse", "angle")
-
-
-@dataclass(frozen=True)
-class Spread:
-    """Of an error over pixels or samples. The standard deviation is a sample's, with n - 1."""
-
-    count: int
-    mean: float
-    std: float
-    max: float
-
-    @classmethod
-    def pooled(cls, parts: Sequence["Spread"]) -> "Spread":
-        count = sum(part.count for part in parts)
-        mean = sum(part.count * part.mean for part in parts) / count
-        squares = sum(
-            (p.count - 1) * p.std * p.std + p.count * (p.mean - mean) * (p.mean - mean) for p in parts
-        )
-        return cls(count, mean, math.sqrt(squares / max(count - 1, 1)), max(part.max for part in parts))
-
-
-@dataclass(frozen=True, eq=False)
-class Picture:
-    """What the report draws of a scene."""
-
-    errors: np.ndarray
-    """(rows, columns): the MRAE at a grid of pixels, NaN where left out. A table's is empty."""
-    truth: np.ndarray
-    """(rows, columns, bands) at that grid."""
-    places: np.ndarray
-    """(examples, 2): the row and column of a few seeded pixels."""
-    true_spectra: np.ndarray
-    spectra: np.ndarray
 
 
 @dataclass
 class SceneScore:
+    """Each metric's score is an attribute, such as ``.mrae``."""
+
     scene: str
-    pixels: int
-    """Those that are valid."""
     floor: float
-    left_out: int
-    """Values at or below the floor."""
-    dark_pixels: int
-    """Pixels that have no other, and so neither an MRAE nor an angle."""
-    mrae: float
-    """The mean relative error of all the values above the floor."""
-    mrae_p99: float
-    """Of the pixels' own MRAEs."""
-    rmse: float
-    angle: float
-    """In degrees."""
-    spread: dict[str, Spread]
-    """Of the spectral RMS, under ``rms``, and of CIEDE2000 under each illuminant's name."""
-    by_band: tuple[float, ...]
-    by_brightness: tuple[float, ...]
-    """MRAE in each quarter of the pixels, from the dimmest."""
-    by_exposure: tuple[float, ...] | None = None
+    scores: dict[str, Any]
+    by_exposure: list[float] | None = None
     """MRAE of a sample at EXPOSURES."""
-    seconds: float | None = None
-    """One core's time to reconstruct the scene, where the model did that on its own."""
     seen: str | None = None
     """``trained`` or ``tuned`` if the model was on these pixels, ``same name`` if on others of this name."""
     trial: int | None = None
-    picture: Picture | None = None
+    picture: Picture | None = field(default=None, repr=False)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in METRICS:
+            raise AttributeError(f"A scene's score has no {name}. It has {', '.join(METRICS)}.")
+        return self.scores[name]
+
+    def describe(self) -> dict[str, Any]:
+        others = {name: value for name, value in vars(self).items() if name not in ("scores", "picture")}
+        return others | self.scores
 
 
 @dataclass(frozen=True)
@@ -89,7 +53,7 @@ class Tuning:
 
 @dataclass(repr=False)
 class Result:
-    """One model, or one folder of predictions. Its scores are means over the scenes that have them."""
+    """One model, or one folder of predictions. Each metric's score over the scenes is an attribute."""
 
     name: str
     scenes: list[SceneScore]
@@ -100,38 +64,29 @@ class Result:
     """One core's time for a trial, shared work included."""
     tuning: Tuning | None = None
 
-    def mean(self, measure: str) -> Any:
-        """Over the scenes, of any of their numbers or lists of numbers."""
-        values = np.array([getattr(scene, measure) for scene in self.scenes], float)
-        known = ~np.isnan(values)
-        with np.errstate(invalid="ignore"):
-            return (values.sum(axis=0, where=known) / known.sum(axis=0)).tolist()
+    @classmethod
+    def of(cls, name: str, model: Model, scenes: list[SceneScore]) -> "Result":
+        result = cls(name, scenes, model.settings["model"], model.settings["method"], model.settings)
+        band = len(model.wavelengths) // 2
+        if "curve" in model.training and np.isfinite(curve := model.training["curve"][band]).any():
+            result.tuning = Tuning(float(model.wavelengths[band]), curve, np.median(model.gamma[..., band]))
+        return result
 
-    mrae = property(lambda self: self.mean("mrae"))
-    mrae_p99 = property(lambda self: self.mean("mrae_p99"))
-    rmse = property(lambda self: self.mean("rmse"))
-    angle = property(lambda self: self.mean("angle"))
+    def __getattr__(self, name: str) -> Any:
+        if name not in METRICS:
+            raise AttributeError(f"A result has no {name}. It has {', '.join(METRICS)}.")
+        return METRICS[name].over_scenes([scene.scores[name] for scene in self.scenes])
 
-    @property
-    def spread(self) -> dict[str, Spread]:
-        """Over all the pixels or samples together, as in Shen's Table 1."""
-        scored = [scene.spread for scene in self.scenes if scene.pixels]
-        return {name: Spread.pooled([one[name] for one in scored]) for name in scored[0]}
+    def on(self, scene: str) -> SceneScore:
+        return next(score for score in self.scenes if score.scene == scene)
 
     @property
-    def seconds(self) -> float | None:
-        """One core's time to reconstruct a scene: the median of those timed."""
-        times = [scene.seconds for scene in self.scenes if scene.seconds is not None]
-        return float(np.median(times)) if times else None
+    def by_exposure(self) -> list[float] | None:
+        return self.scenes[0].by_exposure and mean_of_known([scene.by_exposure for scene in self.scenes])
 
     def describe(self) -> dict[str, Any]:
-        own = ("name", "model", "method", *MEASURES, "spread", "seconds", "training_seconds", "settings")
-        names = [one.name for one in fields(SceneScore) if one.name != "picture"]
-        return (
-            {name: getattr(self, name) for name in own}
-            | {name: self.mean(name) for name in names if name.startswith("by_")}
-            | {"scenes": [{name: getattr(scene, name) for name in names} for scene in self.scenes]}
-        )
+        names = ("name", "model", "method", *METRICS, "by_exposure", "training_seconds", "settings")
+        return {name: getattr(self, name) for name in names} | {"scenes": [s.describe() for s in self.scenes]}
 
     def __repr__(self) -> str:
         return f"<{self.name}: MRAE {self.mrae:.4g} over {len(self.scenes)} scenes>"
@@ -166,41 +121,32 @@ class Evaluation:
         return {result.name: result for result in self.results}[name]
 
     def __getattr__(self, name: str) -> Any:
-        if name not in (*MEASURES, "spread", "scenes") or len(self.results) != 1:
+        if name not in (*METRICS, "scenes") or len(self.results) != 1:
             raise AttributeError(f"An Evaluation has no {name}. Each of its .results has the scores.")
         return getattr(self.results[0], name)
 
     def describe(self) -> dict[str, Any]:
         """Ready for JSON, which has null for a score that is missing or infinite."""
-        described = {"results": [result.describe() for result in self.results], "exposures": EXPOSURES}
-        return _plain(described | {name: value for name, value in vars(self).items() if name != "results"})
+        results = [result.describe() for result in self.results]
+        return _for_json(vars(self) | {"results": results, "exposures": EXPOSURES})
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, Spread | Comparison):
+def _for_json(value: Any) -> Any:
+    if is_dataclass(value) and not isinstance(value, type):
         value = asdict(value)
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: _for_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray):
-        return [_plain(item) for item in value]
+        return [_for_json(item) for item in value]
     value = value.item() if isinstance(value, np.generic) else value
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def compare_methods(results: Sequence[Result]) -> list[Comparison]:
-    """The paper's Table 4."""
-    from scipy.special import stdtr
-
-    comparisons = []
-    for model in dict.fromkeys(result.model for result in results if result.model):
-        best, *others = sorted((one for one in results if one.model == model), key=lambda one: one.mrae)
-        for other in others:
-            pairs = zip(other.scenes, best.scenes, strict=True)
-            gains = np.array(
-                [worse.mrae - better.mrae for worse, better in pairs if not np.isnan(better.mrae)]
-            )
-            with np.errstate(all="ignore"):
-                t = float(gains.mean() / gains.std(ddof=1) * np.sqrt(len(gains)))
-            p = float(stdtr(len(gains) - 1, -t))
-            comparisons.append(Comparison(model, str(best.method), str(other.method), t, p, len(gains) - 1))
-    return comparisons
+def require_scores(result: Result, location: str) -> None:
+    empty = [scene.scene for scene in result.scenes if scene.pixels == scene.dark_pixels]
+    if len(empty) == len(result.scenes):
+        raise FastsrError(
+            f"No scored scene of {location} has a valid value above the floor. Check --scenes and --floor."
+        )
+    if empty:
+        log.warning("With no valid value above the floor, these have no MRAE: %s.", ", ".join(empty))

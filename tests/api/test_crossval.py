@@ -11,7 +11,7 @@ from small_stores import save, scene
 
 import fastsr
 from fastsr import FastsrError
-from fastsr.evaluation.folder import Folder
+from fastsr.evaluation.crossval.records import Records
 from fastsr.store.stored import StoredScene
 from fastsr.training.settings import MODELS
 from fastsr.training.trainer import Trainer
@@ -27,6 +27,14 @@ def few_anchors():
     with pytest.MonkeyPatch.context() as patch:
         for name in ("aplus", "aplusplus"):
             patch.setitem(MODELS, name, replace(MODELS[name], anchors=6))
+        yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def no_page():
+    """Drawing takes longer than training here, and has its own tests."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("fastsr.api.crossval.report_of", lambda evaluation: b"")
         yield
 
 
@@ -58,6 +66,11 @@ def trained(monkeypatch):
 
 def fingerprints(folder):
     return {path.stem: fastsr.load(path).fingerprint for path in (folder / "models").iterdir()}
+
+
+def pictured(evaluation):
+    """These are read once more, for the report."""
+    return [one.scene for one in evaluation.results[0].scenes if one.picture]
 
 
 def numbers(scenes):
@@ -143,17 +156,17 @@ def test_altering_a_test_scene_changes_no_model_of_its_trial(tmp_path, store, wh
 
 def test_a_test_scene_is_read_once_for_all_models(tmp_path, store, whole, reads, trained):
     evaluation, folder = whole
-    shutil.copytree(folder, tmp_path / "out", ignore=shutil.ignore_patterns("*.scores"))
+    shutil.copytree(folder, tmp_path / "out", ignore=shutil.ignore_patterns("*-trial?.json"))
     assert table(fastsr.crossval(store, tmp_path / "out")) == table(evaluation)
     assert not trained
-    assert Counter(reads) == dict.fromkeys(CUBES, 1)
+    assert Counter(reads) == Counter([*CUBES, *pictured(evaluation)])
 
 
 def test_more_gammas_trials_and_models_add_no_reads(tmp_path, store, reads):
     def most(work, *arguments, **options):
         reads.clear()
-        work(store, *arguments, **options)
-        return max(Counter(reads).values())
+        found = work(store, *arguments, **options)
+        return max((Counter(reads) - Counter(pictured(found) if arguments else ())).values())
 
     one_fit = most(fastsr.train, model="lr", method="rels", gamma=1)
     assert most(fastsr.crossval, tmp_path / "a", models="lr", methods="rels") == one_fit + 1
@@ -165,7 +178,7 @@ def test_more_gammas_trials_and_models_add_no_reads(tmp_path, store, reads):
 
 
 def test_an_interrupted_run_resumes(run, tmp_path, store, whole, monkeypatch, trained, reads):
-    keep, kept = Folder.keep_model, []
+    keep, kept = Records.keep_model, []
 
     def keep_three(self, *arguments):
         if len(kept) == 3:
@@ -174,7 +187,7 @@ def test_an_interrupted_run_resumes(run, tmp_path, store, whole, monkeypatch, tr
 
     command = ("crossval", "--store", store, "-o", tmp_path, "--models", "lr", "--methods", "ls,rels")
     with monkeypatch.context() as patch:
-        patch.setattr(Folder, "keep_model", keep_three)
+        patch.setattr(Records, "keep_model", keep_three)
         run(*command, status=130)
     assert not (tmp_path / "report.html").exists()
     trained.clear()
@@ -182,9 +195,10 @@ def test_an_interrupted_run_resumes(run, tmp_path, store, whole, monkeypatch, tr
     assert len(trained) == 5
     trained.clear()
     reads.clear()
-    assert table(fastsr.crossval(store, tmp_path, **LINEAR)).items() <= table(whole[0]).items()
+    again = fastsr.crossval(store, tmp_path, **LINEAR)
+    assert table(again).items() <= table(whole[0]).items()
     assert not trained
-    assert not reads
+    assert sorted(reads) == pictured(again)
 
 
 def test_only_new_damaged_or_replaced_models_are_trained_again(tmp_path, store, whole, trained):
@@ -241,7 +255,6 @@ def test_predictions_are_a_row(run, tmp_path, store):
     options = ("--models", "lr", "--methods", "ls", "--predictions", tmp_path / "net")
     lines = run("crossval", "--store", store, "-o", tmp_path / "out", *options).stdout.splitlines()
     assert [line.split() for line in lines].count(["net", "0.2500"]) == 2
-    assert "<td>net</td><td>0.2500</td>" in (tmp_path / "out/report.html").read_text()
 
 
 def test_a_model_that_does_not_suit_the_channels_is_left_out(tmp_path, store):

@@ -8,7 +8,6 @@ from small_stores import NM, save, scene
 
 import fastsr
 from fastsr import FastsrError
-from fastsr.engine import scores as scoring_pass
 from fastsr.optics.colour_difference import Light
 from fastsr.store import grid
 from fastsr.store.reading import open_store
@@ -50,8 +49,7 @@ def predictions(tmp_path, model):
 
 
 @pytest.mark.parametrize(("floor", "exposure"), [(None, 1), (0, 1), (0.1, 1), (0.1, 2), (None, 0.5)])
-def test_scores_match_numpy(store, model, monkeypatch, floor, exposure):
-    monkeypatch.setattr(scoring_pass, "BLOCK_VALUES", 2000)
+def test_scores_match_numpy(store, model, floor, exposure):
     found = fastsr.evaluate(model, store, scenes="test_*", floor=floor, exposure=exposure)
     for score, stored in zip(found.scenes, open_store(store).scenes[2:], strict=True):
         truth = exposure * truth_of(stored.name)

@@ -2,27 +2,23 @@ import numpy as np
 import pytest
 
 from fastsr.kernels.arrays import read_only
-from fastsr.kernels.scores import compare, conclude, survey
+from fastsr.kernels.scores import BINS, RUN, bin_by_brightness, compare, conclude, survey
 from fastsr.kernels.tiles import aligned, padded_columns
 
 FLOOR = 5.0
 
 
 def score(truth, estimates):
-    """Each pixel's MRAE, RMSE and angle, then the sums by band and by the bins 0, 1, 0, 1...
-
-    The estimates go in two blocks, and between two others that are not numbers.
-    """
-    (pixels, bands), dtype = truth.shape, np.result_type(truth, np.float32)
-    counts, by_band = (aligned((*rows, padded_columns(bands, dtype)), dtype) for rows in ((), (3,)))
-    surveyed, errors = (aligned((*rows, padded_columns(pixels, "f4")), "f4") for rows in ((2,), (3, 3)))
-    estimates = np.pad(estimates, ((0, 0), (bands, bands)), constant_values=np.nan)
+    """Each pixel's MRAE, RMSE and angle, the counts and the sums by band, and the bins that are not empty."""
+    pixels, bands = truth.shape
+    dtype = np.result_type(truth, np.float32)
+    counts, by_band = (aligned((-(-pixels // RUN), padded_columns(bands, dtype)), dtype) for _ in range(2))
+    surveyed, errors = (aligned((rows, padded_columns(pixels, "f4")), "f4") for rows in (2, 3))
     survey(read_only(truth), FLOOR, 0.01, counts, surveyed)
-    for start in (0, pixels // 2):
-        block = read_only(estimates[start : pixels if start else pixels // 2].astype(np.float32))
-        compare(read_only(truth), block, start, FLOOR, 0.01, 0.01, by_band, errors)
-    conclude(surveyed, np.arange(pixels, dtype=np.int32) % 2, bands, errors[1], bins := np.zeros(2))
-    return errors[1, :, :pixels], counts[:bands], by_band[1, :bands], bins
+    compare(read_only(truth), read_only(estimates.astype(np.float32)), FLOOR, 0.01, 0.01, by_band, errors)
+    conclude(surveyed, bands, errors)
+    bin_by_brightness(surveyed, errors[0, :pixels], bins := np.zeros((BINS, 3)))
+    return errors[:, :pixels], counts.sum(axis=0)[:bands], by_band.sum(axis=0)[:bands], bins[bins[:, 0] > 0]
 
 
 @pytest.mark.parametrize("dtype", ["uint16", "float64"])
@@ -30,7 +26,7 @@ def score(truth, estimates):
 @pytest.mark.parametrize("miss", [1e-2, 1, 200])
 def test_against_numpy(dtype, bands, miss):
     random = np.random.default_rng(0)
-    truth = random.integers(0, 100, (37, bands)).astype(dtype)
+    truth = random.integers(0, 100, (RUN + 37, bands)).astype(dtype)
     truth[:, 0] += 6
     estimates = (truth + miss * random.normal(size=truth.shape)).astype(np.float32).astype(float)
     (mrae, rmse, angle), counts, by_band, bins = score(truth, estimates)
@@ -40,7 +36,7 @@ def test_against_numpy(dtype, bands, miss):
     np.testing.assert_array_equal(counts, relative.count(axis=0))
     np.testing.assert_allclose(mrae, relative.mean(axis=1), **close)
     np.testing.assert_allclose(by_band, relative.sum(axis=0), **close)
-    np.testing.assert_allclose(bins, [relative[::2].sum(), relative[1::2].sum()], **close)
+    np.testing.assert_allclose(bins.sum(axis=0), [len(truth), relative.count(), relative.sum()], **close)
     np.testing.assert_allclose(rmse, np.sqrt(np.mean((estimates - truth) ** 2, axis=1)) / 100, **close)
     np.testing.assert_allclose(angle, np.arccos(cosine), rtol=1e-3, atol=2e-4 * miss**0.5)
 
@@ -51,5 +47,5 @@ def test_dark_pixels_have_no_mrae_and_nan_is_infinitely_wrong():
     (mrae, rmse, angle), _, _, bins = score(truth, estimates)
     np.testing.assert_allclose(mrae, [-1, np.inf, 1, 0], atol=1e-6)
     np.testing.assert_allclose(angle, [0, np.pi / 2, np.pi / 2, 0], atol=1e-6)
-    np.testing.assert_allclose(bins, [3, np.inf])
+    np.testing.assert_allclose(bins, [[3, 9, np.inf]])
     assert rmse[1] == np.inf

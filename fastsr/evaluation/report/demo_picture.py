@@ -7,9 +7,9 @@ from matplotlib import style
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from fastsr.evaluation.metrics.picture import Picture
 from fastsr.evaluation.report.cube_figures import COLOURS
 from fastsr.evaluation.report.plots import ERROR_COLOURS, TRUTH
-from fastsr.evaluation.results import Picture
 from fastsr.io.outputs import written_aside
 
 SPECTRA = 4

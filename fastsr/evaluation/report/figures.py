@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastsr.evaluation.metrics.picture import Picture
 from fastsr.evaluation.report import plots
 from fastsr.evaluation.report.plots import Line, Style
-from fastsr.evaluation.results import EXPOSURE_SAMPLE, EXPOSURES, Evaluation, Picture, Result
+from fastsr.evaluation.results import EXPOSURES, SAMPLE, Evaluation, Result
 from fastsr.training.settings import METHODS, MODELS
 from fastsr.training.solvers.problem import MAGNITUDES
 
@@ -99,7 +100,7 @@ def error_plots(evaluation: Evaluation) -> Iterator[Plots]:
 
     def means(measure: str, x: Any) -> Callable[[Entry], Line | None]:
         return lambda e: (
-            Line(x, e.result.mean(measure), e.style) if getattr(e.result.scenes[0], measure) else None
+            Line(x, getattr(e.result, measure), e.style) if getattr(e.result.scenes[0], measure) else None
         )
 
     yield from _plots(
@@ -120,7 +121,7 @@ def error_plots(evaluation: Evaluation) -> Iterator[Plots]:
     yield from _plots(
         panels,
         "Error at half and twice the exposure",
-        f"From a seeded sample of at most {EXPOSURE_SAMPLE:,} pixels of each scene. "
+        f"From a seeded sample of at most {SAMPLE:,} pixels of each scene. "
         "The table of MRAE by exposure has the figures.",
         means("by_exposure", range(len(EXPOSURES))),
         ticks=[f"{exposure:g}" for exposure in EXPOSURES],

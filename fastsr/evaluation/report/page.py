@@ -8,7 +8,6 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined
 
 from fastsr.evaluation.report import figures, published, tables
-from fastsr.evaluation.report.text import write_text
 from fastsr.evaluation.results import Evaluation
 from fastsr.optics.wavelengths import describe_wavelengths
 from fastsr.version import VERSION
@@ -33,7 +32,7 @@ def command_of(evaluation: Evaluation) -> list[str]:
     return list(map(shlex.quote, ["fastsr", *words]))
 
 
-def write_page(evaluation: Evaluation, path: Path, paint: figures.Paint) -> None:
+def page_of(evaluation: Evaluation, paint: figures.Paint) -> bytes:
     template = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -56,4 +55,4 @@ def write_page(evaluation: Evaluation, path: Path, paint: figures.Paint) -> None
         versions=", ".join(f"{name} {number}" for name, number in versions.items()),
         machine=f"{platform.system()} {platform.machine()}",
     )
-    write_text(path, page)
+    return page.encode(errors="replace")

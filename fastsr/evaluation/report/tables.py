@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
+from fastsr.evaluation.metrics import COLUMNS
 from fastsr.evaluation.report import published
-from fastsr.evaluation.results import EXPOSURE_SAMPLE, MEASURES, Evaluation, Result
+from fastsr.evaluation.results import SAMPLE, Evaluation, Result
 from fastsr.training.settings import METHODS, MODELS
 
-HEADINGS = ("MRAE", "99th percentile", "RMSE", "angle (deg)")
-DECIMALS = (4, 4, 5, 2)
+HEADINGS = [metric.heading for metric in COLUMNS.values()]
 SIGNIFICANCE = 0.05
 
 
@@ -41,7 +41,7 @@ def number(value: float | None, decimals: int = 4) -> str:
 
 
 def duration(seconds: float | None) -> str:
-    if seconds is None:
+    if seconds is None or math.isnan(seconds):
         return "-"
     for size, unit in ((3600, "h"), (60, "min"), (1, "s")):
         if seconds >= 0.9995 * size:
@@ -50,9 +50,7 @@ def duration(seconds: float | None) -> str:
 
 
 def _measures(scores: Any) -> list[Cell]:
-    return [
-        Cell(number(getattr(scores, name), places)) for name, places in zip(MEASURES, DECIMALS, strict=True)
-    ]
+    return [Cell(number(getattr(scores, name), metric.decimals)) for name, metric in COLUMNS.items()]
 
 
 def left_out(evaluation: Evaluation) -> str:
@@ -98,7 +96,7 @@ def spread_table(evaluation: Evaluation) -> Table:
 def _published(measure: str, value: float | None) -> str:
     if measure == "t":
         return "best" if value is None else number(value, 2)
-    return number(value) if measure in MEASURES else duration(value)
+    return number(value) if measure in COLUMNS else duration(value)
 
 
 def _grid(
@@ -116,7 +114,7 @@ def _grid(
             one._replace(published=figures.get(method, "")) for one, method in zip(row, methods, strict=True)
         ]
         rows.append([Cell(MODELS[model].label), *row])
-    if measure in MEASURES:
+    if measure in COLUMNS:
         rows += [[Cell(one.name), cell(one)] for one in evaluation.results if not one.model]
     if theirs and measure in published.HSCNN_R:
         rows.append([Cell("HSCNN-R"), Cell("", published=spell(published.HSCNN_R[measure]))])
@@ -129,9 +127,9 @@ def accuracy_tables(evaluation: Evaluation) -> Iterator[Table]:
     for measure, title in (("mrae", "Mean MRAE"), ("mrae_p99", "99th-percentile MRAE")):
 
         def cell(result: Result, measure: str = measure) -> Cell:
-            rivals = [one.mean(measure) for one in evaluation.results if one.model == result.model]
-            best = bool(result.model) and len(rivals) > 1 and result.mean(measure) == min(rivals)
-            return Cell(number(result.mean(measure)), best)
+            rivals = [getattr(one, measure) for one in evaluation.results if one.model == result.model]
+            best = bool(result.model) and len(rivals) > 1 and getattr(result, measure) == min(rivals)
+            return Cell(number(getattr(result, measure)), best)
 
         yield _grid(evaluation, title, measure, cell, "* The model's best method.")
 
@@ -167,8 +165,8 @@ def time_tables(evaluation: Evaluation) -> Iterator[Table]:
 
 def exposure_table(evaluation: Evaluation) -> Table:
     results = [result for result in evaluation.results if result.scenes[0].by_exposure]
-    rows = [[Cell(one.name), *(Cell(number(value)) for value in one.mean("by_exposure"))] for one in results]
-    note = f"From the same seeded sample of at most {EXPOSURE_SAMPLE:,} pixels of each scene."
+    rows = [[Cell(one.name), *(Cell(number(value)) for value in one.by_exposure or ())] for one in results]
+    note = f"From the same seeded sample of at most {SAMPLE:,} pixels of each scene."
     return Table("MRAE by exposure", ("model", "half", "as scored", "twice"), rows, note)
 
 

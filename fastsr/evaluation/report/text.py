@@ -4,12 +4,11 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple
 from itertools import accumulate, zip_longest
-from pathlib import Path
 from typing import Any
 
+from fastsr.evaluation.metrics import COLUMNS
 from fastsr.evaluation.report.tables import Cell, Table, left_out, main_tables
-from fastsr.evaluation.results import MEASURES, Evaluation, Result, SceneScore
-from fastsr.io.outputs import written_aside
+from fastsr.evaluation.results import Evaluation, Result, SceneScore
 
 GAP = "  "
 
@@ -36,12 +35,7 @@ def as_text(evaluation: Evaluation) -> str:
     return "\n\n".join([*map(table_text, main_tables(evaluation)), left_out(evaluation)])
 
 
-def write_text(path: Path, text: str) -> None:
-    with written_aside(path) as aside:
-        aside.write_text(text, encoding="utf-8", errors="replace")
-
-
-def _write_csv(path: Path, rows: Sequence[dict[str, Any]]) -> None:
+def _csv(rows: Sequence[dict[str, Any]]) -> str:
     from fastsr.io.writers.text import text_cell
 
     def line(values: Iterable[Any]) -> str:
@@ -50,12 +44,12 @@ def _write_csv(path: Path, rows: Sequence[dict[str, Any]]) -> None:
         )
         return ",".join(cells) + "\n"
 
-    write_text(path, "".join([line(rows[0]), *(line(row.values()) for row in rows)]))
+    return "".join([line(rows[0]), *(line(row.values()) for row in rows)])
 
 
 def _scores(result: Result, scores: Result | SceneScore, *others: str) -> dict[str, Any]:
     row = {"name": result.name, "model": result.model, "method": result.method}
-    row |= {name: getattr(scores, name) for name in (*others, *MEASURES, "seconds")}
+    row |= {name: getattr(scores, name) for name in (*others, *COLUMNS, "seconds")}
     for light, spread in list(scores.spread.items())[1:]:
         row |= zip(
             (f"ciede2000_{light}_{of}" for of in ("mean", "std", "max")), astuple(spread)[1:], strict=True
@@ -63,9 +57,16 @@ def _scores(result: Result, scores: Result | SceneScore, *others: str) -> dict[s
     return row
 
 
-def write_files(evaluation: Evaluation, summary: Path, scenes: Path, everything: Path) -> None:
+def files_of(evaluation: Evaluation) -> dict[str, bytes]:
     results = evaluation.results
-    _write_csv(summary, [_scores(one, one) | {"training_seconds": one.training_seconds} for one in results])
     counts = ("scene", "trial", "pixels", "left_out", "floor")
-    _write_csv(scenes, [_scores(result, scene, *counts) for result in results for scene in result.scenes])
-    write_text(everything, json.dumps(evaluation.describe()))
+    texts = {
+        "results.csv": _csv(
+            [_scores(one, one) | {"training_seconds": one.training_seconds} for one in results]
+        ),
+        "scenes.csv": _csv(
+            [_scores(result, scene, *counts) for result in results for scene in result.scenes]
+        ),
+        "results.json": json.dumps(evaluation.describe()),
+    }
+    return {name: text.encode(errors="replace") for name, text in texts.items()}

@@ -2,7 +2,7 @@ import pytest
 from small_stores import save, scene
 
 from fastsr import FastsrError
-from fastsr.evaluation.groups import deal, read_groups, trials_of
+from fastsr.evaluation.crossval.groups import deal, read_groups, trials_of
 from fastsr.store.reading import open_store
 from fastsr.training.split import select
 

@@ -1,0 +1,79 @@
+"""Trains the cells of a cross-validation in waves: those of one wave share their passes over the store."""
+
+import ctypes
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from fastsr.engine.executor import Executor
+from fastsr.engine.jobs import Job, Together
+from fastsr.evaluation.crossval.cells import Cell
+from fastsr.evaluation.crossval.records import Records, Trained
+from fastsr.models.model import Model
+from fastsr.progress import log
+from fastsr.training.record import remark
+from fastsr.training.settings import Settings
+from fastsr.training.split import Split
+from fastsr.training.trainer import Trainer
+
+
+def _wave_of(cell: Cell) -> Hashable:
+    """Anchored models hold large samples, so only those that share their anchors train together.
+
+    They sample one training set alike and, if a tuned model guides them, share a trial.
+    """
+    settings = cell.row.settings
+    if not settings.kind.anchors:
+        return None
+    return cell.row.model, settings.sample, cell.trial.number if settings.kind.guide else cell.trial.training
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps a wave's many small samples, over half a GiB, and maps the next wave's large ones anew."""
+    with suppress(AttributeError, TypeError):  # Other C libraries have no such function.
+        ctypes.CDLL(None).malloc_trim(0)
+
+
+@dataclass(eq=False)
+class WaveTrainer(Trainer):
+    """Remembers its models from wave to wave, because A++ starts from one of them."""
+
+    finished: dict[tuple[Settings, Split], Trained] = field(default_factory=dict)
+
+    async def train(self, settings: Settings, split: Split) -> Model:
+        known = self.finished.get((settings, split))
+        return known.model if known else await super().train(settings, split)
+
+    def _seconds_of_guide(self, settings: Settings, split: Split) -> float:
+        wanted = (settings.kind.guide, settings.sample, split)
+        for (other, its_split), trained in self.finished.items():
+            if ((other.model, other.method), other.sample, its_split) == wanted:
+                return trained.seconds
+        return 0.0
+
+    async def _train_cell(self, cell: Cell, records: Records) -> None:
+        reused = self._seconds_of_guide(cell.row.settings, cell.split)
+        job = Job(self.shared(self.train, cell.row.settings, cell.split))
+        trained = Trained(await job, job.seconds + reused)
+        records.keep_model(cell, trained)
+        self.finished[cell.row.settings, cell.split] = trained
+        remark(trained.model)
+
+    def train_cells(self, executor: Executor, cells: Sequence[Cell], records: Records) -> dict[Cell, Trained]:
+        """The anchored models come last, so that A++ finds its guide trained."""
+        waves: dict[Hashable, list[Cell]] = defaultdict(list)
+        for cell in sorted(cells, key=lambda cell: bool(cell.row.settings.anchors)):
+            if kept := records.recall_model(cell):
+                self.finished[cell.row.settings, cell.split] = kept
+            else:
+                waves[_wave_of(cell)].append(cell)
+        if done := len(cells) - sum(map(len, waves.values())):
+            log.info("Keeping %d of the %d models from an earlier run.", done, len(cells))
+        for number, wave in enumerate(waves.values(), 1):
+            labels = ", ".join(dict.fromkeys(cell.row.settings.kind.label for cell in wave))
+            log.info("Training %d models of %s (step %d of %d).", len(wave), labels, number, len(waves))
+            executor.run(Together(self._train_cell(cell, records) for cell in wave))
+            self.shared.clear()
+            _return_freed_memory()
+        return {cell: self.finished[cell.row.settings, cell.split] for cell in cells}

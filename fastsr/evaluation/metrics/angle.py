@@ -1,0 +1,16 @@
+"""The spectral angle."""
+
+import math
+
+from fastsr.evaluation.metrics.metric import Metric
+from fastsr.evaluation.pixel_errors import Errors
+
+
+class SpectralAngle(Metric):
+    """The mean over the pixels that have an MRAE, in degrees."""
+
+    heading = "angle (deg)"
+    decimals = 2
+
+    def tally(self, errors: Errors) -> tuple[float, int]:
+        return math.degrees(errors.angle.sum()), errors.truth.lit_pixels
