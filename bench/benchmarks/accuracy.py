@@ -5,7 +5,7 @@ from pathlib import Path
 
 import fastsr
 
-from . import measure
+from . import measure, scenes
 from .measure import QUICK, Figure, benchmark
 
 CASES = (0, None), (1, None), (2, None), (0, "Nikon_D7000_ssf.csv")
@@ -26,7 +26,6 @@ def _case(store, folder, job, **options):
         f"{job}: MRAE",
         100 - 100 * ours / theirs,
         "% under bare PR-RELS",
-        12,
         detail=f"{ours:.4f} against {theirs:.4f}",
     )
     for score, name in (("mrae", "MRAE"), ("mrae_p99", "99th percentile")):
@@ -36,17 +35,18 @@ def _case(store, folder, job, **options):
             f"{job}: {name}",
             ours / theirs,
             f"x {rival.name}",
-            at_most=1,
             detail=f"{ours:.4f} against {theirs:.4f}",
         )
     half, usual, twice = lattice.mean("by_exposure")
-    yield Figure(f"{job}: MRAE at half the exposure", half / usual, "x", at_most=1.15)
-    yield Figure(f"{job}: MRAE at twice the exposure", twice / usual, "x", at_most=1.1)
+    yield Figure(f"{job}: MRAE at half the exposure", half / usual, "x")
+    yield Figure(f"{job}: MRAE at twice the exposure", twice / usual, "x")
 
 
-@benchmark
+@benchmark(None)
 def track_lattice():
     if QUICK or not os.environ.get("FASTSR_DATA"):
+        with measure.scratch() as folder:
+            yield from _case(scenes.icvl_like(4, 16, 16), folder, "Lattice, synthetic scenes")
         return
     data = Path(os.environ["FASTSR_DATA"])
     with measure.scratch(2) as folder:

@@ -1,18 +1,23 @@
 """How every benchmark measures and reports.
 
-A benchmark is a function named ``track_...`` and decorated with ``@benchmark``. It yields Figures. asv
-records the first; ``python -m bench`` prints them all.
+A benchmark is a function named ``track_...`` and decorated with ``@benchmark(section)``. It yields Timings or
+Figures, after checking that both sides gave the same answer. ``python -m bench`` prints them all, and asv
+records the first.
 """
 
+import io
 import math
 import os
+import platform
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from time import perf_counter
 
@@ -20,37 +25,66 @@ QUICK = bool(os.environ.get("FASTSR_BENCH_QUICK"))
 """Tiny inputs, to test that the benchmarks run. Their figures mean nothing."""
 FOLDER = Path(os.environ.get("FASTSR_BENCH_DIR") or Path(tempfile.gettempdir()) / "fastsr-bench")
 """Where generated stores are kept between runs."""
+SECTIONS = "Training", "Applying a model", "Ingesting", "Evaluating", "Calibrating", "Starting"
+"""Of the page, in order."""
+RELEASE = "fastsr 0.2.0"
+RELEASE_COMMIT = "be1dcb2"
+AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2",
+    "OPENBLAS_CORETYPE": "Haswell",
+}
+
+
+@dataclass
+class Timing:
+    """How long a job takes, and how long the best alternative does."""
+
+    job: str
+    seconds: float
+    rival: str = ""
+    rival_seconds: float = 0.0
+    gibibytes: float = 0.0
+    """Peak resident memory, where it was measured."""
 
 
 @dataclass
 class Figure:
+    """Any other measurement."""
+
     job: str
     value: float
-    unit: str
-    """Such as ``x NumPy``, ``% of the I/O limit`` or ``GiB``."""
-    at_least: float | None = None
-    at_most: float | None = None
+    unit: str = ""
     detail: str = ""
-    """The measurements behind a ratio."""
-
-    @property
-    def met(self) -> bool:
-        above = self.at_least is None or self.value >= self.at_least
-        return above and (self.at_most is None or self.value <= self.at_most)
+    """The measurements behind it."""
 
 
-def benchmark(figures: Callable[[], Iterator[Figure]]) -> Callable[[], float]:
-    def track() -> float:
-        values = [figure.value for figure in figures()]
-        return values[0] if values else math.nan  # asv shows NaN as skipped.
-
-    track.__name__, track.__module__, track.__doc__ = figures.__name__, figures.__module__, figures.__doc__
-    track.__dict__.update(figures=figures, timeout=7200, unit="ratio")
-    return track
+Results = Callable[[], Iterator[Timing | Figure]]
 
 
-def speedup(job: str, ours: float, theirs: float, rival: str, at_least: float | None = 2) -> Figure:
-    return Figure(job, theirs / ours, f"x {rival}", at_least, detail=f"{ours:.3g} s against {theirs:.3g} s")
+def benchmark(section: str | None) -> Callable[[Results], Callable[[], float]]:
+    """With None for the section, it stays off the page and runs only when it is named."""
+    assert section is None or section in SECTIONS
+
+    def register(results: Results) -> Callable[[], float]:
+        def track() -> float:
+            values = [row.seconds if isinstance(row, Timing) else row.value for row in results()]
+            return values[0] if values else math.nan  # asv shows NaN as skipped.
+
+        track.__name__ = results.__name__
+        track.__module__ = results.__module__
+        track.__dict__.update(results=results, section=section, timeout=7200)
+        return track
+
+    return register
+
+
+def instruction_sets() -> dict[str, dict[str, str]]:
+    """What to add to a job's name, and the environment: this CPU's own, then AVX2's if it has AVX-512."""
+    from llvmlite.binding import get_host_cpu_features
+
+    wide = not QUICK and platform.machine() == "x86_64" and get_host_cpu_features().get("avx512f")
+    return {"": {}, ", with AVX2 only": AVX2} if wide else {"": {}}
 
 
 def seconds(function: Callable[[], object], repeats: int = 3) -> float:
@@ -93,8 +127,44 @@ def python(*arguments: object, env: dict[str, str] | None = None) -> Run:
 
 
 def command(*arguments: object, env: dict[str, str] | None = None) -> Run:
-    """Run a fastsr command in a child process, and measure it."""
-    return python("-m", "fastsr", *arguments, env=env)
+    """Run a fastsr command in a child process, and measure it. A smoke test runs it in this process."""
+    if not QUICK:
+        return python("-m", "fastsr", *arguments, env=env)
+    from click.testing import CliRunner
+
+    from fastsr.cli import main
+
+    start = perf_counter()
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    if result.exit_code:
+        raise RuntimeError(result.output)
+    return Run(perf_counter() - start, 0.0, result.stdout)
+
+
+@cache
+def _release_source() -> Path:
+    source = FOLDER / RELEASE_COMMIT
+    if not source.exists():
+        words = ["git", "archive", RELEASE_COMMIT, "fastsr", "kernels"]
+        archive = subprocess.run(words, cwd=Path(__file__).parents[2], capture_output=True, check=True)
+        with scratch() as folder, tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+            files.extractall(folder / "source", filter="data")
+            (folder / "source").rename(source)
+    return source
+
+
+def released(*arguments: object, env: dict[str, str] | None = None) -> Run:
+    """Run a command of the last release, from git. A smoke test runs today's, which is compiled already."""
+    if QUICK:
+        return command(*arguments)
+    return command(
+        *arguments, env=(env or {}) | {"PYTHONPATH": str(_release_source()), "PYTHONSAFEPATH": "1"}
+    )
+
+
+def best(run: Callable[[], Run], repeats: int = 2) -> Run:
+    """The quickest of several runs. The first may compile kernels."""
+    return min((run() for _ in range(1 if QUICK else repeats)), key=lambda one: one.seconds)
 
 
 def need_disk(gigabytes: float) -> None:

@@ -1,19 +1,19 @@
 """Scenes of ICVL's shape, and stores of any number of them.
 
-A scene is a mosaic of patches, each under its own light and exposure, with sensor noise, in 12 bits. The
-patches are real pixels where FASTSR_DATA names a folder that holds ``cave/``, and synthetic otherwise.
+A scene is a mosaic of patches, which are real pixels where FASTSR_DATA names a folder that holds ``cave/``,
+and synthetic otherwise. ``mosaic`` leaves their 16 bits as they are. ``scene`` is smoother: it has a light,
+an exposure and noise of its own, in 12 bits.
 """
 
 import os
 import shutil
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from fastsr.engine.executor import open_executor
-from fastsr.store.reading import open_store
-from fastsr.store.writing import open_writer
+import fastsr
 
 from . import measure
 
@@ -98,28 +98,42 @@ def scene(index: int, rows: int = ROWS, columns: int = COLUMNS, bands: int = 31)
     return cube
 
 
-def icvl_like(scenes: int, rows: int = ROWS, columns: int = COLUMNS, bands: int = 31) -> Path:
-    """A store of the first ``scenes`` scenes, kept between runs. Stores share their files by hard links."""
-    family = f"{'real' if _cave() else 'synthetic'}-{rows}x{columns}x{bands}"
-    path = measure.FOLDER / f"{family}-{scenes}.zarr"
-    names = [f"scene_{index:03}" for index in range(scenes)]
-    try:
-        if [found.name for found in open_store(path).scenes] == sorted(names):
-            return path
-    except ValueError:
-        pass
-    made = {folder.name: folder for folder in measure.FOLDER.glob(f"{family}-*.zarr/scene_*")}
-    missing = [index for index, name in enumerate(names) if name not in made]
-    measure.need_disk(len(missing) * rows * columns * bands * 1.4e-9)
-    _sources()
-    with open_writer(path, wavelengths(bands), names, quantity="radiance") as writer:
-        for name in made.keys() & set(names) - writer.sources.keys():
-            shutil.copytree(made[name], path / f".fastsr-{name}", copy_function=os.link).rename(path / name)
+def mosaic(index: int, rows: int = ROWS, columns: int = COLUMNS) -> np.ndarray:
+    """(rows, columns, 31) uint16 with full scale 65535, dark and dead pixels included."""
+    rng = np.random.default_rng([2, index])
+    sources = _sources()
+    cube = np.empty((rows, columns, 31), np.uint16)
+    for top in range(0, rows, PATCH):
+        for left in range(0, columns, PATCH):
+            target = cube[top : top + PATCH, left : left + PATCH]
+            height, width, _ = target.shape
+            which, y, x = rng.integers([len(sources), sources.shape[1] - height, sources.shape[2] - width])
+            target[...] = sources[which, y : y + height, x : x + width]
+    return cube
 
-        def generate(index: int) -> None:
-            draft = writer.draft(names[index], (rows, columns), "uint16", scale=SCALE)
-            draft.commit([draft.write(0, scene(index, rows, columns, bands))])
 
-        with open_executor(workers=min(4, os.cpu_count() or 1)) as scheduler:
-            list(scheduler.map(generate, missing, "Generating scenes"))
+def _store(name: str, make: Callable[[int], np.ndarray], scenes: int, scale: int) -> Path:
+    """A store of radiance, with scenes named scene_000 and so on, that is kept between runs."""
+    path = measure.FOLDER / f"{'real' if _cave() else 'synthetic'}-{name}-{scenes}.zarr"
+    if path.exists():
+        return path
+    with measure.scratch(scenes * make(0).nbytes * 1e-9) as folder:
+        for index in range(scenes):
+            source = folder / f"scene_{index:03}.npy"
+            cube = make(index)
+            np.save(source, cube)
+            nm = wavelengths(cube.shape[-1])
+            fastsr.ingest([source], folder / "store.zarr", wavelengths=nm, scale=scale, quantity="radiance")
+            source.unlink()
+        shutil.move(folder / "store.zarr", path)
     return path
+
+
+def icvl_like(scenes: int, rows: int = ROWS, columns: int = COLUMNS, bands: int = 31) -> Path:
+    """A store of the first smooth scenes."""
+    return _store(f"{rows}x{columns}x{bands}", lambda i: scene(i, rows, columns, bands), scenes, SCALE)
+
+
+def mosaics(scenes: int, rows: int = ROWS, columns: int = COLUMNS) -> Path:
+    """A store of the first mosaics."""
+    return _store(f"mosaics-{rows}x{columns}", lambda i: mosaic(i, rows, columns), scenes, 65535)
