@@ -33,7 +33,7 @@ def run():
 
     def run(*arguments, status=0):
         result = CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
-        assert result.exit_code == status, result.output
+        assert status in (None, result.exit_code), result.output
         return result
 
     return run

@@ -16,7 +16,7 @@ def info(path: str | os.PathLike[str], *, variable: str | None = None) -> dict[s
         return _curves(Path(path))
     if is_zarr(path):
         from fastsr.store.folder import Folder
-        from fastsr.store.reading import read_root
+        from fastsr.store.root import read_root
 
         if read_root(Folder.at(path)) is not None:
             return _store(path)

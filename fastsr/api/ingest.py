@@ -1,16 +1,19 @@
 """``fastsr ingest``: cubes, folders of bands and tables into a store."""
 
-import errno
 import os
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fastsr.api.ingestion.bands import at_wavelengths, store_wavelengths, with_scale, with_wavelengths
-from fastsr.api.ingestion.copying import plan_copy, run_copies, stamp
+from fastsr.api.ingestion.bands import (
+    at_wavelengths,
+    check_one_scale,
+    store_wavelengths,
+    with_scale,
+    with_wavelengths,
+)
+from fastsr.api.ingestion.copying import Stamps, files_of, origin_of, plan_copy, run_copies
 from fastsr.api.ingestion.pairing import channel_names, encoding_of, linear, pair
 from fastsr.choices import ENCODINGS, QUANTITIES, check_choice
 from fastsr.engine.executor import open_executor
@@ -20,6 +23,7 @@ from fastsr.io.opening import open_sources
 from fastsr.io.source import Hints, Source
 from fastsr.optics.wavelengths import Wavelengths, parse_wavelengths
 from fastsr.progress import log
+from fastsr.store.admission import folded
 from fastsr.store.writing import open_writer
 
 
@@ -63,8 +67,10 @@ def ingest(
     grid = None if resample is None else parse_wavelengths(resample, "--resample")
     hints = Hints(None if given is None else len(given), variable, spectra=True)
     paths = _find(sources, store, spectra=True)
-    cubes = [cube for path in paths for cube in open_sources(path, hints)]
+    stamps: dict[str, Stamps] = {}
+    cubes = _open(paths, hints, stamps)
     _report(cubes)
+    check_one_scale(cubes, scale, "--scale")
     cubes = [with_scale(with_wavelengths(cube, given), scale, "--scale", quantity) for cube in cubes]
     _check_names(cubes)
     quantity, bands = quantity or _known_quantity(cubes), store_wavelengths(cubes, grid)
@@ -77,8 +83,9 @@ def ingest(
         # Pictures may lie in one folder with their cubes.
         found, taken = _find(responses, store, spectra=False), set(paths)
         found = [path for path in found if path not in taken] or found
-        paired = pair(cubes, [raster for path in found for raster in open_sources(path)])
+        paired = pair(cubes, _open(found, Hints(), stamps))
         _report(paired)
+        check_one_scale(paired, response_scale, "--response-scale")
         (encoding,) = {encoding_of(cube, one, encoding) for cube, one in zip(cubes, paired, strict=True)}
         measured = [linear(with_scale(one, response_scale, "--response-scale"), encoding) for one in paired]
         channels = paired[0].shape[2]
@@ -86,35 +93,33 @@ def ingest(
     names = [cube.name for cube in cubes]
     header: dict[str, Any] = {"quantity": quantity, "channels": channels, "response_encoding": encoding}
     header["channel_names"] = channel_names([one for one in measured if one])
-    stamps = [stamp(cube, one) for cube, one in zip(cubes, measured, strict=True)]
-    with (
-        _explaining_a_full_disk(store),
-        open_writer(store, bands, names, force=force, **header) as writer,
-        open_executor(workers, scheduler) as run,
-    ):
-        missing = [i for i, name in enumerate(names) if force or writer.sources.get(name) != stamps[i]]
+    with open_writer(store, bands, names, force=force, **header) as writer:
         copies = [
-            plan_copy(writer, cubes[i], at_wavelengths(cubes[i], bands, grid), measured[i], stamps[i])
-            for i in missing
+            plan_copy(writer, cube, at_wavelengths(cube, bands, grid), one, stamps)
+            for cube, one in zip(cubes, measured, strict=True)
+            if not writer.has(cube.name, origin_of(cube, one, stamps))
         ]
-        if failures := run_copies(copies, run):
-            done = len(names) - len(failures)
-            raise FastsrError("\n".join(failures + [f"The other {done} are in {store}."] * bool(done)))
-    added = [names[i] for i in missing]
+        with open_executor(workers, scheduler) as executor:
+            failures = run_copies(copies, executor)
+        if failures and writer.replacing:
+            raise FastsrError("\n".join([*failures, f"{store} is as it was: no scene was replaced."]))
+        if len(failures) == len(names):
+            raise FastsrError("\n".join(failures))
+    if failures:
+        raise FastsrError("\n".join([*failures, f"The other {len(names) - len(failures)} are in {store}."]))
+    added = [copy.spectra.name for copy in copies if not copy.draft.namesake]
     return Ingested(str(store), bands.tolist(), quantity, channels, added, sorted(set(names) - set(added)))
 
 
-@contextmanager
-def _explaining_a_full_disk(store: str | os.PathLike[str]) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise
-        raise FastsrError(
-            f"{store} cannot be written to: {error.strerror}. The finished scenes are kept. "
-            "Make room and run the same command again, without --force, to do the rest."
-        ) from error
+def _open(paths: list[str], hints: Hints, stamps: dict[str, Stamps]) -> list[Source]:
+    """Read the headers, and add to ``stamps`` the state of each file that they describe."""
+    sources = []
+    for path in paths:
+        stamps[path] = Stamps.of(path)
+        opened = open_sources(path, hints)
+        stamps |= {file: Stamps.of(file) for file in set(files_of(*opened)) - stamps.keys()}
+        sources += opened
+    return sources
 
 
 def _find(sources: Inputs, store: str | os.PathLike[str], spectra: bool) -> list[str]:
@@ -139,7 +144,7 @@ def _report(rasters: list[Source]) -> None:
 def _check_names(cubes: list[Source]) -> None:
     seen: dict[str, Source] = {}
     for cube in cubes:
-        if (other := seen.setdefault(cube.name.casefold(), cube)) is not cube:
+        if (other := seen.setdefault(folded(cube.name), cube)) is not cube:
             raise FastsrError(
                 f"{other.path} and {cube.path} would both be the scene {cube.name}. Rename one."
             )

@@ -92,15 +92,19 @@ def discard(path: Path) -> None:
 
 
 @contextmanager
-def written_aside(path: Path) -> Iterator[Path]:
-    """Yield a hidden name beside ``path``, with the same suffix, and rename that file to it on success."""
+def written_aside(path: Path, flush: bool = True) -> Iterator[Path]:
+    """Yield a hidden name beside ``path``, with the same suffix, and rename that file to it on success.
+
+    ``flush`` waits for the disk, for some milliseconds, so that not even a power cut loses both files.
+    """
     aside = path.with_name(f"{HOME}-{uuid4().hex[:12]}{path.suffix}")
     with explaining(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield aside
-            with aside.open("r+b") as file:  # A network disk may report only now that it is full.
-                os.fsync(file.fileno())
+            if flush:
+                with aside.open("r+b") as file:
+                    os.fsync(file.fileno())
             rename(aside, path)
         finally:
             aside.unlink(missing_ok=True)

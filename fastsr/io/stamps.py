@@ -76,7 +76,7 @@ def stamp(*paths: str | os.PathLike[str], strict: bool = False) -> str:
     notices every copy and change of permissions: it is for callers to whom a false alarm costs only time.
     """
     facts = []
-    for path in map(os.fspath, paths):
+    for path in [os.fspath(path) for path in paths]:
         try:
             facts.append(_remote_facts(path) if "://" in path else _local_facts(Path(path), strict))
         except OSError:  # Whoever reads it will say what is wrong.

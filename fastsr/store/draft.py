@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastsr.errors import FastsrError
 from fastsr.io.scratch import scratch
 from fastsr.io.stamps import digest
 from fastsr.store import codec, metadata
 from fastsr.store.levels import Histogram, histogram, levels, merge
 from fastsr.store.metadata import DOCUMENT
 from fastsr.store.scene import Chunk
-from fastsr.store.stored import StoredScene
+from fastsr.store.stored import STAGING, StoredScene
 from fastsr.threads import checkpoint
 
 
@@ -35,7 +36,12 @@ def _whole_chunk(part: np.ndarray, layer: str, scene: StoredScene) -> np.ndarray
     if used == pixels and part.dtype == dtype and part.flags.c_contiguous:
         return part.reshape(pixels, *part.shape[2:])
     chunk = scratch(f"draft {layer}", (pixels, *part.shape[2:]), dtype)
-    chunk[:used].reshape(part.shape)[...] = part
+    try:
+        with np.errstate(over="raise"):
+            chunk[:used].reshape(part.shape)[...] = part
+    except FloatingPointError:  # As infinities they would pass for missing values, and not be refused.
+        largest = np.finfo(dtype).max
+        chunk[:used].reshape(part.shape)[...] = np.where(np.isinf(part), part, part.clip(-largest, largest))
     chunk[used:] = 0
     return chunk
 
@@ -45,8 +51,27 @@ class Draft:
     """It pickles. What is never committed is cleared away when the store's writer closes."""
 
     scene: StoredScene
-    aside: str
     wavelengths: np.ndarray
+    waits: bool
+    """Whether it stays aside once it is whole, until the store's writer closes."""
+    namesake: StoredScene | None
+    """A scene that it may not replace. If it turns out to have the same pixels, it is that scene."""
+
+    def __post_init__(self) -> None:
+        if self.namesake and self.namesake.shape != self.scene.shape:
+            raise self._taken()
+        if self.namesake and self.namesake.scale != self.scene.scale:
+            raise self._taken()
+
+    def _taken(self) -> FastsrError:
+        return FastsrError(
+            f"The store {self.scene.folder} has another scene {self.scene.name}. "
+            "Rename the source, or replace that scene with --force."
+        )
+
+    @property
+    def aside(self) -> str:
+        return STAGING + self.scene.name
 
     @property
     def rows(self) -> int:
@@ -94,7 +119,7 @@ class Draft:
         return Receipt(checksums, merge(histograms))
 
     def commit(self, receipts: Sequence[Receipt]) -> StoredScene:
-        """Put the scene in its place, once ``receipts`` cover all its rows. A namesake is replaced."""
+        """Put the scene in its place, once ``receipts`` cover all its rows."""
         checksums, counted = combine(receipts)
         scene, folder = self.scene, self.scene.folder
         layers = {
@@ -103,18 +128,17 @@ class Draft:
         }
         fingerprint = digest((tuple(scene.grid), layers, scene.scale, scene.response_scale))
         scene = replace(scene, layers=layers, levels=levels(counted, scene), fingerprint=fingerprint)
+        group = metadata.dump(scene.group())
+        if self.namesake:
+            if self.namesake.fingerprint != fingerprint:
+                raise self._taken()
+            folder.put_whole(f"{scene.name}/{DOCUMENT}", group)
+            folder.remove(self.aside)
+            return scene
         folder.put(f"{self.aside}/wavelength/c.0", *codec.encode(self.wavelengths))
         for name, document in scene.documents().items():
             folder.put(f"{self.aside}/{name}/{DOCUMENT}", metadata.dump(document))
-        group = metadata.dump(metadata.group({"fastsr": scene.record()}))
-        if folder.is_local:
-            folder.put(f"{self.aside}/{DOCUMENT}", group)
-        if replacing := folder.exists(scene.name):
-            folder.move(scene.name, f"{self.aside}-replaced")
-        folder.move(self.aside, scene.name)
-        # A bucket moves one object at a time, so the mark of a whole scene comes last.
-        if not folder.is_local:
-            folder.put(f"{scene.name}/{DOCUMENT}", group)
-        if replacing:
-            folder.remove(f"{self.aside}-replaced")
+        folder.put_whole(f"{self.aside}/{DOCUMENT}", group)
+        if not self.waits:
+            folder.move(self.aside, scene.name)
         return scene

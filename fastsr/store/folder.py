@@ -1,14 +1,14 @@
 """The folder of a store: on this machine, or behind an fsspec URL."""
 
 import os
-import shutil
 import socket
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from fastsr.errors import FastsrError
-from fastsr.io.outputs import written_aside
+from fastsr.io.outputs import discard, rename, written_aside
+from fastsr.store.metadata import DOCUMENT
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Folder:
     def put_whole(self, key: str, content: bytes) -> None:
         """Write a file that readers see whole or not at all, as objects in a bucket always are."""
         if self.is_local:
-            with written_aside(Path(self.location, key)) as aside:
+            with written_aside(Path(self.location, key), flush=key == DOCUMENT) as aside:
                 aside.write_bytes(content)
         else:
             self.put(key, content)
@@ -91,14 +91,12 @@ class Folder:
         system.invalidate_cache()
         return system.exists(path)
 
-    def names(self) -> list[str]:
+    def names(self, key: str = "") -> list[str]:
         """What is directly inside."""
-        system, path = self._find("")
-        return (
-            [entry.rstrip("/").rpartition("/")[2] for entry in system.ls(path, False)]
-            if self.exists()
-            else []
-        )
+        if not self.exists(key):
+            return []
+        system, path = self._find(key.rstrip("/"))
+        return [entry.rstrip("/").rpartition("/")[2] for entry in system.ls(path, False)]
 
     def listing(self) -> list[tuple[str, int, str]]:
         """Every file below, with its size and its time or version."""
@@ -110,23 +108,27 @@ class Folder:
         ]
 
     def move(self, source: str, target: str) -> None:
+        """Move a group, in place of whatever is at ``target``. It is whole in one of them at all times."""
+        self.remove(target)
         if self.is_local:
-            os.rename(f"{self.location}/{source}", f"{self.location}/{target}")  # noqa: PTH104
-        else:
-            system, path = self._find(source)
-            system.invalidate_cache()
-            for file in system.find(path):
-                system.cp_file(file, self._find(target)[1] + file.removeprefix(path))
-            self.remove(source)
+            rename(Path(self.location, source), Path(self.location, target))
+            return
+        system, old = self._find(source)
+        _, new = self._find(target)
+        for file in sorted(system.find(old), key=f"{old}/{DOCUMENT}".__eq__):
+            system.cp_file(file, new + file.removeprefix(old))
+        self.remove(source)
 
     def remove(self, key: str) -> None:
+        """A group's document goes first, so that a part of it is never taken for the whole."""
         if not self.exists(key):
             return
-        system, path = self._find(key)
         if not self.is_local:
-            for file in system.find(path):  # rm would take the brackets of a name for a pattern.
-                system.rm_file(file)
-        elif Path(path).is_dir() and not Path(path).is_symlink():
-            shutil.rmtree(path)
-        else:
-            Path(path).unlink()
+            system, path = self._find(key.rstrip("/"))
+            for file in sorted(system.find(path), key=f"{path}/{DOCUMENT}".__ne__):
+                system.rm_file(file)  # rm would take the brackets of a name for a pattern.
+            return
+        local = Path(self.location, key)
+        if local.is_dir() and not local.is_symlink():
+            discard(local / DOCUMENT)
+        discard(local)

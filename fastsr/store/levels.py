@@ -44,7 +44,8 @@ def _count(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         bins = np.flatnonzero(counts > 0)
         return bins, counts[bins]
     counts = np.zeros(FLOAT_BINS, np.uint32)
-    count_floats(values.astype(np.float32, copy=False).view(np.int32), counts)
+    with np.errstate(over="ignore"):  # Values so large are refused, by the scene's peak.
+        count_floats(values.astype(np.float32, copy=False).view(np.int32), counts)
     bins = np.flatnonzero(counts > 0)  # Booleans are scanned several times as fast.
     middles = np.where(bins > 0, (bins << SHIFT) + (1 << SHIFT - 1), 0)
     return middles.astype(np.int32).view(np.float32), counts[bins]

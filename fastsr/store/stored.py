@@ -6,12 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsr.errors import FastsrError
+from fastsr.io.outputs import HOME
 from fastsr.store import codec, metadata
 from fastsr.store.folder import Folder
 from fastsr.store.grid import Grid
 from fastsr.store.metadata import DOCUMENT, Document
 from fastsr.store.scene import Chunk, Levels, Scene
 
+STAGING = f"{HOME}/staged/"
+"""Where a scene is written, and where it stays until it moves into place."""
 MASK_NAME = "true where the pixel is valid"
 """It also marks the mask as ours in a scene that is copied out of its store."""
 
@@ -53,14 +56,18 @@ class StoredScene(Scene):
     def read_layer(self, layer: str, index: int) -> np.ndarray:
         dtype, depth, checksums = self.layers[layer]
         key = f"{self.name}/{self.key(layer, index)}"
+        checksum = bytes.fromhex(checksums[8 * index : 8 * index + 8])
         stored = self.folder.get(key)
+        if not (stored and stored.endswith(checksum)):  # A run can end between a new root and the last move.
+            staged = self.folder.get(STAGING + key)
+            stored = staged if staged and staged.endswith(checksum) else stored
         if stored is None and self.folder.get(DOCUMENT) is None:
             raise self.folder.unseen()
         if not stored:
             raise self._damaged(key, "is missing" if stored is None else "is empty")
         if not codec.is_intact(stored):
             raise self._damaged(key, "fails its checksum")
-        if stored[-4:].hex() != checksums[8 * index : 8 * index + 8]:
+        if not stored.endswith(checksum):
             raise self._damaged(key, "is not the one that was ingested")
         values = codec.decode(stored, dtype, layer)
         if values.size != self.grid.height * self.grid.width * max(depth, 1):
@@ -81,9 +88,11 @@ class StoredScene(Scene):
             **{name: getattr(self, name) for name in _PLAIN},
         }
 
+    def group(self) -> Document:
+        return metadata.group({"fastsr": self.record()})
+
     @classmethod
-    def of_group(cls, folder: Folder, name: str, group: Document) -> "StoredScene":
-        record = group["attributes"]["fastsr"]
+    def of_record(cls, folder: Folder, name: str, record: Document) -> "StoredScene":
         grid = Grid(**record["grid"])
         return cls(
             name=name,

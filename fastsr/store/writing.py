@@ -1,54 +1,58 @@
-"""Makes a store, or adds scenes to one.
+"""Makes a store, adds scenes to one, or replaces some of its scenes.
 
 ::
 
     with open_writer(location, wavelengths, names, force=force) as writer:
-        # writer.sources tells which scenes are there already, and from what.
-        draft = writer.draft(name, (rows, columns), "uint16", scale=4095, source=stamp)
-        receipts = [draft.write(top, cube[top : top + draft.rows]) for top in range(0, rows, draft.rows)]
-        draft.commit(receipts)
+        if not writer.has(name, origin):
+            draft = writer.draft(name, (rows, columns), "uint16", scale=4095, origin=origin)
+            receipts = [draft.write(top, cube[top : top + draft.rows]) for top in range(0, rows, draft.rows)]
+            draft.commit(receipts)
 
-Writers, drafts and receipts pickle, so each step can be a task on any worker. No task may still be running
-when the block is left: open the scheduler inside it.
+Each scene is written in ``STAGING``. One that is added then moves into place, while the root says that the
+store is half-written. Those of ``force`` wait there, beside the old store, until a new root lists them all.
+
+Drafts and receipts pickle, so each step can be a task on any worker. No task may still be running when the
+block is left: open the executor inside it.
 """
 
-import json
 import os
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from uuid import uuid4
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from fastsr.errors import FastsrError
-from fastsr.io.channels import places_of
-from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
-from fastsr.store import metadata
+from fastsr.io.outputs import HOME, claim, explaining
+from fastsr.io.stamps import digest, is_clutter
+from fastsr.progress import log
+from fastsr.store.admission import agreed, check_names
 from fastsr.store.draft import Draft
 from fastsr.store.folder import Folder
 from fastsr.store.grid import Grid, chunk_dtype
-from fastsr.store.locking import locked
-from fastsr.store.metadata import DOCUMENT, Document
-from fastsr.store.reading import FORMAT, parsing, read_root
-from fastsr.store.stored import Layer, StoredScene
-from fastsr.version import VERSION
+from fastsr.store.metadata import DOCUMENT
+from fastsr.store.root import Root, Shared, read_root, read_scene, write_root
+from fastsr.store.stored import STAGING, Layer, StoredScene
 
-ASIDE = ".fastsr-"
+Scenes = dict[str, StoredScene]
 
 
 @dataclass(frozen=True)
 class Writer:
     folder: Folder
-    wavelengths: np.ndarray
-    channels: int | None
-    channel_names: tuple[str, ...]
-    """The order in which responses are stored, where their channels have names."""
-    force: bool
-    sources: dict[str, str]
-    """The ``source`` of each scene that was whole when the writer opened. Skip those that are the same."""
+    shared: Shared
+    replacing: bool
+    """Whether the store stays as it is until every new scene is whole."""
+    present: Scenes
+    """The scenes that were in their places when the writer opened."""
+    reusable: Scenes
+    """The whole scenes that need not be written again, if their origin is the same."""
+
+    def has(self, name: str, origin: str) -> bool:
+        """Whether an earlier run finished this scene. ``origin`` changes when its source or options do."""
+        return name in self.reusable and self.reusable[name].source == digest((origin, self.shared))
 
     def draft(
         self,
@@ -61,21 +65,18 @@ class Writer:
         masked: bool = False,
         response_dtype: DTypeLike = "float32",
         response_scale: float = 1.0,
-        source: str = "",
+        origin: str = "",
     ) -> Draft:
         """Plan a scene. Nothing is written yet. Types are widened to uint8, uint16, float32 or float64."""
-        if name in self.sources and not self.force:
-            raise FastsrError(
-                f"The store {self.folder} has a scene {name}. Rename the source, or replace it with --force."
-            )
         if 0 in shape:
             raise FastsrError(f"The scene {name} has no pixels. Leave it out.")
-        layers = {"spectra": Layer(chunk_dtype(np.dtype(dtype)).name, len(self.wavelengths))}
-        if self.channels:
-            layers["responses"] = Layer(chunk_dtype(np.dtype(response_dtype)).name, self.channels)
+        bands = len(self.shared.wavelengths)
+        layers = {"spectra": Layer(chunk_dtype(np.dtype(dtype)).name, bands)}
+        if self.shared.channels:
+            layers["responses"] = Layer(chunk_dtype(np.dtype(response_dtype)).name, self.shared.channels)
         if masked:
             layers["mask"] = Layer("bool", 0)
-        grid = Grid.of(shape, len(self.wavelengths))
+        grid = Grid.of(shape, bands)
         scene = StoredScene(
             name=name,
             shape=(grid.rows, grid.columns),
@@ -85,82 +86,101 @@ class Writer:
             folder=self.folder,
             grid=grid,
             layers=layers,
-            source=source,
+            source=digest((origin, self.shared)),
         )
-        return Draft(scene, f"{ASIDE}{uuid4().hex}", self.wavelengths)
+        if self.replacing:
+            self.folder.remove(STAGING + name)
+        namesake = None if self.replacing else self.present.get(name)
+        return Draft(scene, np.array(self.shared.wavelengths), self.replacing, namesake)
 
 
-def _whole_scenes(folder: Folder) -> dict[str, StoredScene]:
-    """The scenes that are in the folder, whatever its root document says."""
-    scenes = {}
-    for name in sorted(folder.names()):
-        content = None if name.startswith(".") else folder.get(f"{name}/{DOCUMENT}")
-        if content is not None:
-            with parsing(folder, f"{name}/{DOCUMENT}"):
-                group = json.loads(content)
-                if "fastsr" in group.get("attributes", {}):
-                    scenes[name] = StoredScene.of_group(folder, name, group)
-    return scenes
+def _whole_scenes(folder: Folder, within: str = "") -> Scenes:
+    """The scenes that are in the folder, whatever its root says."""
+    names = [name for name in sorted(folder.names(within)) if not name.startswith(".")]
+    return {name: scene for name in names if (scene := read_scene(folder, name, within))}
 
 
-def _write_root(folder: Folder, header: Document, scenes: Collection[StoredScene] | None) -> None:
-    """Mark the store as finished and list its ``scenes``, or mark it as half-written if they are None."""
-    members = {}
-    for scene in scenes or ():
-        members[scene.name] = metadata.group({"fastsr": scene.record()})
-        members |= {f"{scene.name}/{name}": document for name, document in scene.documents().items()}
-    state = {"format": FORMAT, "version": VERSION, "finished": scenes is not None}
-    folder.put_whole(DOCUMENT, metadata.dump(metadata.group({"fastsr_store": header | state}, members)))
-
-
-def _conflict(old: Document, new: Document) -> str | None:
-    """Why new scenes cannot join the old ones, and the cure."""
-    before, after = np.array(old["wavelengths"]), np.array(new["wavelengths"])
-    if not same_wavelengths(before, after):
-        have, bring = map(describe_wavelengths, (before, after))
-        return f"has {have}, and the new scenes have other wavelengths ({bring}). Use --resample"
-    if old["quantity"] != new["quantity"]:
-        have, bring = (header["quantity"] or "an unknown quantity" for header in (old, new))
-        return f"holds {have}, and the new scenes hold {bring}. Check --quantity"
-    if (old["channels"], old["response_encoding"]) != (new["channels"], new["response_encoding"]):
-        have, bring = (
-            f"{h['channels']}-channel {h['response_encoding'] or 'linear'} responses"
-            if h["channels"]
-            else "no responses"
-            for h in (old, new)
-        )
-        return f"has {have}, and the new scenes have {bring}. Check --responses"
-    have, bring = old.get("channel_names", ()), new["channel_names"]
-    if have and bring and not places_of(have, bring):
-        return f"has the channels {', '.join(have)}, and the new scenes have {', '.join(bring)}. Rename them"
-    return None
-
-
-def _check_names(folder: Folder, names: Collection[str], scenes: Collection[str]) -> None:
-    others = set(folder.names()) - set(scenes)
-    for name in names:
-        if not name.strip() or name == DOCUMENT or name.startswith((".", "__")) or set(name) & set("/\\"):
-            raise FastsrError(f"{name!r} cannot be the name of a scene in zarr. Rename its source.")
-        if name in others and folder.is_local:
-            raise FastsrError(
-                f"{folder}/{name} is not a scene, and fastsr will not replace it. Move it away."
-            )
-
-
-def _clear_drafts(folder: Folder) -> None:
+def _tidy_staging(folder: Folder, root: Root | None) -> Scenes:
+    """Move in the scenes that ``root`` lists, and clear away halves. Returns the whole ones that are left."""
     for name in folder.names():
-        if name.startswith(ASIDE):
+        if name.startswith(f"{HOME}-"):
             folder.remove(name)
+    listed = {scene.name: scene.record() for scene in (root and root.scenes) or ()}
+    waiting = {}
+    for name in folder.names(STAGING):
+        scene = read_scene(folder, name, STAGING)
+        if scene is None:
+            folder.remove(STAGING + name)
+        elif scene.record() == listed.get(name):
+            folder.move(STAGING + name, name)
+        else:
+            waiting[name] = scene
+    return waiting
 
 
-def _own_root(folder: Folder) -> Document | None:
-    """The root document, or None where a store may be made."""
+def _own_root(folder: Folder) -> Root | None:
+    """The root, or None where a store may be made."""
     root = read_root(folder)
-    if root is None and any(not name.startswith(ASIDE) for name in folder.names()):
+    if root is None and not all(map(is_clutter, folder.names())):
         raise FastsrError(
             f"{folder} exists and is not a fastsr store, so not even --force touches it. Choose another name."
         )
     return root
+
+
+def _is_finished(folder: Folder, awaited: set[str], names: set[str], scenes: Scenes, force: bool) -> bool:
+    """Whether the store owes nothing to an earlier ingest, which was asked for ``awaited``.
+
+    It owes nothing either if this run repeats that one with fewer sources, and asks for all that it finished.
+    """
+    missing = sorted(awaited - names - scenes.keys())
+    if not missing:
+        return True
+    lacks = f"{len(missing):,} scenes that an interrupted ingest was asked for, such as {missing[0]}"
+    if (force or awaited & names) and awaited & scenes.keys() <= names:
+        log.warning("%s is finished without %s.", folder, lacks)
+        return True
+    log.warning("%s stays half-written: it lacks %s. Run that ingest again.", folder, lacks)
+    return False
+
+
+def _finish(writer: Writer, awaited: set[str], names: set[str], force: bool) -> None:
+    folder = writer.folder
+    staged = {name: scene for name, scene in _whole_scenes(folder, STAGING).items() if name in names}
+    scenes = dict(sorted((_whole_scenes(folder) | staged).items()))
+    if not scenes:
+        raise FastsrError(f"No scene was written to {folder}.")
+    if not _is_finished(folder, awaited, names, scenes, force):
+        for name in staged:
+            folder.move(STAGING + name, name)
+        write_root(folder, Root(writer.shared, None, tuple(sorted(awaited))))
+        return
+    root = Root(writer.shared, tuple(scenes.values()))
+    write_root(folder, root)
+    try:
+        _tidy_staging(folder, root)
+        folder.remove(STAGING)
+    except OSError as error:
+        log.warning(
+            "%s is whole, but some scenes are still in its hidden folder (%s). fastsr reads them there. "
+            "For other programs, run the same command again without --force.",
+            folder,
+            error,
+        )
+
+
+def _give_up(writer: Writer, old: Root | None) -> None:
+    """Keep what is whole. If no scene was added, put the ``old`` root back."""
+    folder = writer.folder
+    if not _tidy_staging(folder, read_root(folder)):
+        folder.remove(STAGING)
+    scenes = _whole_scenes(folder)
+    if writer.replacing or scenes.keys() != writer.present.keys():
+        return
+    if old is None:
+        folder.remove(DOCUMENT)
+    else:
+        write_root(folder, replace(old, scenes=old.scenes and tuple(scenes.values())))
 
 
 @contextmanager
@@ -175,52 +195,37 @@ def open_writer(
     response_encoding: str | None = None,
     force: bool = False,
 ) -> Iterator[Writer]:
-    """Open a store for the scenes ``names``, making it if need be.
+    """Open a store for the scenes ``names``, making it if need be. Scenes of unknown quantity take on its.
 
     ``force`` replaces scenes of those names and no others; only if they are all that the store has can its
-    bands, quantity or channels change. Scenes of unknown quantity take on the store's.
+    bands, quantity or channels change. If the block fails, the store is as it was.
 
-    Readers refuse the store until the block ends. After a FastsrError it is whole, with the scenes that were
-    committed. After any other failure it stays half-written, unless nothing had changed.
+    Otherwise readers refuse the store until the block ends, and after a failure unless no scene was added.
     """
     folder = Folder.at(location)
-    header: Document = {"wavelengths": np.asarray(wavelengths, float).tolist(), "quantity": quantity}
-    header |= {"channels": channels and int(channels), "response_encoding": response_encoding}
-    header["channel_names"] = list(channel_names)
-    existed = folder.exists()
-    with ExitStack() as stack:
-        if folder.is_local:
-            stack.enter_context(locked(Path(folder.location)))
-        root, before = _own_root(folder), _whole_scenes(folder)  # Another run may have ended meanwhile.
-        _check_names(folder, names, before)
-        _clear_drafts(folder)
-        old = root["attributes"]["fastsr_store"] if root and before else None
-        conflict = old and _conflict(old, header | {"quantity": quantity or old["quantity"]})
-        replacing_all = force and before.keys() <= set(names)
-        if conflict and not replacing_all:
-            raise FastsrError(f"The store {folder} {conflict}, or give another --store.")
-        if old and conflict:
-            _write_root(folder, old, None)
-            for name in list(before):
-                folder.move(before.pop(name).name, f"{ASIDE}{uuid4().hex}")
-        elif old:
-            named = old.get("channel_names") or (header["channel_names"] if replacing_all else [])
-            header = old | {"channel_names": named}
-        _write_root(folder, header, None)
-        sources = {name: scene.source for name, scene in before.items()}
-        finished = False
+    bands = np.asarray(wavelengths, float).tolist()
+    shared = Shared(bands, quantity, channels and int(channels), response_encoding, list(channel_names))
+    asked = set(names)
+    with explaining(folder), claim(Path(folder.location)) if folder.is_local else nullcontext():
+        root = _own_root(folder)
+        staged = _tidy_staging(folder, root)
+        present = _whole_scenes(folder)
+        check_names(folder, names, present)
+        if root and present:
+            shared = agreed(folder, root.shared, shared, replacing_all=force and present.keys() <= asked)
+        replacing = force and bool(present)
+        awaited = set(root.awaited if root else ())
+        if replacing:
+            reusable = {name: present[name] for name in awaited & present.keys()} | staged
+        else:
+            reusable = present
+            folder.remove(STAGING)
+            write_root(folder, Root(shared, None, tuple(sorted(awaited | (asked - present.keys())))))
+        writer = Writer(folder, shared, replacing, present, reusable)
         try:
-            bands, order = np.array(header["wavelengths"]), tuple(header["channel_names"])
-            yield Writer(folder, bands, header["channels"], order, force, sources)
-            finished = True
-        except FastsrError:
-            finished = True
+            yield writer
+            _finish(writer, awaited, asked, force)
+        except BaseException:
+            with suppress(OSError, FastsrError):  # The first failure is the one to report.
+                _give_up(writer, root)
             raise
-        finally:
-            _clear_drafts(folder)
-            after = _whole_scenes(folder)
-            unchanged = [s.record() for s in after.values()] == [s.record() for s in before.values()]
-            if not after and root is None:
-                folder.remove(DOCUMENT if existed else "")
-            elif finished or (unchanged and old and old["finished"]):
-                _write_root(folder, header, after.values())

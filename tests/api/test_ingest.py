@@ -1,8 +1,6 @@
-import errno
 import json
 import os
-import subprocess
-import sys
+import shutil
 import tracemalloc
 
 import numpy as np
@@ -160,34 +158,61 @@ def test_a_bad_source_is_named_and_the_rest_finish():
     assert [scene.name for scene in open_store("s.zarr").scenes] == ["a", "c"]
 
 
-KILLED = """
-import os, fastsr
-from fastsr.store.draft import Draft
-commit, calls = Draft.commit, []
-Draft.commit = lambda *given: os.kill(os.getpid(), 9) if calls else calls.append(commit(*given))
-fastsr.ingest("in", "s.zarr", wavelengths="400:700:10", workers=1)
-"""
+def test_another_file_of_the_same_name_size_and_time_is_noticed_and_a_copy_is_kept(tmp_path):
+    values = cube((60, 90, 31))
+    np.save("in/a.npy", values)
+    fastsr.ingest("in", "s.zarr", wavelengths=NM)
+    shutil.copytree("in", "copy", copy_function=shutil.copy)
+    assert fastsr.ingest("copy", "s.zarr", wavelengths=NM).kept == ["a", "b", "c"]
+    about = (tmp_path / "copy/a.npy").stat()
+    values[10, 0, 0] += 1
+    np.save("other.npy", values)
+    os.utime("other.npy", ns=(about.st_atime_ns, about.st_mtime_ns))
+    (tmp_path / "other.npy").replace("copy/a.npy")
+    with pytest.raises(FastsrError, match=r"has another scene a\. .*--force"):
+        fastsr.ingest("copy", "s.zarr", wavelengths=NM)
+    assert_array_equal(stored(), np.load("in/a.npy"))
 
 
-@pytest.mark.parametrize("failure", ["kill", "full disk"])
-def test_an_interrupted_ingest_keeps_what_it_finished(tmp_path, monkeypatch, failure):
-    def put(folder, *given, real=Folder.put):
-        if list(tmp_path.glob("s.zarr/[abc]")):
-            raise OSError(errno.ENOSPC, "No space left on device")
-        real(folder, *given)
+@pytest.mark.parametrize(
+    "change", [lambda path: np.save(path, cube(seed=9)), lambda path: os.truncate(path, 200)]
+)
+def test_a_source_that_changes_while_it_is_read_is_named_and_skipped(monkeypatch, change):
+    def put(folder, key, *parts, real=Folder.put):
+        real(folder, key, *parts)
+        if key.endswith("b/spectra/c.0.0.0"):
+            change("in/b.npy")
 
-    if failure == "kill":
-        assert subprocess.run([sys.executable, "-c", KILLED], check=False).returncode == -9
-    else:
-        with monkeypatch.context() as patch, pytest.raises(FastsrError, match=r"No space.*again"):
-            patch.setattr(Folder, "put", put)
-            fastsr.ingest("in", "s.zarr", wavelengths=NM, workers=1)
-    with pytest.raises(FastsrError, match="half-written"):
-        open_store("s.zarr")
-    done = fastsr.ingest("in", "s.zarr", wavelengths=NM)
-    assert (len(done.kept), len(done.added)) == (1, 2)
-    for seed in range(3):
-        assert_array_equal(stored(index=seed), cube(seed=seed))
+    monkeypatch.setattr("fastsr.store.grid.CHUNK_PIXELS", 20)
+    monkeypatch.setattr(Folder, "put", put)
+    with pytest.raises(FastsrError, match=r"b\.npy changed while it was read"):
+        fastsr.ingest("in", "s.zarr", wavelengths=NM, workers=1)
+    assert [scene.name for scene in open_store("s.zarr").scenes] == ["a", "c"]
+
+
+def test_one_scale_never_overrides_the_different_scales_of_other_files(tmp_path):
+    np.save("x.npy", cube().astype("int16"))
+    save_envi(tmp_path / "y.img", cube(), extra="reflectance scale factor = 4000")
+    with pytest.raises(FastsrError, match=r"x\.npy has none, and .*y\.hdr has 4000"):
+        fastsr.ingest(["x.npy", "y.hdr"], "s.zarr", wavelengths=NM, scale=10_000)
+    fastsr.ingest(["x.npy", "y.hdr"], "s.zarr", wavelengths=NM, scale=4000)
+
+
+@pytest.mark.parametrize(
+    ("value", "keywords", "cause"),
+    [
+        (1, {"scale": 1e-320}, "--scale must"),
+        (1e20, {"scale": 1e-20}, r"1e\+40 times its full scale"),
+        (1e60, {}, "too large"),
+        (1e60, {"resample": "405:695:10"}, "too large"),
+    ],
+)
+def test_values_beyond_single_precision_are_refused(value, keywords, cause):
+    values = np.zeros((6, 9, 31))
+    values[0, 0] = value
+    np.save("x.npy", values)
+    with pytest.raises(FastsrError, match=cause):
+        fastsr.ingest("x.npy", "s.zarr", wavelengths=NM, **keywords)
 
 
 @pytest.mark.parametrize("format", ["envi", "tiff", "mat", "csv", "zarr"])

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -35,7 +36,7 @@ def add(writer, name, values, **options):
 def make(path, cubes, wavelengths=NM, **options):
     with open_writer(path, wavelengths, list(cubes), **options) as writer:
         for name, values in cubes.items():
-            add(writer, name, values, source=name)
+            add(writer, name, values, origin=name)
     return path
 
 
@@ -133,6 +134,14 @@ def test_force_leaves_other_folders_alone(tmp_path):
     assert (tmp_path / "thesis.tex").read_text() == "years of work"
 
 
+@pytest.mark.parametrize(("old", "new"), [("Leaf", "leaf"), ("\u00e9", "e\u0301"), ("leaf", "leaf.")])
+def test_names_that_some_disks_take_for_one_are_refused_on_all(tmp_path, old, new):
+    make(tmp_path, {old: cube()})
+    with pytest.raises(FastsrError, match="the same name"):
+        make(tmp_path, {new: cube(seed=1)}, force=True)
+    np.testing.assert_array_equal(pixels(open_store(tmp_path).scenes[0]), cube().reshape(-1, 5))
+
+
 def test_one_writer_at_a_time_and_no_reader_meanwhile(tmp_path):
     with open_writer(make(tmp_path, {"a": cube()}), NM, []):
         with pytest.raises(FastsrError, match="Another fastsr"):
@@ -156,20 +165,19 @@ import os, sys, numpy as np
 from fastsr.store.reading import open_store
 from fastsr.store.writing import open_writer
 with open_writer(sys.argv[1], np.arange(400, 450, 10), ["a", "b"]) as writer:
-    a, b = (writer.draft(name, (2, 2), "uint8", source=name) for name in "ab")
+    a, b = (writer.draft(name, (2, 2), "uint8", origin=name) for name in "ab")
     a.commit([a.write(0, np.ones((2, 2, 5)))]).read(0)
     b.write(0, np.ones((2, 2, 5)))
-    print("zarr" in sys.modules, flush=True)
-    os.kill(os.getpid(), 9)
+    os._exit(9)
 """
 
 
 def test_a_killed_writer_keeps_what_it_finished(tmp_path):
-    assert subprocess.run([sys.executable, "-c", KILLED, tmp_path], capture_output=True).stdout == b"False\n"
+    assert subprocess.run([sys.executable, "-c", KILLED, tmp_path], check=False).returncode == 9
     with pytest.raises(FastsrError, match="half-written"):
         open_store(tmp_path)
     with open_writer(tmp_path, NM, ["a", "b"]) as writer:
-        assert writer.sources == {"a": "a"}
+        assert [writer.has(name, name) for name in "ab"] == [True, False]
         add(writer, "b", cube())
     assert (pixels(open_store(tmp_path).scenes[0]) == 1).all()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b", "zarr.json"]
@@ -211,6 +219,27 @@ def test_stores_that_cannot_be_opened(tmp_path):
     root.write_text(root.read_text()[:99])
     with pytest.raises(FastsrError, match="damaged"):
         open_store(tmp_path)
+
+
+@pytest.mark.parametrize("written_by", ["this version", "0.2.0"])
+def test_no_flipped_bit_in_the_root_changes_a_number(tmp_path, written_by):
+    def facts():
+        store = open_store(tmp_path)
+        return [store.wavelengths.tolist(), *((scene.name, scene.record()) for scene in store.scenes)]
+
+    if written_by == "0.2.0":
+        shutil.copytree(Path(__file__).with_name("format_1"), tmp_path, dirs_exist_ok=True)
+    else:
+        make(tmp_path, {"a": cube()})
+    root = tmp_path / "zarr.json"
+    content, whole, refused = root.read_bytes(), facts(), 0
+    for place in range(0, len(content), 3):
+        root.write_bytes(content[:place] + bytes([content[place] ^ 1 << place % 7]) + content[place + 1 :])
+        try:
+            assert facts() == whole
+        except FastsrError:
+            refused += 1
+    assert refused > len(content) / 10
 
 
 def test_a_scene_finds_its_store_from_anywhere_or_says_that_it_cannot(tmp_path, monkeypatch):

@@ -10,6 +10,8 @@ from fastsr.io.source import Rows, Source, check_positive
 from fastsr.io.stages import changed, with_bands
 from fastsr.optics.wavelengths import covered, describe_wavelengths, resampling_matrix, same_wavelengths
 
+LARGEST = 1e30
+"""Values and scales stay within this and its inverse, which leaves single precision room to compute."""
 STATED_TOLERANCE = 0.51
 """How far, in nm, --wavelengths may be from a file's own. People round them."""
 
@@ -38,7 +40,6 @@ def with_wavelengths(raster: Source, given: np.ndarray | None) -> Source:
 
 
 def with_scale(raster: Source, given: float | None, option: str, quantity: str | None = None) -> Source:
-    check_positive(option, given)
     scale = given or raster.scale
     if scale is None and raster.is_table and raster.dtype.kind == "f":
         if quantity is None:
@@ -50,6 +51,22 @@ def with_scale(raster: Source, given: float | None, option: str, quantity: str |
     if scale is None:
         raise FastsrError(f"{raster.path} holds {raster.dtype}. Give the value that means 1.0 as {option}.")
     return replace(raster, scale=scale)
+
+
+def check_one_scale(sources: list[Source], given: float | None, option: str) -> None:
+    """Refuse one scale for sources that differ in their own: it cannot be meant for all of them."""
+    check_positive(option, given)
+    if given is None:
+        return
+    if not 1 / LARGEST <= given <= LARGEST:
+        raise FastsrError(f"{option} must lie between {1 / LARGEST:g} and {LARGEST:g}, not {given:g}.")
+    others = {source.scale: source.path for source in sources if source.scale != given}
+    if len(others) > 1:
+        have = [f"{path} has {f'{scale:g}' if scale else 'none'}" for scale, path in others.items()]
+        raise FastsrError(
+            f"{option} would apply to all the files, but their own full scales differ: {have[0]}, and "
+            f"{have[1]}. Ingest each kind with a command of its own, into the same store."
+        )
 
 
 def _bands(raster: Source) -> tuple[np.ndarray, np.ndarray]:
@@ -99,7 +116,7 @@ def at_wavelengths(raster: Source, target: np.ndarray, resample: np.ndarray | No
     if resample is None or np.all(np.count_nonzero(weights, axis=0) == 1):
         return replace(with_bands(raster, weights.argmax(axis=0).tolist()), wavelengths=target)
     used = np.flatnonzero(weights.any(axis=1))
-    dtype = np.dtype(np.float64 if raster.is_table else np.float32)
+    dtype = np.result_type(raster.dtype, np.float64 if raster.is_table else np.float32)
     mix = partial(_mix, used, (weights / weights.sum(axis=0))[used].astype(dtype))
     return replace(changed(raster, mix), shape=shape, wavelengths=target, dtype=dtype)
 
