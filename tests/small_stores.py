@@ -1,7 +1,11 @@
 """Small stores of smooth spectra under uneven light, which a model can learn."""
 
+from functools import partial
+
 import numpy as np
 
+from fastsr.io.source import Source, read_array
+from fastsr.store.source_scene import SourceScene
 from fastsr.store.writing import open_writer
 
 NM = np.arange(400.0, 701, 20)
@@ -17,11 +21,22 @@ def scene(seed, shape=(20, 24), nm=NM):
     return cube
 
 
+def source(name, values, mask=None, **header):
+    """(rows, columns, depth) in memory, as a file's reader would give it."""
+    reader = partial(read_array, values, mask)
+    header |= {"shape": values.shape, "dtype": values.dtype, "has_mask": mask is not None}
+    return Source(name=name, path=name, layout="an array", reader=reader, **header)
+
+
+def add(writer, spectra, responses=None, threads=1):
+    scene_writer = writer.prepare(SourceScene.of(spectra, responses), origin=spectra.name)
+    stored, _ = scene_writer.write(threads)
+    scene_writer.commit(stored)
+
+
 def save(path, cubes, nm=NM, quantity="radiance", masks=None, scale=65535):
     """Add the cubes, by name, or replace those of the same names."""
     with open_writer(path, nm, list(cubes), quantity=quantity, force=True) as writer:
         for name, cube in cubes.items():
-            mask = (masks or {}).get(name)
-            draft = writer.draft(name, cube.shape[:2], cube.dtype, scale=scale, masked=mask is not None)
-            draft.commit([draft.write(0, cube, mask=mask)])
+            add(writer, source(name, cube, (masks or {}).get(name), scale=scale))
     return path

@@ -1,41 +1,40 @@
 """``fastsr ingest``: cubes, folders of bands and tables into a store."""
 
 import os
-from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
+from itertools import zip_longest
 from typing import Any
 
-from fastsr.api.ingestion.bands import (
-    at_wavelengths,
-    check_one_scale,
-    store_wavelengths,
-    with_scale,
-    with_wavelengths,
-)
-from fastsr.api.ingestion.copying import Stamps, files_of, origin_of, plan_copy, run_copies
-from fastsr.api.ingestion.pairing import channel_names, encoding_of, linear, pair
+from fastsr.batch.tasks import share_tasks
 from fastsr.choices import ENCODINGS, QUANTITIES, check_choice
-from fastsr.engine.executor import open_executor
+from fastsr.engine.executor import Executor, open_executor
 from fastsr.errors import FastsrError
-from fastsr.io.finding import Inputs, find_inputs
-from fastsr.io.opening import open_sources
+from fastsr.io.finding import Inputs
 from fastsr.io.source import Hints, Source
 from fastsr.optics.wavelengths import Wavelengths, parse_wavelengths
-from fastsr.progress import log
-from fastsr.store.admission import folded
+from fastsr.store.ingest.copying import Copy, copy_scenes, scene_to_store
+from fastsr.store.ingest.inputs import OpenedFiles, known_quantity, scene_names
+from fastsr.store.ingest.pairing import channel_names, encoding_of, linear, pair
+from fastsr.store.ingest.resampling import at_wavelengths, store_wavelengths, with_wavelengths
+from fastsr.store.ingest.scales import with_scales
 from fastsr.store.writing import open_writer
 
 
 @dataclass(frozen=True)
 class Ingested:
+    """What ``ingest`` did, and what the store's scenes have in common."""
+
     store: str
     wavelengths: list[float]
+    """In nm, rising."""
     quantity: str | None
     channels: int | None
+    """Of the measured responses, if there are any."""
     added: list[str]
+    """The names of the scenes that were written."""
     kept: list[str]
-    """Scenes that the store already had, from the same files and options."""
+    """The names of those that an earlier run had written, with the same pixels."""
 
 
 def ingest(
@@ -56,105 +55,112 @@ def ingest(
 ) -> Ingested:
     """Add a scene to ``store`` for each cube, folder of bands or table in ``sources``.
 
-    Every header is checked before anything is written. Scenes that an earlier run finished are kept. A source
-    that turns out to be damaged raises FastsrError once the others are in the store.
+    Every header is checked before anything is written. Scenes that an earlier run finished are kept.
+
+    Parameters
+    ----------
+    sources : path or sequence of paths
+        Files, folders or globs. Each scene is named after its file.
+    store : path or URL
+        The store to make, or to add to.
+    wavelengths : str or array of shape (bands,), optional
+        The sources' bands in nm, such as ``"400:700:10"``, where the files do not say.
+    resample : str or array of shape (bands,), optional
+        The store's bands in nm, within the sources' range. By default they are the sources'.
+    scale : float, optional
+        The value that means 1.0. By default it is the file's own, else 255 or 65535 for unsigned 8 and
+        16 bits, else 1 for floats.
+    variable : str, optional
+        The array to read, in files that hold several.
+    quantity : {"reflectance", "radiance"}, optional
+        What the spectra are, where the files do not say. A store never mixes the two.
+    responses : path or sequence of paths, optional
+        Measured responses: pictures, paired with the cubes by name, or tables, paired by row.
+    encoding : {"linear", "srgb"}, optional
+        Of those responses. It is needed for pictures with 8 bits or a colour profile.
+    response_scale : float, optional
+        As ``scale``, for those responses.
+    force : bool, default False
+        Replace the store's scenes of these names. The old ones stay until all the new ones are whole.
+    workers : int, optional
+        How many threads to use. By default, one for each core.
+    scheduler : str or distributed.Client, optional
+        A dask cluster to use instead. Its workers must see the sources and the store at the same paths.
+
+    Returns
+    -------
+    Ingested
+        The scenes that were added and kept, and the store's bands.
+
+    Raises
+    ------
+    FastsrError
+        If a file or an option is wrong. A source that proves to be damaged raises it once the others are in
+        the store; with ``force``, the store is then as it was.
+
+    Examples
+    --------
+    >>> import numpy as np, fastsr
+    >>> np.save("wall.npy", np.full((4, 6, 31), 0.5))
+    >>> done = fastsr.ingest("wall.npy", "walls.zarr", wavelengths="400:700:10", resample="450:650:100")
+    >>> done.added, done.wavelengths
+    (['wall'], [450.0, 550.0, 650.0])
     """
     check_choice("--quantity", quantity, QUANTITIES)
     check_choice("--encoding", encoding, ENCODINGS)
-    if not responses and (encoding or response_scale):
+    if not responses and (encoding is not None or response_scale is not None):
         raise FastsrError("--encoding and --response-scale describe measured responses. Add --responses.")
     given = None if wavelengths is None else parse_wavelengths(wavelengths)
-    grid = None if resample is None else parse_wavelengths(resample, "--resample")
-    hints = Hints(None if given is None else len(given), variable, spectra=True)
-    paths = _find(sources, store, spectra=True)
-    stamps: dict[str, Stamps] = {}
-    cubes = _open(paths, hints, stamps)
-    _report(cubes)
-    check_one_scale(cubes, scale, "--scale")
-    cubes = [with_scale(with_wavelengths(cube, given), scale, "--scale", quantity) for cube in cubes]
-    _check_names(cubes)
-    quantity, bands = quantity or _known_quantity(cubes), store_wavelengths(cubes, grid)
-    if dropped := len(grid if grid is not None else range(cubes[0].shape[2])) - len(bands):
-        log.warning("Left out %d bands that are marked as bad.", dropped)
+    wanted = None if resample is None else parse_wavelengths(resample, "--resample")
 
-    measured: list[Source | None] = [None] * len(cubes)
-    channels = None
+    files = OpenedFiles(store)
+    cubes = files.open(sources, Hints(None if given is None else len(given), variable, spectra=True))
+    cubes = with_scales([with_wavelengths(cube, given) for cube in cubes], scale, "--scale", quantity)
+    names = scene_names(cubes)
+    bands = store_wavelengths(cubes, wanted)
+
+    measured: list[Source] = []
     if responses:
-        # Pictures may lie in one folder with their cubes.
-        found, taken = _find(responses, store, spectra=False), set(paths)
-        found = [path for path in found if path not in taken] or found
-        paired = pair(cubes, _open(found, Hints(), stamps))
-        _report(paired)
-        check_one_scale(paired, response_scale, "--response-scale")
-        (encoding,) = {encoding_of(cube, one, encoding) for cube, one in zip(cubes, paired, strict=True)}
-        measured = [linear(with_scale(one, response_scale, "--response-scale"), encoding) for one in paired]
-        channels = paired[0].shape[2]
-
-    names = [cube.name for cube in cubes]
-    header: dict[str, Any] = {"quantity": quantity, "channels": channels, "response_encoding": encoding}
-    header["channel_names"] = channel_names([one for one in measured if one])
-    with open_writer(store, bands, names, force=force, **header) as writer:
-        copies = [
-            plan_copy(writer, cube, at_wavelengths(cube, bands, grid), one, stamps)
-            for cube, one in zip(cubes, measured, strict=True)
-            if not writer.has(cube.name, origin_of(cube, one, stamps))
+        measured = pair(cubes, files.open(responses, Hints()))
+        (encoding,) = {encoding_of(cube, one, encoding) for cube, one in zip(cubes, measured, strict=True)}
+        measured = [
+            linear(one, encoding) for one in with_scales(measured, response_scale, "--response-scale")
         ]
+
+    with open_writer(
+        store,
+        bands,
+        names,
+        quantity=quantity or known_quantity(cubes),
+        channels=measured[0].shape[2] if measured else None,
+        channel_names=channel_names(measured),
+        response_encoding=encoding,
+        force=force,
+    ) as writer:
+        copies = []
+        for cube, one in zip_longest(cubes, measured):
+            origin = files.origin(cube, one)
+            if not writer.has(cube.name, origin):
+                scene = scene_to_store(at_wavelengths(cube, bands, wanted), one, writer.shared.channel_names)
+                copies.append(Copy(writer.prepare(scene, origin), cube.nbytes, files.stamps(cube, one)))
         with open_executor(workers, scheduler) as executor:
-            failures = run_copies(copies, executor)
+            failures = _run_copies(copies, executor)
         if failures and writer.replacing:
             raise FastsrError("\n".join([*failures, f"{store} is as it was: no scene was replaced."]))
         if len(failures) == len(names):
             raise FastsrError("\n".join(failures))
     if failures:
         raise FastsrError("\n".join([*failures, f"The other {len(names) - len(failures)} are in {store}."]))
-    added = [copy.spectra.name for copy in copies if not copy.draft.namesake]
-    return Ingested(str(store), bands.tolist(), quantity, channels, added, sorted(set(names) - set(added)))
+
+    added = [copy.writer.scene.name for copy in copies if not copy.writer.namesake]
+    kept = sorted(set(names) - set(added))
+    shared = writer.shared
+    return Ingested(str(store), shared.wavelengths, shared.quantity, shared.channels, added, kept)
 
 
-def _open(paths: list[str], hints: Hints, stamps: dict[str, Stamps]) -> list[Source]:
-    """Read the headers, and add to ``stamps`` the state of each file that they describe."""
-    sources = []
-    for path in paths:
-        stamps[path] = Stamps.of(path)
-        opened = open_sources(path, hints)
-        stamps |= {file: Stamps.of(file) for file in set(files_of(*opened)) - stamps.keys()}
-        sources += opened
-    return sources
-
-
-def _find(sources: Inputs, store: str | os.PathLike[str], spectra: bool) -> list[str]:
-    """Paths that mean the same on a worker, whatever its working folder."""
-    found = find_inputs(sources, spectra=spectra, skip=Path(store))
-    return [path if "://" in path else str(Path(path).absolute()) for path in found]
-
-
-def _report(rasters: list[Source]) -> None:
-    """Say how the files are read: once for each layout, and once for each remark."""
-    layouts, remarks = Counter(raster.layout for raster in rasters), dict[str, str]()
-    for raster in rasters:
-        if count := layouts.pop(raster.layout, 0):
-            more = f" and {count - 1} more" * (count > 1)
-            log.info("%s%s: %s; %s.", raster.path, more, raster.layout, raster.size_in_words)
-        for remark in raster.remarks:
-            remarks.setdefault(remark, raster.path)
-    for remark, path in remarks.items():
-        log.warning("%s: %s", path, remark)
-
-
-def _check_names(cubes: list[Source]) -> None:
-    seen: dict[str, Source] = {}
-    for cube in cubes:
-        if (other := seen.setdefault(folded(cube.name), cube)) is not cube:
-            raise FastsrError(
-                f"{other.path} and {cube.path} would both be the scene {cube.name}. Rename one."
-            )
-
-
-def _known_quantity(cubes: list[Source]) -> str | None:
-    known = {cube.quantity: cube.path for cube in cubes if cube.quantity}
-    if len(known) > 1:
-        raise FastsrError(
-            f"{known['reflectance']} holds reflectance and {known['radiance']} radiance, which a store "
-            "does not mix. Ingest them into separate stores."
-        )
-    return next(iter(known), None)
+def _run_copies(copies: list[Copy], executor: Executor) -> list[str]:
+    """Copy the scenes, the largest first. Returns what is wrong with those that failed."""
+    tasks = list(share_tasks(sorted(copies, key=lambda copy: -copy.size), executor.workers))
+    threads = max(executor.workers // max(len(copies), 1), 1)
+    results = sorted(executor.map(partial(copy_scenes, threads), tasks, "Ingesting"))
+    return [failure for _, failures in results for failure in failures]

@@ -43,7 +43,7 @@ class StoredScene(Scene):
         return self.grid.chunks
 
     def key(self, layer: str, index: int) -> str:
-        return f"{layer}/{metadata.chunk_key(self.grid, index, self.is_table, layer != 'mask')}"
+        return f"{self.name}/{layer}/{metadata.chunk_key(self.grid, index, self.is_table, layer != 'mask')}"
 
     def packing(self, layer: str) -> codec.Packing:
         scale = self.scale if layer == "spectra" else self.response_scale
@@ -55,7 +55,7 @@ class StoredScene(Scene):
 
     def read_layer(self, layer: str, index: int) -> np.ndarray:
         dtype, depth, checksums = self.layers[layer]
-        key = f"{self.name}/{self.key(layer, index)}"
+        key = self.key(layer, index)
         checksum = bytes.fromhex(checksums[8 * index : 8 * index + 8])
         stored = self.folder.get(key)
         if not (stored and stored.endswith(checksum)):  # A run can end between a new root and the last move.

@@ -3,16 +3,15 @@
 ::
 
     with open_writer(location, wavelengths, names, force=force) as writer:
-        if not writer.has(name, origin):
-            draft = writer.draft(name, (rows, columns), "uint16", scale=4095, origin=origin)
-            receipts = [draft.write(top, cube[top : top + draft.rows]) for top in range(0, rows, draft.rows)]
-            draft.commit(receipts)
+        if not writer.has(scene.name, origin):
+            scene_writer = writer.prepare(scene, origin)
+            stored, _ = scene_writer.write()
+            scene_writer.commit(stored)
 
 Each scene is written in ``STAGING``. One that is added then moves into place, while the root says that the
 store is half-written. Those of ``force`` wait there, beside the old store, until a new root lists them all.
 
-Drafts and receipts pickle, so each step can be a task on any worker. No task may still be running when the
-block is left: open the executor inside it.
+No task may still be writing when the block is left: open the executor inside it.
 """
 
 import os
@@ -22,19 +21,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
 from fastsr.errors import FastsrError
 from fastsr.io.outputs import HOME, claim, explaining
 from fastsr.io.stamps import digest, is_clutter
 from fastsr.progress import log
 from fastsr.store.admission import agreed, check_names
-from fastsr.store.draft import Draft
 from fastsr.store.folder import Folder
-from fastsr.store.grid import Grid, chunk_dtype
 from fastsr.store.metadata import DOCUMENT
 from fastsr.store.root import Root, Shared, read_root, read_scene, write_root
-from fastsr.store.stored import STAGING, Layer, StoredScene
+from fastsr.store.scene_writer import SceneWriter
+from fastsr.store.source_scene import SourceScene
+from fastsr.store.stored import STAGING, StoredScene
 
 Scenes = dict[str, StoredScene]
 
@@ -54,44 +53,17 @@ class Writer:
         """Whether an earlier run finished this scene. ``origin`` changes when its source or options do."""
         return name in self.reusable and self.reusable[name].source == digest((origin, self.shared))
 
-    def draft(
-        self,
-        name: str,
-        shape: tuple[int, int],
-        dtype: DTypeLike,
-        *,
-        scale: float = 1.0,
-        is_table: bool = False,
-        masked: bool = False,
-        response_dtype: DTypeLike = "float32",
-        response_scale: float = 1.0,
-        origin: str = "",
-    ) -> Draft:
-        """Plan a scene. Nothing is written yet. Types are widened to uint8, uint16, float32 or float64."""
-        if 0 in shape:
-            raise FastsrError(f"The scene {name} has no pixels. Leave it out.")
-        bands = len(self.shared.wavelengths)
-        layers = {"spectra": Layer(chunk_dtype(np.dtype(dtype)).name, bands)}
-        if self.shared.channels:
-            layers["responses"] = Layer(chunk_dtype(np.dtype(response_dtype)).name, self.shared.channels)
-        if masked:
-            layers["mask"] = Layer("bool", 0)
-        grid = Grid.of(shape, bands)
-        scene = StoredScene(
-            name=name,
-            shape=(grid.rows, grid.columns),
-            is_table=is_table,
-            scale=float(scale),
-            response_scale=float(response_scale),
-            folder=self.folder,
-            grid=grid,
-            layers=layers,
-            source=digest((origin, self.shared)),
-        )
+    def prepare(self, scene: SourceScene, origin: str = "") -> SceneWriter:
         if self.replacing:
-            self.folder.remove(STAGING + name)
-        namesake = None if self.replacing else self.present.get(name)
-        return Draft(scene, np.array(self.shared.wavelengths), self.replacing, namesake)
+            self.folder.remove(STAGING + scene.name)
+        return SceneWriter(
+            scene=scene,
+            folder=self.folder,
+            wavelengths=self.shared.wavelengths,
+            source=digest((origin, self.shared)),
+            waits=self.replacing,
+            namesake=None if self.replacing else self.present.get(scene.name),
+        )
 
 
 def _whole_scenes(folder: Folder, within: str = "") -> Scenes:

@@ -8,6 +8,8 @@ import io
 import itertools
 import os
 import shutil
+import subprocess
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -188,6 +190,20 @@ def test_an_ingest_that_is_repeated_without_one_source_finishes(losing_the_sched
     Path("in/c.npy").unlink()
     ingest()
     assert list(scenes()) == ["a", "b"]
+
+
+KILLED = """
+import os, fastsr
+from fastsr.store.scene_writer import SceneWriter
+commit, calls = SceneWriter.commit, []
+SceneWriter.commit = lambda *given: os._exit(9) if calls else calls.append(commit(*given))
+fastsr.ingest("in", "out/s.zarr", wavelengths="400:700:10", workers=1)
+"""
+
+
+def test_the_lock_of_a_process_that_died_is_free():
+    assert subprocess.run([sys.executable, "-c", KILLED], check=False).returncode == 9
+    assert ingest().kept == ["a"]
 
 
 def test_a_lost_scheduler_or_a_bad_source_costs_no_scene_that_force_would_replace(losing_the_scheduler):

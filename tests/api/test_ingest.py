@@ -57,7 +57,7 @@ def test_the_layout_is_printed_and_quantities_do_not_mix(run, tmp_path):
 @pytest.mark.parametrize("resample", [None, "410:690:20"])
 def test_bad_bands_are_dropped_and_a_missing_unit_is_one_remark(run, tmp_path, monkeypatch, resample):
     monkeypatch.setattr("fastsr.store.grid.CHUNK_PIXELS", 20)
-    monkeypatch.setattr("fastsr.api.ingestion.copying.READ_VALUES", 1)
+    monkeypatch.setattr("fastsr.store.ingest.resampling.READ_VALUES", 1)
     good = (NM < 490) | (NM > 530)
     values = np.where(good, cube()[..., :1], np.nan).astype("f4")
     values[2, 3] = -1

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from PIL import Image
+from small_stores import save
 
 import fastsr
 from fastsr import FastsrError
@@ -8,7 +9,6 @@ from fastsr.io.opening import open_source
 from fastsr.optics.camera import load_camera
 from fastsr.store import grid
 from fastsr.store.reading import open_store
-from fastsr.store.writing import open_writer
 
 NM = np.arange(400.0, 701, 10)
 WAVES = np.stack([np.ones(31), np.linspace(-1, 1, 31), np.cos(np.linspace(0, 6, 31))])
@@ -19,10 +19,8 @@ CUBE[0, 0] = 0.18
 @pytest.fixture
 def store(tmp_path, monkeypatch):
     monkeypatch.setattr(grid, "CHUNK_PIXELS", 30)
-    with open_writer(tmp_path / "s.zarr", NM, ["wall"], quantity="reflectance") as writer:
-        draft = writer.draft("wall", (9, 50), "float32", scale=100)
-        draft.commit([draft.write(0, 100 * CUBE)])
-    return tmp_path / "s.zarr"
+    cubes = {"wall": (100 * CUBE).astype(np.float32)}
+    return save(tmp_path / "s.zarr", cubes, NM, quantity="reflectance", scale=100)
 
 
 @pytest.mark.parametrize(

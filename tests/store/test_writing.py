@@ -1,18 +1,19 @@
 import json
 import pickle
 import shutil
-import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 import xarray as xr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from small_stores import add, source
 
 from fastsr import FastsrError
 from fastsr.store import grid
 from fastsr.store.reading import open_store
+from fastsr.store.source_scene import SourceScene
 from fastsr.store.writing import open_writer
 from fastsr.store.zarr_cubes import open_zarr_cubes
 
@@ -28,15 +29,10 @@ def cube(shape=(11, 9), dtype="uint16", seed=0):
     return (np.random.default_rng(seed).random((*shape, len(NM))) * 250).astype(dtype)
 
 
-def add(writer, name, values, **options):
-    draft = writer.draft(name, values.shape[:2], values.dtype, **options)
-    draft.commit([draft.write(0, values)])
-
-
 def make(path, cubes, wavelengths=NM, **options):
     with open_writer(path, wavelengths, list(cubes), **options) as writer:
         for name, values in cubes.items():
-            add(writer, name, values, origin=name)
+            add(writer, source(name, values))
     return path
 
 
@@ -61,18 +57,12 @@ def test_values_come_back_from_our_reader_and_from_xarray(tmp_path, dtype, shape
 
 
 @pytest.mark.parametrize("shape", [(21, 9), (90, 1)])
-def test_parallel_tasks_write_responses_and_masks(tmp_path, shape):
+def test_threads_write_responses_and_masks(tmp_path, shape):
     values, responses = cube(shape), cube(shape, "uint8", 1)[..., :3]
     mask = values[..., 0] > 60
     with open_writer(tmp_path, NM, ["a"], channels=3, quantity="reflectance") as writer:
-        options = {"scale": 255, "response_dtype": "uint8", "response_scale": 250, "is_table": shape[1] == 1}
-        draft = pickle.loads(pickle.dumps(writer.draft("a", shape, "uint16", masked=True, **options)))
-
-        def write(top):
-            return draft.write(top, *(array[top : top + draft.rows] for array in (values, responses, mask)))
-
-        with ThreadPoolExecutor(3) as pool:
-            draft.commit(list(pool.map(write, range(0, shape[0], draft.rows))))
+        spectra = source("a", values, mask, scale=255, is_table=shape[1] == 1)
+        add(writer, spectra, source("a", responses, scale=250), threads=3)
     store = open_store(tmp_path)
     scene = pickle.loads(pickle.dumps(store.scenes[0]))
     assert (store.channels, store.quantity, scene.is_table) == (3, "reflectance", shape[1] == 1)
@@ -93,7 +83,7 @@ def test_the_bytes_that_noise_leaves_unused_take_no_room(tmp_path, monkeypatch, 
 def test_values_that_fill_sixteen_bits_come_back_too(tmp_path):
     values = cube() * 262
     with open_writer(tmp_path, NM, ["a"]) as writer:
-        add(writer, "a", values, scale=65535)
+        add(writer, source("a", values, scale=65535))
     np.testing.assert_array_equal(pixels(open_store(tmp_path).scenes[0]), values.reshape(-1, 5))
     np.testing.assert_array_equal(xr.open_zarr(tmp_path, group="a").spectra, values)
 
@@ -154,33 +144,37 @@ def test_one_writer_at_a_time_and_no_reader_meanwhile(tmp_path):
 def test_an_interruption_before_any_scene_leaves_things_as_they_were(tmp_path):
     for path in (tmp_path / "new", make(tmp_path / "old", {"a": cube()})):
         with pytest.raises(KeyboardInterrupt), open_writer(path, NM, ["b"]) as writer:
-            writer.draft("b", (11, 9), "uint16").write(0, cube())
+            writer.prepare(SourceScene.of(source("b", cube()))).write()
             raise KeyboardInterrupt
     assert not (tmp_path / "new").exists()
     assert [scene.name for scene in open_store(tmp_path / "old").scenes] == ["a"]
 
 
-KILLED = """
-import os, sys, numpy as np
-from fastsr.store.reading import open_store
-from fastsr.store.writing import open_writer
-with open_writer(sys.argv[1], np.arange(400, 450, 10), ["a", "b"]) as writer:
-    a, b = (writer.draft(name, (2, 2), "uint8", origin=name) for name in "ab")
-    a.commit([a.write(0, np.ones((2, 2, 5)))]).read(0)
-    b.write(0, np.ones((2, 2, 5)))
-    os._exit(9)
-"""
+@settings(max_examples=25, deadline=None, derandomize=True, database=None)
+@given(
+    shape=st.tuples(st.integers(1, 12), st.integers(1, 12)),
+    dtype=st.sampled_from(["uint8", "uint16", "int32", "float32", "float64"]),
+    chunk=st.integers(1, 60),
+    order=st.sampled_from("CF"),
+)
+def test_a_scene_depends_neither_on_its_chunks_nor_on_threads_or_layout(
+    tmp_path_factory, shape, dtype, chunk, order
+):
+    values = cube(shape, dtype)
+    mask = values[..., 0] > 60
 
+    def written(values, pixels, threads):
+        path = tmp_path_factory.mktemp("store")
+        with pytest.MonkeyPatch.context() as patch, open_writer(path, NM, ["a"]) as writer:
+            patch.setattr(grid, "CHUNK_PIXELS", pixels)
+            add(writer, source("a", values, mask), threads=threads)
+        return open_store(path).scenes[0]
 
-def test_a_killed_writer_keeps_what_it_finished(tmp_path):
-    assert subprocess.run([sys.executable, "-c", KILLED, tmp_path], check=False).returncode == 9
-    with pytest.raises(FastsrError, match="half-written"):
-        open_store(tmp_path)
-    with open_writer(tmp_path, NM, ["a", "b"]) as writer:
-        assert [writer.has(name, name) for name in "ab"] == [True, False]
-        add(writer, "b", cube())
-    assert (pixels(open_store(tmp_path).scenes[0]) == 1).all()
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b", "zarr.json"]
+    scene = written(np.asarray(values, order=order), chunk, 3)
+    np.testing.assert_array_equal(pixels(scene), values.reshape(-1, 5))
+    np.testing.assert_array_equal(pixels(scene, "mask"), mask.ravel())
+    assert scene.fingerprint == written(values, chunk, 1).fingerprint
+    assert scene.levels == written(values, 1000, 1).levels
 
 
 def flip(path):

@@ -22,10 +22,11 @@ def pair(cubes: list[Source], responses: list[Source]) -> list[Source]:
     """The responses of each cube. Names may differ in case, and by an ending such as _ms or _rgb."""
     if len(cubes) == len(responses) == 1:
         return [_fitted(cubes[0], responses[0])]
-    exact, loose = defaultdict(list), defaultdict(list)
-    for raster in responses:
-        exact[raster.name.lower()].append(raster)
-        loose[_ROLE.sub("", raster.name.lower())].append(raster)
+    exact = defaultdict(list)
+    loose = defaultdict(list)
+    for source in responses:
+        exact[source.name.lower()].append(source)
+        loose[_ROLE.sub("", source.name.lower())].append(source)
     matches = [exact.get(cube.name.lower()) or loose[_ROLE.sub("", cube.name.lower())] for cube in cubes]
     for cube, found in zip(cubes, matches, strict=True):
         if not found:
@@ -35,13 +36,13 @@ def pair(cubes: list[Source], responses: list[Source]) -> list[Source]:
                 f"Both {found[0].path} and {found[1].path} pair with {cube.path}. Give only one."
             )
     paired = {found[0] for found in matches}
-    for raster in responses:
-        if raster not in paired:
+    for source in responses:
+        if source not in paired:
             raise FastsrError(
-                f"{raster.path} has no spectra called {raster.name}. Add them, or leave it out."
+                f"{source.path} has no spectra called {source.name}. Add them, or leave it out."
             )
-        if raster.shape[2] != responses[0].shape[2]:
-            counts = [f"{one.path} has {one.shape[2]}" for one in (raster, responses[0])]
+        if source.shape[2] != responses[0].shape[2]:
+            counts = [f"{one.path} has {one.shape[2]}" for one in (source, responses[0])]
             raise FastsrError(f"{counts[0]} channels, but {counts[1]}. A store holds one camera's responses.")
     names = channel_names(responses)
     return [_fitted(cube, in_order(found[0], names)) for cube, found in zip(cubes, matches, strict=True)]
@@ -49,7 +50,7 @@ def pair(cubes: list[Source], responses: list[Source]) -> list[Source]:
 
 def channel_names(responses: list[Source]) -> tuple[str, ...]:
     """Those of the first that names its channels."""
-    return next(filter(None, (real_names(raster.band_names) for raster in responses)), ())
+    return next(filter(None, (real_names(source.band_names) for source in responses)), ())
 
 
 def _fitted(cube: Source, responses: Source) -> Source:
@@ -93,4 +94,4 @@ def linear(responses: Source, encoding: str) -> Source:
 
 
 def _decode(scale: float, rows: Rows, start: int) -> Rows:
-    return Rows(srgb.decode(rows.values, scale), rows.mask)
+    return rows._replace(values=srgb.decode(rows.values, scale))

@@ -1,1 +1,0 @@
-"""The steps of ``ingest``: common bands, paired responses, and the copying of one scene."""

@@ -1,0 +1,1 @@
+"""The steps of ``ingest``: opening sources, common bands and scales, paired responses, and copying."""

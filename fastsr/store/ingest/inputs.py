@@ -1,0 +1,93 @@
+"""Opens the files of an ingest, says how they are read, and remembers the state that they were in."""
+
+import os
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from fastsr.errors import FastsrError
+from fastsr.io.finding import Inputs, find_inputs
+from fastsr.io.opening import open_sources
+from fastsr.io.source import Hints, Source
+from fastsr.io.stamps import digest, stamp
+from fastsr.progress import log
+from fastsr.store.admission import folded
+
+
+def _files_of(*sources: Source | None) -> list[str]:
+    return [str(file) for source in sources if source for file in source.files or [source.path]]
+
+
+class OpenedFiles:
+    """Each file is stamped as its header is read."""
+
+    def __init__(self, store: str | os.PathLike[str]) -> None:
+        self.store = Path(store)
+        self._stamps: dict[str, str] = {}
+        self._strict_stamps: dict[str, str] = {}
+
+    def _note(self, file: str) -> None:
+        if file not in self._stamps:
+            self._stamps[file] = stamp(file)
+            self._strict_stamps[file] = stamp(file, strict=True)
+
+    def open(self, inputs: Inputs, hints: Hints) -> list[Source]:
+        """The sources among ``inputs``, with paths that mean the same on a worker."""
+        found = find_inputs(inputs, spectra=hints.spectra, skip=self.store)
+        paths = [path if "://" in path else str(Path(path).absolute()) for path in found]
+        sources = []
+        # Responses may lie in one folder with the cubes that were opened before them.
+        for path in [path for path in paths if path not in self._stamps] or paths:
+            self._note(path)
+            opened = open_sources(path, hints)
+            for file in _files_of(*opened):
+                self._note(file)
+            sources += opened
+        _report(sources)
+        return sources
+
+    def stamps(self, spectra: Source, responses: Source | None) -> dict[str, str]:
+        return {file: self._stamps[file] for file in _files_of(spectra, responses)}
+
+    def origin(self, spectra: Source, responses: Source | None) -> str:
+        """Changes when a scene's files do, or the way that they are read. A false alarm only costs a read."""
+        facts: list[object] = [self._strict_stamps[file] for file in _files_of(spectra, responses)]
+        for source in filter(None, (spectra, responses)):
+            facts += [source.layout, source.shape, source.scale, source.band_names, source.sample_names]
+            facts.append(np.asarray(source.wavelengths).tolist())
+        return digest(facts)
+
+
+def _report(sources: list[Source]) -> None:
+    """Say how the files are read: once for each layout, and once for each remark."""
+    layouts = Counter(source.layout for source in sources)
+    remarks: dict[str, str] = {}
+    for source in sources:
+        if count := layouts.pop(source.layout, 0):
+            more = f" and {count - 1} more" if count > 1 else ""
+            log.info("%s%s: %s; %s.", source.path, more, source.layout, source.size_in_words)
+        for remark in source.remarks:
+            remarks.setdefault(remark, source.path)
+    for remark, path in remarks.items():
+        log.warning("%s: %s", path, remark)
+
+
+def scene_names(cubes: list[Source]) -> list[str]:
+    seen: dict[str, Source] = {}
+    for cube in cubes:
+        if (other := seen.setdefault(folded(cube.name), cube)) is not cube:
+            raise FastsrError(
+                f"{other.path} and {cube.path} would both be the scene {cube.name}. Rename one."
+            )
+    return [cube.name for cube in cubes]
+
+
+def known_quantity(cubes: list[Source]) -> str | None:
+    known = {cube.quantity: cube.path for cube in cubes if cube.quantity}
+    if len(known) > 1:
+        raise FastsrError(
+            f"{known['reflectance']} holds reflectance and {known['radiance']} radiance, which a store "
+            "does not mix. Ingest them into separate stores."
+        )
+    return next(iter(known), None)
