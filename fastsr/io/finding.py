@@ -10,7 +10,7 @@ from pathlib import Path
 
 from fastsr.errors import FastsrError
 from fastsr.io import suffixes
-from fastsr.io.pictures import open_picture
+from fastsr.io.formats.pictures import open_picture
 from fastsr.progress import log
 
 _NUMBER = re.compile(r"(\d+(?:\.\d+)?)")

@@ -13,13 +13,13 @@ from pathlib import Path
 
 from fastsr.errors import FastsrError
 from fastsr.io import suffixes
-from fastsr.io.bands import open_bands
 from fastsr.io.channels import in_order
 from fastsr.io.containers import open_container
-from fastsr.io.envi import open_envi
 from fastsr.io.finding import band_files, find_inputs, is_zarr
-from fastsr.io.pictures import open_picture
-from fastsr.io.raw import open_raw
+from fastsr.io.formats.band_folders import open_bands
+from fastsr.io.formats.envi import open_envi
+from fastsr.io.formats.pictures import open_picture
+from fastsr.io.formats.raw import open_raw
 from fastsr.io.source import NO_HINTS, Hints, Source
 
 
@@ -67,7 +67,7 @@ def open_file(path: Path, hints: Hints = NO_HINTS) -> Source:
 def _by_suffix(path: Path, hints: Hints) -> Source:
     suffix = path.suffix.lower()
     if suffix in (".tif", ".tiff"):
-        from fastsr.io.tiff import open_tiff
+        from fastsr.io.formats.tiff import open_tiff
 
         return open_tiff(path, hints)
     if suffix in suffixes.PICTURES:

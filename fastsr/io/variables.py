@@ -37,7 +37,7 @@ def list_arrays(path: Path) -> tuple[str, dict[str, Stored]]:
         if start[:3] in _NOT_HDF5:
             kind, tool = _NOT_HDF5[start[:3]]
             raise FastsrError(f"{path} is {kind}, which is not read. Convert it with `{tool}`.")
-        from fastsr.io.hdf5 import hdf5_arrays
+        from fastsr.io.formats.hdf5 import hdf5_arrays
 
         matlab = start.startswith(b"MATLAB")
         return "MATLAB v7.3" if matlab else "HDF5", hdf5_arrays(path, matlab)

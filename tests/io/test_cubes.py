@@ -63,7 +63,7 @@ def test_every_layout_reads_by_rows_from_threads(tmp_path, monkeypatch, name, sm
     if small:
         monkeypatch.setattr(stored, "PIECE_BYTES", 3000)
         monkeypatch.setattr(stored, "SLAB_BYTES", 20_000)
-        monkeypatch.setattr("fastsr.io.bands.SLAB_BYTES", 0)
+        monkeypatch.setattr("fastsr.io.formats.band_folders.SLAB_BYTES", 0)
     LAYOUTS[name](tmp_path / name)
     source = pickle.loads(pickle.dumps(open_source(tmp_path / name, Hints(31, spectra=True))))
     with source.open() as read, ThreadPoolExecutor(3) as pool:
@@ -235,7 +235,7 @@ def test_gdal_records_no_scale_of_one(tmp_path):
 
 @pytest.mark.parametrize("slab", [0, 2**20])
 def test_a_folder_of_bands_keeps_their_masks_and_needs_one_scale(tmp_path, monkeypatch, slab):
-    monkeypatch.setattr("fastsr.io.bands.SLAB_BYTES", slab)
+    monkeypatch.setattr("fastsr.io.formats.band_folders.SLAB_BYTES", slab)
     planes = FIRST[:3].copy()
     planes[1, 4, 5] = 0
     for band, plane in enumerate(planes):

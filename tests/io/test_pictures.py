@@ -20,7 +20,7 @@ PHOTO = cube((40, 56, 3), "uint8")
 
 @pytest.mark.parametrize("whole", [0, 2**20])
 def test_sixteen_bits_and_alpha_are_exact(tmp_path, monkeypatch, whole):
-    monkeypatch.setattr("fastsr.io.pictures.WHOLE_BYTES", whole)
+    monkeypatch.setattr("fastsr.io.formats.pictures.WHOLE_BYTES", whole)
     pixels = np.array([[[1000, 2000, 4095, 30000]], [[1, 2, 3, 0]]], np.uint16)
     (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(pixels))
     values, mask, _ = open_source(tmp_path / "a.png").read()

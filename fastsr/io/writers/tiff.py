@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import tifffile
 
-from fastsr.io.tiff import GDAL_METADATA, GDAL_NODATA
+from fastsr.io.formats.tiff import GDAL_METADATA, GDAL_NODATA
 from fastsr.io.writers.flat import FramedCanvas
 
 BIG_BYTES = 2**32 - 2**25

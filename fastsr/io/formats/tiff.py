@@ -1,7 +1,7 @@
 """TIFF pictures and stacks: interleaved, planar or a page for each band, in strips or tiles."""
 
+import html
 import math
-import re
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,21 +10,26 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
+from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
 
 from fastsr.errors import FastsrError
 from fastsr.io.arrays import array_source, band_axis
-from fastsr.io.pictures import likely_encoding, open_picture, upright, with_alpha
-from fastsr.io.source import NO_HINTS, Hints, Source, check_fits, reading
+from fastsr.io.formats.base import FlatWriter, escaped, facts_of, with_facts
+from fastsr.io.formats.pictures import likely_encoding, open_picture, upright, with_alpha
+from fastsr.io.source import NO_HINTS, Header, Hints, Source, check_fits, reading
 from fastsr.io.stages import calibrated, ignoring
 from fastsr.io.stored import Box, Fetch, Stored, binary, within_chunk
 from fastsr.io.units import nanometres, unit_in, wavelengths_in_names
 
 GDAL_METADATA, GDAL_NODATA = 42112, 42113
+BIG_BYTES = 2**32 - 2**25
+"""Beyond this a file needs BigTIFF's 64-bit offsets."""
+STRIP_BYTES = 1 << 18
 _ORIENTATION, _PROFILE = 274, 34675
-_GDAL_ITEM = re.compile(r'<Item name="([^"]*)" sample="(\d+)"[^>]*>([^<]*)')
 
 
 def open_tiff(path: Path, hints: Hints = NO_HINTS) -> Source:
@@ -125,8 +130,13 @@ def _open(path: Path, shape: tuple[int, ...], chunks: tuple[int, ...]) -> Iterat
 def _described(source: Source, gdal: str, labels: list[str], no_data: str | None) -> Source:
     """Add the wavelengths, scale and missing value that GDAL's metadata or the pages' labels give."""
     items: dict[str, dict[int, str]] = defaultdict(dict)
-    for name, band, value in _GDAL_ITEM.findall(gdal):
-        items[name.lower()][int(band)] = value
+    facts = {}
+    for item in ElementTree.fromstring(gdal or "<GDALMetadata/>"):
+        name, text = item.get("name", ""), html.unescape(item.text or "")
+        if "sample" in item.attrib:
+            items[name.lower()][int(item.attrib["sample"])] = text
+        else:
+            facts[name] = unquote(text)
     bands = source.shape[2]
     lists = {
         name: [values[i] for i in sorted(values)] for name, values in items.items() if len(values) == bands
@@ -144,4 +154,58 @@ def _described(source: Source, gdal: str, labels: list[str], no_data: str | None
         for name, usual in (("scale", 1), ("offset", 0))
     )
     source = ignoring(replace(source, wavelengths=wavelengths), None if no_data is None else float(no_data))
-    return calibrated(source, gain, offset)
+    return with_facts(calibrated(source, gain, offset), facts)
+
+
+def _gdal_metadata(header: Header) -> str:
+    root = ElementTree.Element("GDALMetadata")
+
+    def add(name: str, text: object, **place: str) -> None:
+        # GDAL escapes the text once more than XML does.
+        ElementTree.SubElement(root, "Item", name=name, **place).text = html.escape(str(text), quote=False)
+
+    for key, text in facts_of(header).items():
+        add(key, escaped(text))
+    for band in range(header.shape[2]):
+        sample = str(band)
+        if header.wavelengths is not None:
+            nm = header.wavelengths[band]
+            add("DESCRIPTION", f"{nm:.10g} nm", sample=sample, role="description")
+            add("wavelength", f"{nm:.10g}", sample=sample)
+            add("wavelength_units", "Nanometers", sample=sample)
+            add("CENTRAL_WAVELENGTH_UM", f"{nm / 1000:.10g}", sample=sample, domain="IMAGERY")
+        elif header.band_names:
+            add("DESCRIPTION", escaped(header.band_names[band]), sample=sample, role="description")
+        if header.scale is not None:
+            add("SCALE", 1 / header.scale, sample=sample, role="scale")
+            add("OFFSET", 0, sample=sample, role="offset")
+    return ElementTree.tostring(root).decode()
+
+
+class TiffWriter(FlatWriter):
+    """One uncompressed image with a sample for each band, and the metadata that GDAL reads."""
+
+    def create(self) -> None:
+        header = self.header
+        tags = [(GDAL_METADATA, "s", 0, _gdal_metadata(header), True)]
+        if header.no_data is not None:
+            tags.append((GDAL_NODATA, "s", 0, str(header.no_data), True))
+        elif header.dtype.kind == "f":
+            tags.append((GDAL_NODATA, "s", 0, "nan", True))
+        bands = header.shape[2]
+        colour = header.wavelengths is None and bands == 3
+        tifffile.imwrite(
+            self.path,
+            shape=header.shape if bands > 1 else header.shape[:2],
+            dtype=header.dtype,
+            bigtiff=header.nbytes > BIG_BYTES,
+            photometric="rgb" if colour else "minisblack",
+            planarconfig="contig" if bands > 1 else None,
+            # Unless told, tifffile calls the first extra sample alpha.
+            extrasamples=None if colour or bands == 1 else (0,) * (bands - 1),
+            rowsperstrip=max(1, STRIP_BYTES // header.row_bytes),
+            description=escaped(header.description),
+            iccprofile=header.icc_profile,
+            metadata=None,
+            extratags=tags,
+        )

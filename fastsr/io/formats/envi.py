@@ -1,13 +1,16 @@
 """ENVI cubes and spectral libraries: a text header beside a file of bare values."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 
 from fastsr.errors import FastsrError
 from fastsr.io.arrays import array_source
+from fastsr.io.formats.base import FlatWriter, escaped, facts_of, with_facts
 from fastsr.io.source import Source
 from fastsr.io.stages import calibrated, ignoring
 from fastsr.io.stored import binary
@@ -28,10 +31,11 @@ _MAP_FIELDS = (
 )
 _OTHER_FORMATS = re.compile("tiff|hdf|nitf|jpeg|png|bmp|meta")
 _FIELD = re.compile(r"^([^=\n]+)=[ \t]*(\s*\{[^{}]*\}|.*)", re.MULTILINE)
+RED_GREEN_BLUE = (610, 550, 460)
 MAX_HEADER_BYTES = 2**24
 
 
-class Header:
+class EnviHeader:
     """The fields of a header, by their names in lower case."""
 
     def __init__(self, path: Path) -> None:
@@ -67,7 +71,7 @@ class Header:
 
 def open_envi(path: Path) -> Source:
     """``path`` is the header."""
-    header = Header(path)
+    header = EnviHeader(path)
     file_type = header.fields.get("file type", "")
     if _OTHER_FORMATS.search(file_type.lower()):  # ENVI writes a header beside any file that it annotates.
         raise FastsrError(
@@ -122,6 +126,7 @@ def open_envi(path: Path) -> Source:
         files=(path, data),
         remarks=tuple(remarks),
     )
+    source = with_facts(source, {key: unquote(text.strip("{}")) for key, text in header.fields.items()})
     return _scaled(ignoring(source, next(iter(header.numbers("data ignore value").tolist()), None)), header)
 
 
@@ -137,13 +142,13 @@ def _data_file(header: Path) -> Path:
     return found[0]
 
 
-def _band_names(header: Header, bands: int) -> tuple[str, ...] | None:
+def _band_names(header: EnviHeader, bands: int) -> tuple[str, ...] | None:
     names = header.words("band names")
     unnamed = names == [f"Band {band + 1}" for band in range(bands)]  # GDAL always writes these.
-    return tuple(names) if len(names) == bands and not unnamed else None
+    return tuple(map(unquote, names)) if len(names) == bands and not unnamed else None
 
 
-def _wavelengths(header: Header, bands: int, remarks: list[str]) -> np.ndarray | None:
+def _wavelengths(header: EnviHeader, bands: int, remarks: list[str]) -> np.ndarray | None:
     stated, unit = header.numbers("wavelength"), header.fields.get("wavelength units", "unknown").lower()
     if not len(stated):
         named = wavelengths_in_names(header.words("band names"))
@@ -159,7 +164,7 @@ def _wavelengths(header: Header, bands: int, remarks: list[str]) -> np.ndarray |
     return nm
 
 
-def _scaled(source: Source, header: Header) -> Source:
+def _scaled(source: Source, header: EnviHeader) -> Source:
     """A reflectance scale factor says all. Without one, gains apply: those to radiance, if it has both."""
     factor = header.numbers("reflectance scale factor")
     if len(factor):
@@ -169,3 +174,49 @@ def _scaled(source: Source, header: Header) -> Source:
     kind = next((k for k in ("data", "data reflectance") if f"{k} gain values" in header.fields), "data")
     gain, offset = header.numbers(f"{kind} gain values"), header.numbers(f"{kind} offset values")
     return calibrated(source, gain if len(gain) else 1.0, offset if len(offset) else 0.0)
+
+
+def _listed(words: Iterable[str]) -> str:
+    """A line for each word: GDAL reads no more than 10,000 characters of one."""
+    return "{\n " + ",\n ".join(word.replace(",", "%2C") for word in map(escaped, words)) + "}"
+
+
+def _wavelength_fields(wavelengths: np.ndarray) -> dict[str, str]:
+    shown = np.abs(np.subtract.outer(RED_GREEN_BLUE, wavelengths)).argmin(axis=1)
+    if len(set(shown)) < 3:
+        shown = np.linspace(len(wavelengths) - 1, 0, 3).astype(int)
+    return {
+        "default bands": "{" + ", ".join(str(band + 1) for band in shown) + "}",  # ENVI counts from 1.
+        "wavelength units": "Nanometers",
+        "wavelength": _listed(f"{nm:.10g}" for nm in wavelengths),
+    }
+
+
+class EnviWriter(FlatWriter):
+    """Band-interleaved by pixel."""
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.path.with_suffix(".img"), self.path]
+
+    def create(self) -> None:
+        header = self.header
+        fields = {
+            "description": f"{{{escaped(header.description)}}}",
+            **dict(zip(("lines", "samples", "bands"), header.shape, strict=True)),
+            "header offset": 0,
+            "file type": "ENVI Standard",
+            "data type": {name: code for code, name in _TYPES.items()}[header.dtype.str[1:]],
+            "interleave": "bip",
+            "byte order": 0,
+            **header.map_info,
+            **({} if header.wavelengths is None else _wavelength_fields(header.wavelengths)),
+            "band names": header.band_names and _listed(header.band_names),
+            "reflectance scale factor": header.scale,
+            "data ignore value": header.no_data,
+            **{key: f"{{{escaped(text)}}}" for key, text in facts_of(header).items()},
+        }
+        lines = "".join(f"{key} = {value}\n" for key, value in fields.items() if value not in (None, ()))
+        self.path.write_bytes(f"ENVI\n{lines}".encode())
+        with self.paths[0].open("wb") as file:
+            file.truncate(header.nbytes)
