@@ -14,6 +14,7 @@ def scores(truth, estimates, floor):
         "mrae_p99": np.percentile(errors[lit].mean(axis=1).data, 99),
         "rmse": np.sqrt(((estimates - truth) ** 2).mean(axis=1)).mean(),
         "angle": np.degrees(np.arccos(cosines.clip(-1, 1))).mean(),
+        "cube_rmse": np.sqrt(((estimates - truth) ** 2).mean()),
         "by_band": errors.mean(axis=0).data,
         "left_out": errors.mask.sum(),
         "dark_pixels": (~lit).sum(),

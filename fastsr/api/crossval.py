@@ -1,48 +1,73 @@
 """``fastsr crossval``: Lin and Finlayson's experiment, on any store."""
 
-import os
+from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
 import numpy as np
 
-from fastsr.api.evaluate import report_of
+from fastsr.api.evaluate import draw_report
 from fastsr.api.scoring_options import (
+    REPEATED_OPTIONS,
     Name,
     Names,
     Paths,
+    check_crop,
     choose_illuminants,
     find_predictions,
+    from_any_folder,
     listed,
+    settings_of,
     several,
 )
 from fastsr.api.train import choose_camera
 from fastsr.batch.runner import output_folder
 from fastsr.engine.executor import open_executor
 from fastsr.errors import FastsrError
-from fastsr.evaluation.crossval.cells import Cell, choose_rows
+from fastsr.evaluation.crossval.cells import choose_rows
 from fastsr.evaluation.crossval.experiment import Experiment
-from fastsr.evaluation.crossval.groups import deal, read_groups, trials_of
+from fastsr.evaluation.crossval.groups import deal, read_groups
 from fastsr.evaluation.crossval.records import Records
 from fastsr.evaluation.crossval.waves import WaveTrainer
-from fastsr.evaluation.report.text import files_of
-from fastsr.evaluation.results import Evaluation, Result, require_scores
+from fastsr.evaluation.report.calls import words_of_call
+from fastsr.evaluation.report.score_files import data_files
+from fastsr.evaluation.results import Evaluation
 from fastsr.evaluation.scorer import Scorer
-from fastsr.evaluation.significance import compare_methods
 from fastsr.io.outputs import claim
-from fastsr.optics.camera import Camera, Channels
+from fastsr.optics.camera import Channels
 from fastsr.store.reading import open_store
 from fastsr.store.scene import Store
 from fastsr.training.settings import Settings
-from fastsr.training.split import Globs, select
+from fastsr.training.split import Globs, Parts, select
 from fastsr.version import VERSION
 
+if TYPE_CHECKING:
+    from distributed import Client
 
-def _camera_option(given: Name | np.ndarray | None, camera: Camera | None) -> str | None:
-    if isinstance(given, str | os.PathLike) and Path(given).is_file():
-        return os.fspath(given)
-    return camera.name if camera else None
+
+def _choose_groups(store: Store, groups: Paths, scenes: Globs, by_prefix: bool, seed: int) -> list[Parts]:
+    if not groups:
+        return deal(store, select(store, scenes, "--scenes"), by_prefix, seed)
+    if by_prefix or scenes:
+        raise FastsrError("--groups says where each scene goes. Leave out --by-prefix and --scenes.")
+    return read_groups(store, [Path(name).expanduser() for name in several(groups)])
+
+
+def _choose_example(store: Store, parts: Parts, example: str | None) -> str | None:
+    if example is None:
+        return None
+    if not (matches := sorted(set(select(store, example, "--example")) & set(parts))):
+        raise FastsrError(f"--example {example} is in no group. Choose a scene that is.")
+    return matches[0].scene.name
+
+
+def _identity(trainer: WaveTrainer, shared: Settings, paper: bool, groups: list[Parts]) -> object:
+    """What all the cells depend on. A scene with no fingerprint cannot be shown to be unchanged."""
+    store = trainer.store
+    camera = trainer.camera and (trainer.camera.encoding, trainer.camera.curves.tolist())
+    scenes = [[(p.position, p.scene.name, p.scene.fingerprint or uuid4().hex) for p in g] for g in groups]
+    return VERSION, shared, paper, camera, store.wavelengths.tolist(), store.quantity, scenes
 
 
 def crossval(
@@ -58,86 +83,177 @@ def crossval(
     camera: Name | np.ndarray | None = None,
     channels: Channels | None = None,
     illuminant: Name | None = None,
+    noise: float | None = None,
+    bits: int | None = None,
+    stops: float | None = None,
+    solver: str | None = None,
+    order: int | None = None,
+    intercept: bool | None = None,
+    components: int | None = None,
+    centres: int | None = None,
+    nodes: int | None = None,
+    anchors: int | None = None,
+    neighbours: int | None = None,
+    gamma: float | None = None,
+    floor: float | None = None,
+    guard: bool = True,
+    consistent: bool = False,
+    sample: int | None = None,
+    validation_sample: int | None = None,
+    crop: int = 0,
     illuminants: Names = None,
     observer: str = "cie1964",
     predictions: Paths = None,
     scale: float | None = None,
     variable: str | None = None,
     example: str | None = None,
+    seed: int = 0,
     force: bool = False,
     workers: int | None = None,
-    scheduler: Any = None,
-    **settings: Any,
+    scheduler: "str | Client | None" = None,
+    model: None = None,
+    method: None = None,
 ) -> Evaluation:
-    """Train and test each model under each method in four trials, and write the results into ``output``.
+    """Train and test each model under each method in four trials, and write the results into a folder.
 
-    The keywords mirror the options of ``fastsr crossval``. ``settings`` are those of ``train`` that all
-    cells share: ``floor``, ``guard``, ``consistent``, ``sample``, ``noise``, ``bits``, ``stops``, ``seed``.
+    The scenes form four groups. Each trial trains on two, tunes on one and tests on the last. The same call
+    resumes a run that was stopped.
+
+    Parameters
+    ----------
+    store : path or URL
+        The scenes, as ``fastsr.ingest`` stored them.
+    output : path
+        The folder for the report, the tables and the models.
+    models : str or list of str, optional
+        Such as ``"lr,pr:order=3:intercept=true"``. By default, all that suit the channels.
+    methods : str or list of str, default "ls,ls-pc,rels,relad"
+        Each runs on the models that it serves.
+    groups : list of four paths, optional
+        Files that name the scenes of groups A to D, one on each line. By default the scenes are dealt.
+    by_prefix : bool, default False
+        Deal scenes whose names start with the same word into one group.
+    scenes : str or list of str, optional
+        Names or globs of the scenes to deal. By default, all.
+    paper : bool, default False
+        Follow Lin and Finlayson's recipe: no floor, no guard, their samples, and Algorithm 1.
+    camera : str, path or (bands, channels) array, optional
+        "cie1964", "cie1931", "srgb", or curves. By default the store's measured responses, or else cie1964.
+    channels : str or list, optional
+        Picks and orders the camera's curves, by name or by number from 1.
+    illuminant : str or path, optional
+        The light on reflectance in training, as for ``train``.
+    noise : float, optional
+        The simulated sensor's standard deviation at full scale.
+    bits : int, optional
+        The depth that responses are clipped and rounded to.
+    stops : float, optional
+        Vary the exposure in training by up to this many stops each way.
+    solver : {"newton", "irls"}, optional
+        For RELAD. This option and the next eight go to the cells that have a use for them, and default as
+        for ``train``.
+    order : int, optional
+        For PR and RPR.
+    intercept : bool, optional
+        A constant term, for LR, PR and RPR.
+    components : int, optional
+        For PLS.
+    centres : int, optional
+        For RBFN.
+    nodes : int, optional
+        For the lattice, along each colour axis.
+    anchors : int, optional
+        For A+ and A++.
+    neighbours : int, optional
+        Of each anchor.
+    gamma : float, optional
+        The penalty's weight. By default it is tuned.
+    floor : float, optional
+        True values at or below this, where 1 is full scale, are left out of relative errors. By default
+        each scene has its own.
+    guard : bool, default True
+        False gives the papers' bare maps.
+    consistent : bool, default False
+        Make each spectrum give back exactly its responses.
+    sample : int, optional
+        Pixels of each scene to train on. By default, all.
+    validation_sample : int, optional
+        Pixels of each scene to tune on. By default, ``sample``.
+    crop : int, default 0
+        Pixels to leave out of the scores along each edge of every scene.
+    illuminants : str or list of str, optional
+        Names or files of the illuminants to give CIEDE2000 under. By default, none.
+    observer : {"cie1964", "cie1931"}, default "cie1964"
+        For CIEDE2000.
+    predictions : path or list of paths, optional
+        Folders of another method's cubes, each named after its scene, to score by the same rules.
+    scale : float, optional
+        The value in the predictions that means 1.0. By default, what their files say.
+    variable : str, optional
+        The array to read, in predictions' files that hold several.
+    example : str, optional
+        A scene for the report to picture, besides the best, the median and the worst.
+    seed : int, default 0
+        Seeds the groups, and every other random choice.
+    force : bool, default False
+        Start afresh in a folder that holds other results.
+    workers : int, optional
+        Threads to use. By default, every core.
+    scheduler : str or distributed.Client, optional
+        Run on this dask cluster.
+    model : None
+        Refused, in favour of ``models``.
+    method : None
+        Refused, in favour of ``methods``.
+
+    Returns
+    -------
+    Evaluation
+        ``evaluation["pr-rels"]`` has the scores that ``evaluate`` gives. ``best`` is the winner, and
+        ``rivals`` and ``comparisons`` are the t-tests.
+
+    Examples
+    --------
+    >>> import fastsr, numpy as np
+    >>> paints = np.random.default_rng(0).uniform(0.1, 0.3, (4, 8, 8, 3))
+    >>> for name, paint in zip("abcd", paints):
+    ...     np.save(f"{name}.npy", paint @ np.linspace([1, 0, 1], [0, 1, 2], 7).T ** 2 / 2)
+    >>> _ = fastsr.ingest(["a.npy", "b.npy", "c.npy", "d.npy"], "s.zarr", wavelengths="400:700:50")
+    >>> grid = fastsr.crossval("s.zarr", "results", models="lr", methods="ls")
+    >>> grid.best.name, len(grid["lr-ls"].scenes)
+    ('lr-ls', 4)
     """
+    arguments = from_any_folder(locals())
+    if model is not None or method is not None:
+        raise FastsrError("crossval takes lists: give models= and methods=, not model= and method=.")
     store = store if isinstance(store, Store) else open_store(store)
     trainer = WaveTrainer(store, choose_camera(store, camera, channels, illuminant))
-    shared = Settings(**settings)
-    rows = choose_rows(trainer, shared, listed(models), listed(methods), paper)
-    if not groups:
-        dealt = deal(store, select(store, scenes, "--scenes"), by_prefix, shared.seed)
-    elif by_prefix or scenes:
-        raise FastsrError("--groups says where each scene goes. Leave out --by-prefix and --scenes.")
-    else:
-        dealt = read_groups(store, [Path(name).expanduser() for name in several(groups)])
+    shared = Settings(
+        **{field.name: arguments[field.name] for field in fields(Settings) if field.name != "method"}
+    )
+    rows = choose_rows(trainer, shared, listed(models, str.lower), listed(methods, str.lower), paper)
+    dealt = _choose_groups(store, groups, scenes, by_prefix, seed)
     parts = tuple(sorted(part for group in dealt for part in group))
-    shown = sorted({*select(store, example, "--example")} & {*parts})
-    if not shown:
-        raise FastsrError(f"--example {example} is in no group. Choose a scene that is.")
-    others = find_predictions(predictions, store, parts, scale, variable, [row.name for row in rows])
-    lights = choose_illuminants(store, illuminants or (), observer)
-    scorer = Scorer(store, rows[0].settings.floor, illuminants=lights, other_exposures=True, seed=shared.seed)
-    experiment = {
-        "version": VERSION,
-        "settings": shared,
-        "paper": paper,
-        "camera": trainer.camera and (trainer.camera.encoding, trainer.camera.curves.tolist()),
-        "bands": store.wavelengths.tolist(),
-        "quantity": store.quantity,
-        # A scene with no fingerprint cannot be shown to be unchanged.
-        "groups": [
-            [(p.position, p.scene.name, p.scene.fingerprint or uuid4().hex) for p in g] for g in dealt
-        ],
-    }
-    repeat = {
-        "store": store.location,
+    check_crop(crop, parts)
+    example = _choose_example(store, parts, example)
+    cubes = find_predictions(predictions, store, parts, scale, variable, [row.name for row in rows])
+    scorer = Scorer(
+        store,
+        floor=rows[0].settings.floor,
+        illuminants=choose_illuminants(store, illuminants or (), observer),
+        other_exposures=True,
+        seed=seed,
+        crop=crop,
+    )
+    settings = settings_of(arguments) | {
         "models": list(dict.fromkeys(row.model for row in rows)),
         "methods": list(dict.fromkeys(row.settings.method for row in rows)),
-        "groups": list(map(os.fspath, several(groups))),
-        "by_prefix": by_prefix,
-        "scenes": several(scenes),
-        "paper": paper,
-        "camera": _camera_option(camera, trainer.camera),
-        "channels": channels,
-        "illuminant": illuminant and os.fspath(illuminant),
-        **{name: value for name, value in vars(shared).items() if name in settings or name == "seed"},
-        "illuminants": listed(illuminants),
-        "observer": observer if lights else None,
-        "predictions": list(map(os.fspath, several(predictions))),
-        "scale": scale,
-        "variable": variable,
-        "example": example,
+        "camera": trainer.camera and trainer.camera.name,
     }
-    with open_executor(workers, scheduler) as executor:
-        # First, so that a bad file ends the run before the long work.
-        foreign = executor.run(scorer.scores(others, parts)) if others else []
-        with claim(output_folder(output)) as outputs:
-            records = Records(outputs, experiment, force)
-            trials = trials_of(dealt)
-            trained = trainer.train_cells(executor, [Cell(row, t) for row in rows for t in trials], records)
-            grid = Experiment(rows, trials, trained, scorer, records)
-            results = grid.results(executor)
-            require_scores(results[0], store.location)
-            results += [Result(one.name, scenes) for one, scenes in zip(others, foreign, strict=True)]
-            subjects = [*grid.models_testing(shown[0].scene.name), *others]
-            executor.run(scorer.add_pictures(subjects, results, shown[0]))
-            names = [[part.scene.name for part in group] for group in dealt]
-            evaluation = Evaluation(
-                results, store.wavelengths, store.quantity, repeat, names, compare_methods(results)
-            )
-            records.finish(files_of(evaluation) | {"report.html": report_of(evaluation)})
+    with claim(output_folder(output)) as outputs, open_executor(workers, scheduler) as executor:
+        records = Records(outputs, _identity(trainer, shared, paper, dealt), force)
+        experiment = Experiment(rows, dealt, cubes, trainer, scorer, records)
+        evaluation = experiment.run(executor, settings, example)
+        call = words_of_call(crossval, arguments | {"force": False}, repeated=REPEATED_OPTIONS)
+        records.finish(data_files(evaluation) | draw_report(evaluation, call))
     return evaluation

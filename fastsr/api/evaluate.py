@@ -1,29 +1,34 @@
 """``fastsr evaluate``: score models, or cubes from any other method, on the scenes of a store."""
 
-import os
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastsr.api.scoring_options import (
+    REPEATED_OPTIONS,
     Name,
     Names,
     Paths,
+    check_crop,
     choose_illuminants,
     distinct_names,
     find_predictions,
-    listed,
+    from_any_folder,
+    settings_of,
     several,
 )
 from fastsr.engine.executor import open_executor
+from fastsr.engine.jobs import Together
 from fastsr.errors import FastsrError
+from fastsr.evaluation.report.calls import check_report, words_of_call
 from fastsr.evaluation.results import Evaluation, Result, require_scores
 from fastsr.evaluation.scorer import Scorer, Subject
+from fastsr.evaluation.significance import compare_rivals
 from fastsr.io.channels import misplaced
-from fastsr.io.outputs import check_writable, written_aside
+from fastsr.io.outputs import written_aside
 from fastsr.io.source import Source, check_positive, read_array
 from fastsr.models.model import Model, load
 from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
@@ -33,7 +38,8 @@ from fastsr.store.scene import Store
 from fastsr.training.settings import Settings
 from fastsr.training.split import Globs, select
 
-PICTURED_SCENES = 4
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 def _check_model(label: str, model: Model, store: Store, with_sensor: bool) -> None:
@@ -79,10 +85,13 @@ def _remark_on_seen(result: Result) -> None:
 
 def _named_models(given: list[Model | Name]) -> dict[str, Model]:
     paths = list(dict.fromkeys(Path(one) for one in given if not isinstance(one, Model)))
-    stems, models = dict(zip(paths, distinct_names(paths), strict=True)), dict[str, Model]()
+    stems = dict(zip(paths, distinct_names(paths), strict=True))
+    models: dict[str, Model] = {}
     for number, one in enumerate(given, 1):
-        name, model = (one.name, one) if isinstance(one, Model) else (stems[Path(one)], load(one))
-        models[f"{name} ({number})" if name in models else name] = model
+        name = one.name if isinstance(one, Model) else stems[Path(one)]
+        models[f"{name} ({number})" if name in models else name] = (
+            one if isinstance(one, Model) else load(one)
+        )
     return models
 
 
@@ -93,6 +102,7 @@ def evaluate(
     scenes: Globs = None,
     exposure: float = 1.0,
     floor: float | None = None,
+    crop: int = 0,
     illuminants: Names = None,
     observer: str = "cie1964",
     noise: float | None = None,
@@ -104,62 +114,122 @@ def evaluate(
     seed: int = 0,
     force: bool = False,
     workers: int | None = None,
-    scheduler: Any = None,
+    scheduler: "str | Client | None" = None,
 ) -> Evaluation:
-    """Score one model, several or none, and any folders of ``predictions``, on the same values.
+    """Score one model, several or none, and any other method's cubes, on the same values of a store.
 
-    The keywords mirror the options of ``fastsr evaluate``. With one model, ``.mrae`` is its score.
+    Parameters
+    ----------
+    model : Model, path, list of those, or None
+        What to score. Each model gets its responses through its own camera, or from the store if it was
+        trained on measured ones.
+    store : path or URL
+        The scenes, as ``fastsr.ingest`` stored them.
+    scenes : str or list of str, optional
+        Names or globs of the scenes to score. By default, all.
+    exposure : float, default 1
+        Multiplies the true spectra, their responses and the floor.
+    floor : float, optional
+        True values at or below this, where 1 is full scale, are left out of relative errors. By default
+        each scene has its own.
+    crop : int, default 0
+        Pixels to leave out along each edge of every scene. The NTIRE 2022 challenge leaves out 128.
+    illuminants : str or list of str, optional
+        Names or files of the illuminants to give CIEDE2000 under, or "none". By default D65 and F2 for
+        reflectance.
+    observer : {"cie1964", "cie1931"}, default "cie1964"
+        For CIEDE2000.
+    noise : float, optional
+        The simulated sensor's standard deviation at full scale, or 0. By default, each model's own.
+    bits : int, optional
+        The depth that responses are clipped and rounded to, or 0. By default, each model's own.
+    predictions : path or list of paths, optional
+        Folders of another method's cubes, each named after its scene, to score by the same rules.
+    scale : float, optional
+        The value in the predictions that means 1.0. By default, what their files say.
+    variable : str, optional
+        The array to read, in predictions' files that hold several.
+    report : path, optional
+        Also write an HTML page, with plots and error maps.
+    seed : int, default 0
+        Seeds the noise, and the pixels that are sampled.
+    force : bool, default False
+        Replace a report that exists.
+    workers : int, optional
+        Threads to use. By default, every core.
+    scheduler : str or distributed.Client, optional
+        Run on this dask cluster.
+
+    Returns
+    -------
+    Evaluation
+        ``evaluation[name]`` has ``mrae``, ``mrae_p99``, ``rmse`` (1 is full scale), ``angle`` (degrees),
+        ``psnr`` (dB) and ``by_band`` (bands,), as means over its ``scenes``, which have them too. With one
+        model, so has the evaluation itself.
+
+    Examples
+    --------
+    >>> import fastsr, numpy as np
+    >>> paints = np.random.default_rng(0).uniform(0.1, 0.3, (4, 8, 8, 3))
+    >>> for name, paint in zip("abcd", paints):
+    ...     np.save(f"{name}.npy", paint @ np.linspace([1, 0, 1], [0, 1, 2], 7).T ** 2 / 2)
+    >>> _ = fastsr.ingest(["a.npy", "b.npy", "c.npy", "d.npy"], "s.zarr", wavelengths="400:700:50")
+    >>> model = fastsr.train("s.zarr", train="[abc]", model="lr", method="ls")
+    >>> scores = fastsr.evaluate(model, "s.zarr", scenes="d")
+    >>> scores.mrae < 0.01, len(scores.by_band)
+    (True, 7)
     """
+    arguments = from_any_folder(locals())
     models = _named_models(several(model))
     if not models and not several(predictions):
         raise FastsrError("There is nothing to score. Give a model, or --predictions DIR.")
     check_positive("--exposure", exposure)
     Settings("lr", floor=floor, noise=noise, bits=bits, seed=seed).completed(1, 1)  # Checks their ranges.
     if report is not None:
-        check_writable(report, force)
+        check_report(report, force)
     store = store if isinstance(store, Store) else open_store(store)
     parts = select(store, scenes, "--scenes")
+    check_crop(crop, parts)
     for name, one in models.items():
         _check_model(name, one, store, bool(noise or bits))
-    others = find_predictions(predictions, store, parts, scale, variable, models)
-    lights = choose_illuminants(store, illuminants, observer)
-    scorer = Scorer(store, floor, exposure, lights, noise, bits, report is not None, seed)
+    cubes = find_predictions(predictions, store, parts, scale, variable, models)
+    scorer = Scorer(
+        store,
+        floor=floor,
+        exposure=exposure,
+        illuminants=choose_illuminants(store, illuminants, observer),
+        noise=noise,
+        bits=bits,
+        other_exposures=report is not None,
+        seed=seed,
+        crop=crop,
+    )
+    settings = settings_of(arguments)
+    settings["models"] = settings.pop("model") or []
+    subjects: dict[str, Subject] = {**models, **{one.name: one for one in cubes}}
     with open_executor(workers, scheduler) as executor:
-        subjects: list[Subject] = [*models.values(), *others]
-        scores = executor.run(scorer.scores(subjects, parts))
-        results = list(map(Result.of, models, models.values(), scores))
-        results += map(Result, [one.name for one in others], scores[len(models) :])
+        results = executor.run(scorer.results(subjects, parts))
         require_scores(results[0], store.location)
-        for part in parts[:: -(-len(parts) // PICTURED_SCENES)] if report else ():
-            executor.run(scorer.add_pictures(subjects, results, part))
+        evaluation = Evaluation(results, store.wavelengths, store.quantity, settings)
+        evaluation.rivals = compare_rivals(evaluation)
+        if report is not None:
+            evaluation.pictured = evaluation.scenes_to_picture()
+            pictured = [part for part in parts if part.scene.name in evaluation.pictured.values()]
+            executor.run(Together(scorer.add_pictures([*subjects.values()], results, p) for p in pictured))
     for result in results:
         _remark_on_seen(result)
-    settings = {
-        "models": [one.name if isinstance(one, Model) else os.fspath(one) for one in several(model)],
-        "store": store.location,
-        "scenes": several(scenes),
-        "exposure": exposure,
-        "floor": floor,
-        "illuminants": listed(illuminants) or [light.name for light in lights],
-        "observer": observer if lights else None,
-        "noise": noise,
-        "bits": bits,
-        "predictions": list(map(os.fspath, several(predictions))),
-        "scale": scale,
-        "variable": variable,
-        "seed": seed,
-    }
-    evaluation = Evaluation(results, store.wavelengths, store.quantity, settings)
     if report is not None:
-        with written_aside(check_writable(report, force)) as aside:
-            aside.write_bytes(report_of(evaluation))
+        call = words_of_call(evaluate, arguments | {"force": True}, "model", REPEATED_OPTIONS)
+        page = draw_report(evaluation, call)["report.html"]
+        with written_aside(check_report(report, force)) as aside:
+            aside.write_bytes(page)
     return evaluation
 
 
-def report_of(evaluation: Evaluation) -> bytes:
-    from fastsr.evaluation.report.page import page_of
+def draw_report(evaluation: Evaluation, call: Sequence[str]) -> dict[str, bytes]:
+    from fastsr.evaluation.report.score_files import report_files
 
-    return page_of(evaluation, partial(colours_of, evaluation.wavelengths, evaluation.quantity))
+    return report_files(evaluation, partial(colours_of, evaluation.wavelengths, evaluation.quantity), call)
 
 
 def colours_of(wavelengths: np.ndarray, quantity: str | None, cube: np.ndarray) -> np.ndarray:

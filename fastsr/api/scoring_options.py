@@ -1,12 +1,14 @@
 """From the options that ``evaluate`` and ``crossval`` share to the lights and predictions that they name."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from fastsr.errors import FastsrError
 from fastsr.evaluation.predictions import Predictions, find_cubes
+from fastsr.evaluation.report.calls import absolute
 from fastsr.io.source import check_positive
 from fastsr.models.model import Model
 from fastsr.optics.colour_difference import Light, spans_the_visible
@@ -17,6 +19,7 @@ from fastsr.training.split import Parts
 
 ILLUMINANTS = ("D65", "F2")
 MOST_REFLECTANCE = 10
+REPEATED_OPTIONS = ("groups", "scenes", "predictions")
 
 Names = str | Sequence[str] | None
 Name = str | os.PathLike[str]
@@ -27,10 +30,10 @@ def several(given: Any) -> list[Any]:
     return [given] if isinstance(given, str | os.PathLike | Model) else list(given or ())
 
 
-def listed(names: Names) -> list[str]:
+def listed(names: Names, spell: Callable[[str], str] = str) -> list[str]:
     """Each once, from a list or from words with commas between."""
     words = names.split(",") if isinstance(names, str) else names or ()
-    return list(dict.fromkeys(filter(None, (str(word).strip() for word in words))))
+    return list(dict.fromkeys(filter(None, (spell(str(word).strip()) for word in words))))
 
 
 def distinct_names(paths: Sequence[Path], taken: Collection[str] = ()) -> list[str]:
@@ -44,6 +47,44 @@ def distinct_names(paths: Sequence[Path], taken: Collection[str] = ()) -> list[s
             for name, parts in zip(names, whole, strict=True)
         ]
     return names
+
+
+def _file_or_name(given: Any) -> Any:
+    return absolute(given) if isinstance(given, str | os.PathLike) and Path(given).is_file() else given
+
+
+def from_any_folder(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """A call's arguments, with its paths made absolute."""
+    changed = dict(arguments)
+    for name, value in arguments.items():
+        if value is None:
+            continue
+        if name in ("store", "output", "report"):
+            changed[name] = absolute(value.location if isinstance(value, Store) else value)
+        elif name in ("model", "groups", "predictions"):
+            changed[name] = list(map(absolute, several(value)))
+        elif name in ("camera", "illuminant"):
+            changed[name] = _file_or_name(value)
+        elif name in ("illuminants", "lights"):
+            changed[name] = list(map(_file_or_name, listed(value))) or ["none"]
+    return changed
+
+
+def settings_of(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments that decide the scores."""
+    others = ("output", "report", "force", "workers", "scheduler")
+    return {name: value for name, value in arguments.items() if name not in others}
+
+
+def check_crop(crop: int, parts: Parts) -> None:
+    if not isinstance(crop, Integral) or crop < 0:
+        raise FastsrError(f"--crop must be a whole number of pixels, and at least 0, not {crop!r}.")
+    for scene in (part.scene for part in parts if crop):
+        if scene.is_table:
+            raise FastsrError(f"{scene.name} is a table of samples, which has no border. Leave out --crop.")
+        if min(scene.shape) <= 2 * crop:
+            rows, columns = scene.shape
+            raise FastsrError(f"--crop {crop} leaves nothing of {scene.name}, which is {rows} x {columns}.")
 
 
 def choose_illuminants(store: Store, illuminants: Names, observer: str) -> tuple[Light, ...]:

@@ -11,7 +11,9 @@ from fastsr.cli import batches, options, scores
 @click.command()
 @options.store
 @batches.output
-@click.option("--models", metavar="LIST", help="Such as lr,pr.  [default: all that suit the channels]")
+@click.option(
+    "--models", metavar="LIST", help="Such as lr,pr:order=3.  [default: all that suit the channels]"
+)
 @click.option("--methods", metavar="LIST", help="[default: ls,ls-pc,rels,relad]")
 @click.option(
     "--groups", multiple=True, metavar="FILE", help="Four times: the names of groups A, B, C and D."
@@ -29,16 +31,18 @@ from fastsr.cli import batches, options, scores
 @options.guard
 @options.consistent
 @options.sample
+@scores.crop
 @click.option("--illuminants", metavar="LIST", help="Also give CIEDE2000 under these, such as D65,F2.")
 @scores.observer
 @scores.predictions
-@click.option("--example", metavar="SCENE", help="The scene that the report pictures.  [default: the first]")
+@click.option("--example", metavar="SCENE", help="One more scene for the report to picture.")
 @scores.running
 def crossval(as_json: bool, **arguments: Any) -> None:
     """Cross-validate models and methods, and write a report.
 
     The scenes form four groups, and each of four trials trains on two, tunes on one and tests on the last.
-    DIR gets report.html, the scores as CSV and JSON, and the models. The same command resumes a stopped run.
+    DIR gets report.html, its tables and figures for LaTeX, the scores as CSV and JSON, and the models.
+    The same command resumes a stopped run.
     """
     from fastsr.api.crossval import crossval
 

@@ -13,6 +13,7 @@ from fastsr.cli import options, scores
 @click.option("--scenes", multiple=True, metavar="GLOB", help="Scenes to score.  [default: all]")
 @click.option("--exposure", type=float, default=1.0, metavar="K", help="Multiply the scenes' light by K.")
 @options.floor
+@scores.crop
 @click.option(
     "--illuminants",
     metavar="LIST",
@@ -27,7 +28,8 @@ from fastsr.cli import options, scores
 def evaluate(as_json: bool, **arguments: Any) -> None:
     """Score models on the scenes of a store.
 
-    Each scene gets its mean and 99th-percentile MRAE, RMSE and spectral angle. Reflectance adds CIEDE2000.
+    Each scene gets its mean and 99th-percentile MRAE, RMSE, spectral angle and PSNR.
+    Reflectance adds CIEDE2000.
     """
     from fastsr.api.evaluate import evaluate
 

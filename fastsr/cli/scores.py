@@ -7,6 +7,9 @@ import click
 
 from fastsr.cli import options
 
+crop = click.option(
+    "--crop", type=int, default=0, metavar="PIXELS", help="Leave this border of each scene out of the scores."
+)
 observer = click.option(
     "--observer", default="cie1964", metavar="NAME", help="For CIEDE2000: cie1964 (the default) or cie1931."
 )
@@ -26,9 +29,9 @@ running = options.combine(
 
 
 def print_scores(evaluation: Any, as_json: bool, wrote: str | None) -> None:
-    from fastsr.evaluation.report.text import as_text
+    from fastsr.evaluation.report.score_report import summary_text
 
     if as_json:
         click.echo(json.dumps(evaluation.describe()))
     else:
-        click.echo(as_text(evaluation) + (f"\n\nWrote {wrote}." if wrote else ""))
+        click.echo(summary_text(evaluation) + (f"\n\nWrote {wrote}." if wrote else ""))

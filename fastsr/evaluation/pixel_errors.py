@@ -25,6 +25,8 @@ class Rules:
     illuminants: tuple[Light, ...] = ()
     """For colour differences."""
     seed: int = 0
+    crop: int = 0
+    """The width of the border that is not scored."""
     only: np.ndarray | None = None
     """The positions of the pixels to score, where that is not all of them."""
 
@@ -36,9 +38,13 @@ class Rules:
 
     def scored(self, positions: np.ndarray) -> np.ndarray | slice:
         """Which of the valid pixels at these positions are scored."""
-        if self.only is not None:
-            return np.flatnonzero(np.isin(positions, self.only))
-        return slice(None)
+        if self.only is None and not self.crop:
+            return slice(None)
+        kept = np.ones(len(positions), bool) if self.only is None else np.isin(positions, self.only)
+        if self.crop:
+            for place, size in zip(np.divmod(positions, self.scene.shape[1]), self.scene.shape, strict=True):
+                kept &= (place >= self.crop) & (place < size - self.crop)
+        return np.flatnonzero(kept)
 
 
 def _rounded_down(floor: float, dtype: np.dtype) -> float:

@@ -1,7 +1,9 @@
 """Scores as plain data: of one scene, of one model over its scenes, and of a whole evaluation."""
 
 import math
-from dataclasses import asdict, dataclass, field, is_dataclass
+from collections import defaultdict
+from dataclasses import asdict, dataclass, field
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from fastsr.errors import FastsrError
 from fastsr.evaluation.metrics import METRICS
 from fastsr.evaluation.metrics.metric import mean_of_known
 from fastsr.evaluation.metrics.picture import Picture
+from fastsr.evaluation.metrics.spreads import Spread
 from fastsr.models.model import Model
 from fastsr.progress import log
 
@@ -51,7 +54,7 @@ class Tuning:
     gamma: float
 
 
-@dataclass(repr=False)
+@dataclass(eq=False, repr=False)
 class Result:
     """One model, or one folder of predictions. Each metric's score over the scenes is an attribute."""
 
@@ -63,10 +66,20 @@ class Result:
     training_seconds: float | None = None
     """One core's time for a trial, shared work included."""
     tuning: Tuning | None = None
+    conditions: str = ""
+    """The camera, light, sensor and exposure that made its responses, in words."""
+    model_label: str = ""
+    method_label: str = ""
+    """What a cross-validation's tables call them, such as ``A++`` and ``LS``."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.model_label} {self.method_label}".strip() or self.name
 
     @classmethod
-    def of(cls, name: str, model: Model, scenes: list[SceneScore]) -> "Result":
+    def of(cls, name: str, model: Model, scenes: list[SceneScore], conditions: str) -> "Result":
         result = cls(name, scenes, model.settings["model"], model.settings["method"], model.settings)
+        result.conditions = conditions
         band = len(model.wavelengths) // 2
         if "curve" in model.training and np.isfinite(curve := model.training["curve"][band]).any():
             result.tuning = Tuning(float(model.wavelengths[band]), curve, np.median(model.gamma[..., band]))
@@ -85,7 +98,16 @@ class Result:
         return self.scenes[0].by_exposure and mean_of_known([scene.by_exposure for scene in self.scenes])
 
     def describe(self) -> dict[str, Any]:
-        names = ("name", "model", "method", *METRICS, "by_exposure", "training_seconds", "settings")
+        names = (
+            "name",
+            "model",
+            "method",
+            *METRICS,
+            "by_exposure",
+            "training_seconds",
+            "conditions",
+            "settings",
+        )
         return {name: getattr(self, name) for name in names} | {"scenes": [s.describe() for s in self.scenes]}
 
     def __repr__(self) -> str:
@@ -104,6 +126,18 @@ class Comparison:
     degrees_of_freedom: int
 
 
+@dataclass(frozen=True)
+class Rivalry:
+    """A paired two-sided t-test, over the scenes, of the result with the lowest MRAE against another."""
+
+    winner: str
+    rival: str
+    t: float
+    p: float
+    """Adjusted for the number of rivals, by Holm's method."""
+    degrees_of_freedom: int
+
+
 @dataclass
 class Evaluation:
     """``evaluation[name]`` is a result. Where there is only one, its scores are attributes here too."""
@@ -116,6 +150,43 @@ class Evaluation:
     groups: list[list[str]] = field(default_factory=list, repr=False)
     """A cross-validation's four groups of scenes."""
     comparisons: list[Comparison] = field(default_factory=list, repr=False)
+    rivals: list[Rivalry] = field(default_factory=list, repr=False)
+    pictured: dict[str, str] = field(default_factory=dict, repr=False)
+    """The scenes that the report draws, under such words as ``example``, ``best`` and ``worst``."""
+
+    @property
+    def best(self) -> Result:
+        """The result with the lowest MRAE."""
+        return min(self.results, key=attrgetter("mrae"))
+
+    @property
+    def conditions(self) -> set[str]:
+        """With more than one, the results cannot be ranked."""
+        return {result.conditions for result in self.results if result.conditions}
+
+    @property
+    def families(self) -> dict[str, list[Result]]:
+        """A cross-validation's results by their models' labels. Those of ``evaluate`` are one family."""
+        families = defaultdict(list)
+        for result in self.results:
+            families[result.model_label or ("Other methods" if self.groups else "")].append(result)
+        return dict(families)
+
+    @property
+    def leaders(self) -> list[Result]:
+        """The results, less those of a cross-validation's models under any but their best methods."""
+        best = {label: min(family, key=attrgetter("mrae")) for label, family in self.families.items()}
+        return [one for one in self.results if not one.model_label or one is best[one.model_label]]
+
+    def scenes_to_picture(self, example: str | None = None) -> dict[str, str]:
+        """The example, and the best result's best, median and worst scene, each once."""
+        scored = [scene for scene in self.best.scenes if not math.isnan(scene.mrae)]
+        names = [scene.scene for scene in sorted(scored, key=attrgetter("mrae"))]
+        roles = {names[len(names) // 2]: "median"} | {names[0]: "best"} | {names[-1]: "worst"}
+        if len(names) == 1:
+            roles = {names[0]: "only"}
+        ordered = {roles[name]: name for name in names if name in roles and name != example}
+        return ({"example": example} if example else {}) | ordered
 
     def __getitem__(self, name: str) -> Result:
         return {result.name: result for result in self.results}[name]
@@ -132,13 +203,15 @@ class Evaluation:
 
 
 def _for_json(value: Any) -> Any:
-    if is_dataclass(value) and not isinstance(value, type):
+    if isinstance(value, Spread | Comparison | Rivalry):
         value = asdict(value)
     if isinstance(value, dict):
         return {key: _for_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray):
         return [_for_json(item) for item in value]
     value = value.item() if isinstance(value, np.generic) else value
+    if not isinstance(value, str | int | float | None):
+        return getattr(value, "name", type(value).__name__)
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 

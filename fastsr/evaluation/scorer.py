@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Awaitable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 
 import numpy as np
 
@@ -39,6 +39,7 @@ def _earlier_use(model: Model, scene: Scene) -> str | None:
 @dataclass(frozen=True, eq=False)
 class Scorer:
     store: Store
+    _: KW_ONLY
     floor: float | None = None
     exposure: float = 1.0
     illuminants: tuple[Light, ...] = ()
@@ -48,6 +49,7 @@ class Scorer:
     other_exposures: bool = False
     """Also score a sample at half and twice the exposure."""
     seed: int = 0
+    crop: int = 0
     _cameras: dict[bytes, Camera] = field(default_factory=dict)
     """Models with the same curves get one Camera, so that they share their responses."""
 
@@ -56,7 +58,8 @@ class Scorer:
         """Changes when a model's scores on a scene would."""
         illuminants = [(one.name, one.weights.tolist()) for one in self.illuminants]
         sensor = self.noise, self.bits, self.seed
-        return digest((list(METRICS), self.floor, self.exposure, self.other_exposures, illuminants, sensor))
+        pixels = self.floor, self.crop, self.exposure, self.other_exposures
+        return digest((list(METRICS), pixels, illuminants, sensor))
 
     def conditions(self, model: Model) -> Conditions:
         """A model meets the noise, clipping and rounding that it was trained for, at one exposure."""
@@ -68,10 +71,31 @@ class Scorer:
         sensor = Sensor(noise or 0.0, bits or 0, encoding=model.encoding) if noise or bits else None
         return Conditions(camera, sensor, model.units)
 
+    def conditions_in_words(self, model: Model) -> str:
+        conditions = self.conditions(model)
+        if (camera := model.camera) is None:
+            words = ["measured responses"]
+        elif camera.name == "custom":  # An array of curves has no name to tell it from another.
+            words = [f"camera {digest(camera.curves.tolist())[:6]}"]
+        else:
+            words = [f"camera {camera.name}"]
+        if camera and camera.illuminant:
+            words.append(f"light {camera.illuminant}")
+        if conditions.sensor and conditions.sensor.noise:
+            words.append(f"noise {conditions.sensor.noise:g}")
+        if conditions.sensor and conditions.sensor.bits:
+            words.append(f"{conditions.sensor.bits} bits")
+        if self.exposure != 1:
+            words.append(f"exposure {self.exposure:g}")
+        if self.crop:
+            words.append(f"a border of {self.crop} pixels cropped")
+        return ", ".join(words)
+
     async def _rules(self, part: Part) -> Rules:
         scene = (await with_levels([part]))[part.position]
         floor = Reading(floor=self.floor).floor_of(scene)
-        return Rules(scene, len(self.store.wavelengths), floor, self.exposure, self.illuminants, self.seed)
+        bands = len(self.store.wavelengths)
+        return Rules(scene, bands, floor, self.exposure, self.illuminants, self.seed, self.crop)
 
     async def _measure(
         self,
@@ -82,7 +106,7 @@ class Scorer:
         sample: int | None = None,
     ) -> dict[Subject, ByMetric]:
         groups: dict[Conditions | Predictions, list] = defaultdict(list)
-        for subject in subjects:
+        for subject in dict.fromkeys(subjects):
             groups[subject if isinstance(subject, Predictions) else self.conditions(subject)].append(subject)
         reading = Reading(floor=rules.floor, sample=sample, seed=self.seed)
 
@@ -125,6 +149,15 @@ class Scorer:
         """Each subject's score on each scene."""
         by_scene = await Together(self._scene(subjects, part) for part in parts)
         return [list(scores) for scores in zip(*by_scene, strict=True)]
+
+    async def results(self, subjects: Mapping[str, Subject], parts: Sequence[Part]) -> list[Result]:
+        scores = await self.scores(list(subjects.values()), parts)
+        return [
+            Result.of(name, subject, scenes, self.conditions_in_words(subject))
+            if isinstance(subject, Model)
+            else Result(name, scenes)
+            for (name, subject), scenes in zip(subjects.items(), scores, strict=True)
+        ]
 
     async def add_pictures(self, subjects: Sequence[Subject], results: Sequence[Result], part: Part) -> None:
         """Give each subject's result what the report draws of one scene. They share their truth."""

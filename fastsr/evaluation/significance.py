@@ -5,7 +5,9 @@ from operator import attrgetter
 
 import numpy as np
 
-from fastsr.evaluation.results import Comparison, Result
+from fastsr.evaluation.results import Comparison, Evaluation, Result, Rivalry
+
+SIGNIFICANCE = 0.05
 
 
 def _paired_test(better: Result, worse: Result) -> tuple[float, float, int]:
@@ -15,9 +17,11 @@ def _paired_test(better: Result, worse: Result) -> tuple[float, float, int]:
     pairs = zip(worse.scenes, better.scenes, strict=True)
     gains = np.array([theirs.mrae - ours.mrae for theirs, ours in pairs if not np.isnan(ours.mrae)])
     freedom = len(gains) - 1
+    if np.isinf(gains).any():  # An estimate that is not a number loses to any other.
+        return np.inf, 0.0, freedom
     with np.errstate(all="ignore"):
         deviation = np.sqrt(np.sum((gains - gains.mean()) ** 2) / freedom)
-        t = float(gains.mean() / deviation * np.sqrt(len(gains)))
+        t = float(gains.mean() / deviation * np.sqrt(len(gains))) if gains.any() else 0.0
     return t, float(stdtr(freedom, -t)), freedom
 
 
@@ -31,3 +35,27 @@ def compare_methods(results: Sequence[Result]) -> list[Comparison]:
                 Comparison(model, str(best.method), str(other.method), *_paired_test(best, other))
             )
     return comparisons
+
+
+def critical_t(freedom: int) -> float:
+    """The least one-sided t-score that is significant."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, 1 - SIGNIFICANCE))
+
+
+def compare_rivals(evaluation: Evaluation) -> list[Rivalry]:
+    """The winner against each other model's best method and each outside method; failing those, its own."""
+    winner = evaluation.best
+    field = evaluation.leaders if len(evaluation.leaders) > 1 else evaluation.results
+    scenes = sum(not np.isnan(scene.mrae) for scene in winner.scenes)
+    if scenes < 2 or len(evaluation.conditions) > 1:
+        return []
+    tests = {rival.name: _paired_test(winner, rival) for rival in field if rival is not winner}
+    two_sided = {name: 2 * p for name, (_, p, _) in tests.items()}
+    adjusted = {}
+    highest = 0.0
+    for rank, name in enumerate(sorted(two_sided, key=two_sided.__getitem__)):
+        highest = max(highest, (len(tests) - rank) * two_sided[name])
+        adjusted[name] = min(highest, 1.0)
+    return [Rivalry(winner.name, name, t, adjusted[name], freedom) for name, (t, _, freedom) in tests.items()]

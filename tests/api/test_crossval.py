@@ -1,8 +1,10 @@
 import csv
+import errno
 import json
 import shutil
 from collections import Counter
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from small_stores import save, scene
 import fastsr
 from fastsr import FastsrError
 from fastsr.evaluation.crossval.records import Records
+from fastsr.evaluation.report.score_report import headline
 from fastsr.store.stored import StoredScene
 from fastsr.training.settings import MODELS
 from fastsr.training.trainer import Trainer
@@ -34,7 +37,7 @@ def few_anchors():
 def no_page():
     """Drawing takes longer than training here, and has its own tests."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("fastsr.api.crossval.report_of", lambda evaluation: b"")
+        patch.setattr("fastsr.api.crossval.draw_report", lambda *_: {"report.html": b""})
         yield
 
 
@@ -125,6 +128,49 @@ def test_t_scores_match_scipy(whole):
         errors = ([scene.mrae for scene in result.scenes] for result in (other, best))
         expected = ttest_rel(*errors, alternative="greater")
         np.testing.assert_allclose([test.t, test.p, test.degrees_of_freedom], [*expected, expected.df])
+
+
+def test_the_winner_is_tested_against_each_other_models_best_method(whole):
+    evaluation, _ = whole
+    winner = min(evaluation.results, key=lambda result: result.mrae)
+    rivals = [
+        min((result for result in evaluation.results if result.model == model), key=lambda one: one.mrae)
+        for model in dict.fromkeys(result.model for result in evaluation.results)
+        if model != winner.model
+    ]
+    tests = [
+        ttest_rel(*([one.mrae for one in result.scenes] for result in (rival, winner))) for rival in rivals
+    ]
+    p = np.array([test.pvalue for test in tests])
+    holm = [min(1, max(other * (p >= other).sum() for other in p if other <= one)) for one in p]
+    assert [(test.winner, test.rival) for test in evaluation.rivals] == [
+        (winner.name, r.name) for r in rivals
+    ]
+    np.testing.assert_allclose([test.t for test in evaluation.rivals], [test.statistic for test in tests])
+    np.testing.assert_allclose([test.p for test in evaluation.rivals], holm)
+    for p, verdict in ((0.17, "but is not significantly better than"), (0.01, "and is significantly better")):
+        tested = replace(evaluation, rivals=[replace(test, p=p) for test in evaluation.rivals])
+        assert verdict in headline(tested)
+
+
+def test_models_take_options_of_their_own(run, tmp_path, store):
+    options = "--models", "pr:order=2,PR:order=3:intercept=true", "--methods", "ls", "--json"
+    described = json.loads(run("crossval", "--store", store, "-o", tmp_path, *options).stdout)
+    assert [one["name"] for one in described["results"]] == ["pr:order=2-ls", "pr:order=3:intercept=true-ls"]
+    assert len(described["rivals"]) == 1
+    settings = fastsr.load(tmp_path / "models/pr_order=3_intercept=true-ls-trial1.npz").settings
+    assert (settings["order"], settings["intercept"]) == (3, True)
+
+
+def test_an_option_of_train_goes_to_the_cells_that_have_a_use_for_it(tmp_path, store):
+    found = fastsr.crossval(store, tmp_path, models="lr,pr", methods="rels,wiener", order=3, gamma=0.5)
+    options = {one.name: (one.settings["order"], one.settings["gamma"]) for one in found.results}
+    assert options == {"lr-rels": (None, 0.5), "lr-wiener": (None, None), "pr-rels": (3, 0.5)}
+    assert_as_separate(store, found, tmp_path, "pr-rels", 1, order=3, gamma=0.5)
+    with pytest.raises(FastsrError, match="has a use for --order"):
+        fastsr.crossval(store, tmp_path, models="lr", order=3)
+    with pytest.raises(FastsrError, match="give models= and methods="):
+        fastsr.crossval(store, tmp_path, model="lr", method="rels")
 
 
 def test_the_files_hold_the_scores(whole):
@@ -239,6 +285,30 @@ def test_results_of_other_settings_or_data_are_never_reused(tmp_path, store, tra
     assert (out / "notes.txt").read_text() == "mine"
 
 
+@pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(errno.ENOSPC, "full")])
+@pytest.mark.parametrize("step", ["keep_model", "keep_scores", "finish"])
+def test_a_forced_run_that_fails_loses_nothing_and_resumes(tmp_path, store, monkeypatch, failure, step):
+    fastsr.crossval(store, tmp_path, **LINEAR)
+    before = (tmp_path / "results.csv").read_text()
+    options = {"models": "lr", "methods": "ls", "floor": 0.1}
+    method = getattr(Records, step)
+
+    def failing(self, *arguments):
+        with monkeypatch.context() as patch:
+            patch.setattr("fastsr.io.outputs.rename", Mock(side_effect=failure))
+            method(self, *arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Records, step, failing)
+        with pytest.raises((KeyboardInterrupt, FastsrError)) as raised:
+            fastsr.crossval(store, tmp_path, **options, force=True)
+    assert raised.type is KeyboardInterrupt or str(tmp_path) in str(raised.value)
+    assert (tmp_path / "results.csv").read_text() == before
+    assert len(fingerprints(tmp_path)) == 8
+    fastsr.crossval(store, tmp_path, **options, force=step == "keep_model")
+    assert sorted(fingerprints(tmp_path)) == [f"lr-ls-trial{number}" for number in ROLES]
+
+
 def test_paper_sets_the_papers_recipe(tmp_path, store):
     evaluation = fastsr.crossval(store, tmp_path, models="lr,aplus", methods="rels,relad", paper=True)
     recipe = {"floor": 0.0, "guard": False, "validation_sample": 2000}
@@ -266,6 +336,10 @@ def test_a_model_that_does_not_suit_the_channels_is_left_out(tmp_path, store):
 def test_mistakes_are_named_before_anything_is_written(run, tmp_path, store):
     for options, message in [
         (("--models", "lr,nn"), "not 'nn'"),
+        (("--models", "lr:order=3"), "lr has no use for order"),
+        (("--models", "pr:oder=3"), "cannot take 'oder=3'"),
+        (("--models", "pr:order=x"), "--order must be a whole number"),
+        (("--models", "pr:intercept=no"), "must be true or false"),
         (("--models", "pr", "--methods", "wiener"), "None of --methods wiener serves pr"),
         (("--paper", "--floor", "0.1"), "--paper has its own floor"),
         (("--scenes", "scene_[123]"), "Four groups need four different scenes"),

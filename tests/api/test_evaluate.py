@@ -60,6 +60,16 @@ def test_scores_match_numpy(store, model, floor, exposure):
     assert found.mrae == pytest.approx(np.mean([score.mrae for score in found.scenes]))
 
 
+def test_psnr_and_the_crop_are_those_of_the_ntire_challenges(run, store, model, file, predictions):
+    kept = CUBES["test_2"][7:-7, 7:-7][MASK[7:-7, 7:-7]] / 65535
+    estimates = model.apply(model.respond(kept))
+    found = fastsr.evaluate(model, store, scenes="test_2", crop=7, floor=0, predictions=predictions)
+    for result in found.results:
+        assert_scores(result.scenes[0], kept, estimates, 0)
+        assert result.psnr == pytest.approx(10 * np.log10(1 / np.mean((estimates - kept) ** 2)))
+    assert "leaves nothing of a" in run("evaluate", file, "--store", store, "--crop", 20, status=1).stderr
+
+
 def test_a_scenes_mrae_is_what_training_validates_on(store):
     model = fastsr.train(store, train="a", validate="b", model="lr", method="rels", floor=0.1)
     found = fastsr.evaluate(model, store, scenes="b", floor=0.1).scenes[0]
@@ -170,6 +180,7 @@ def test_a_black_scene_is_left_out_of_the_means(run, tmp_path, file):
     result = run("evaluate", file, "--store", store, "--json", "--report", tmp_path / "r.html")
     described = json.loads(result.stdout)["results"][0]
     assert [one["mrae"] for one in described["scenes"]] == [None, described["mrae"]]
+    assert [one["psnr"] for one in described["scenes"]] == [None, described["psnr"]]
     assert "these have no MRAE: black" in result.stderr
 
 

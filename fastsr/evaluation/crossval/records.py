@@ -13,7 +13,7 @@ from fastsr.io.outputs import HOME, Outputs
 from fastsr.io.stamps import digest
 from fastsr.models.model import Model, load
 
-OUTPUTS = ("report.html", "results.csv", "scenes.csv", "results.json", "models/*-trial[1-4].npz")
+OUTPUTS = ("report.html", "results.csv", "scenes.csv", "results.json", "models/*-trial[1-4].npz", "latex/*")
 
 
 class Trained(NamedTuple):

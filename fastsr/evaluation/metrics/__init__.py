@@ -8,7 +8,7 @@ from fastsr.evaluation.metrics.counts import DarkPixels, LeftOut, Seconds, Valid
 from fastsr.evaluation.metrics.metric import Metric
 from fastsr.evaluation.metrics.relative import Mrae, MraeByBand, MraeByBrightness, MraePercentile
 from fastsr.evaluation.metrics.spreads import Spreads
-from fastsr.evaluation.metrics.squared import Rmse
+from fastsr.evaluation.metrics.squared import CubeRmse, Psnr, Rmse
 
 METRICS: dict[str, type[Metric]] = {
     "pixels": ValidPixels,
@@ -18,6 +18,8 @@ METRICS: dict[str, type[Metric]] = {
     "mrae_p99": MraePercentile,
     "rmse": Rmse,
     "angle": SpectralAngle,
+    "psnr": Psnr,
+    "cube_rmse": CubeRmse,
     "spread": Spreads,
     "by_band": MraeByBand,
     "by_brightness": MraeByBrightness,

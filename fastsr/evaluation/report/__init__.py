@@ -1,1 +1,1 @@
-"""Scores as people read them: tables for the terminal, CSV, and a page of figures."""
+"""The blocks that any report is made of, their HTML, LaTeX, PDF and text, and the report of scores."""

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from fastsr.evaluation.metrics.picture import Picture
-from fastsr.evaluation.report.cube_figures import COLOURS
-from fastsr.evaluation.report.plots import ERROR_COLOURS, TRUTH
+from fastsr.evaluation.report.blocks import COLOURS, TRUTH
+from fastsr.evaluation.report.drawing import ERROR_COLOURS
 from fastsr.io.outputs import written_aside
 
 SPECTRA = 4

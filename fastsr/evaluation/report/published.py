@@ -8,7 +8,15 @@ from fastsr.evaluation.results import Evaluation
 GROUPS = "8c3a26b47b1c335f"
 """The ``digest_of`` their four groups of scenes."""
 METHODS = ("ls", "ls-pc", "rels", "relad")
-MINUTE, HOUR = 60, 3600
+MINUTE = 60
+HOUR = 3600
+ABOUT = (
+    "These are the groups of Lin and Finlayson (Sensors 21(16):5586, 2021), so their published figures are "
+    "shown in brackets. Their times are from an Intel Core i7-9700, and a GPU for training HSCNN-R."
+)
+OTHER_RECIPE = " This run used fastsr's own recipe; --paper follows theirs."
+DEPARTURES = ("channels", "illuminant", "noise", "bits", "stops", "crop", "order", "centres", "anchors")
+"""The options that make it another experiment."""
 
 FIGURES: dict[str, dict[str, tuple[float | None, ...]]] = {
     "mrae": {
@@ -64,5 +72,5 @@ def is_their_experiment(evaluation: Evaluation) -> bool:
         and digest_of(evaluation.groups) == GROUPS
         and len(evaluation.wavelengths) == 31
         and settings["camera"] == "cie1964"
-        and not any(settings.get(option) for option in ("channels", "illuminant", "noise", "bits", "stops"))
+        and not any(settings.get(option) for option in DEPARTURES)
     )

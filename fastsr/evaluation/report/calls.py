@@ -1,0 +1,80 @@
+"""The call that makes a report: the check of the file's name, and the words that repeat the call."""
+
+import inspect
+import os
+import shlex
+import subprocess
+from collections.abc import Callable, Collection, Mapping
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from fastsr.errors import FastsrError
+from fastsr.io.outputs import check_writable
+
+NOT_REPEATED = ("workers", "scheduler")
+"""They change no result."""
+
+
+def check_report(name: str | os.PathLike[str], force: bool) -> Path:
+    path = check_writable(name, force)
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise FastsrError(
+            f"A report is an HTML page, so {name} must end in .html. For a PDF, print it from a browser."
+        )
+    return path
+
+
+def absolute(name: Any) -> Any:
+    """A local path as it is from any folder, and anything else as it was."""
+    if isinstance(name, str | os.PathLike) and "://" not in os.fspath(name):
+        return str(Path(name).expanduser().absolute())
+    return name
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(_is_plain, value))
+    return isinstance(value, str | Real | None)
+
+
+def _python_words(function: str, given: Mapping[str, Any]) -> list[str]:
+    """What lived only in memory stands as a variable of its keyword's name."""
+    words = [f"{name}={value!r}," if _is_plain(value) else f"{name}={name}," for name, value in given.items()]
+    return [f"fastsr.{function}(", *words, ")"]
+
+
+def _option_words(name: str, value: Any, repeated: bool) -> list[str]:
+    option = name.replace("_", "-")
+    if isinstance(value, bool):
+        return [f"--{option}" if value else f"--no-{option}"]
+    values = list(map(str, value)) if isinstance(value, list | tuple) else [str(value)]
+    if isinstance(value, float):
+        values = [values[0].removesuffix(".0")]
+    return [word for one in (values if repeated else [",".join(values)]) for word in (f"--{option}", one)]
+
+
+def words_of_call(
+    function: Callable[..., Any],
+    arguments: Mapping[str, Any],
+    leading: str = "",
+    repeated: Collection[str] = (),
+) -> list[str]:
+    """The command, quoted for this system's shell; or the Python call, where an argument is an object.
+
+    Make paths ``absolute`` first. The values of ``leading`` follow the command's name with no option.
+    An option in ``repeated`` is given once for each value, and other lists have commas.
+    """
+    parameters = inspect.signature(function).parameters
+    given = {}
+    for name, value in arguments.items():
+        default = parameters[name].default
+        is_default = _is_plain(value) and (value == default or (default is None and value in ([], ())))
+        if not is_default and name not in NOT_REPEATED:
+            given[name] = value
+    if not all(map(_is_plain, given.values())):
+        return _python_words(function.__name__, given)
+    words = ["fastsr", function.__name__, *given.pop(leading, ())]
+    for name, value in given.items():
+        words += _option_words(name, value, name in repeated)
+    return [subprocess.list2cmdline([word]) if os.name == "nt" else shlex.quote(word) for word in words]
