@@ -78,6 +78,9 @@ camera = combine(
     click.option("--channels", metavar="LIST", help="Pick and order the file's curves: R,G1,B or 2,1,3."),
     click.option("--illuminant", metavar="NAME|FILE", help="The light on reflectance data, such as D65."),
 )
+camera_wavelengths = click.option(
+    "--camera-wavelengths", metavar="400:700:10", help="The points of the camera's curves, in a bare array."
+)
 sensor = combine(
     click.option(
         "--noise", type=float, metavar="SIGMA", help="Add sensor noise: its deviation at full scale."

@@ -78,8 +78,6 @@ def _by_suffix(path: Path, hints: Hints) -> Source:
         return open_raw(path)
     if header := suffixes.envi_header(path):
         return open_envi(header)
-    if suffix in suffixes.SPREADSHEETS:
-        raise FastsrError(f"{path} is a spreadsheet. Save the sheet as CSV.")
     if suffix in suffixes.ENVI_DATA and suffix not in suffixes.TABLES:
         raise FastsrError(f"{path} has no ENVI header beside it. Put {path.stem}.hdr there.")
     from fastsr.io.tables.table import open_table

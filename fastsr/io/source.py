@@ -74,6 +74,12 @@ class Hints:
     """The names of the channels expected. A file that names its own gives these, in this order."""
     srgb: bool = False
     """sRGB's primaries are wanted: raw files and pictures in other spaces are converted to linear sRGB."""
+    columns: tuple[str, ...] = ()
+    """The columns to read of a table, by heading or by number (--columns)."""
+    quantity: str | None = None
+    """What the spectra are said to be (--quantity). It tells whether a table's may be percent."""
+    kept: tuple[float, float] | None = None
+    """The range of wavelengths, in nm, that will be kept. A guess from the values looks no further."""
 
 
 NO_HINTS = Hints()

@@ -5,11 +5,15 @@ from pathlib import Path
 PICTURES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".exr", ".bmp", ".webp", ".ppm", ".pgm", ".jp2"}
 RAW = {".dng", ".cr2", ".cr3", ".nef", ".nrw", ".arw", ".raf", ".orf", ".rw2", ".pef", ".srw", ".3fr", ".iiq"}
 CONTAINERS = {".npy", ".npz", ".mat", ".h5", ".hdf5", ".hdf", ".he5", ".nc"}
-TABLES = {".csv", ".tsv", ".txt", ".dat", ".tab", ".asc", ".prn"}
+SPREADSHEETS = {".xlsx", ".xls", ".xlsm", ".xlsb", ".ods"}
+_COLOUR_TOOLS = {".ti3", ".cie", ".sp", ".cgats", ".it8", ".cxf", ".mxf"}
+_INSTRUMENTS = {".sed", ".sig", ".jaz", ".jazirrad", ".transmission", ".reflection", ".ttt", ".trt", ".irr"}
+TABLES = (
+    {".csv", ".tsv", ".txt", ".dat", ".tab", ".asc", ".prn"} | SPREADSHEETS | _COLOUR_TOOLS | _INSTRUMENTS
+)
 ENVI_DATA = (".img", ".raw", ".dat", ".bsq", ".bil", ".bip", ".bin", ".sli", ".cube", ".envi", ".hyspex")
-SPREADSHEETS = {".xlsx", ".xls", ".xlsm", ".ods", ".numbers"}
 CUBES = CONTAINERS | {".hdr", ".tif", ".tiff", ".exr"}
-_SELF_DESCRIBING = PICTURES | RAW | CONTAINERS | {".csv", ".tsv", ".txt", ".json"}
+_SELF_DESCRIBING = PICTURES | RAW | CONTAINERS | TABLES - {".dat"} | {".json"}
 
 
 def envi_header(path: Path) -> Path | None:

@@ -1,25 +1,27 @@
 """A camera at a store's wavelengths: the matrix S in ``responses = spectra @ S``."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.io.channels import rgb_order
-from fastsr.io.curves import Curves, read_curves
+from fastsr.io.curves import Channels, Curves, pick_channels, read_camera
 from fastsr.optics import cie
 from fastsr.optics.srgb import XYZ_TO_SRGB
-from fastsr.optics.wavelengths import covered, describe_wavelengths, resampling_matrix
+from fastsr.optics.wavelengths import (
+    Wavelengths,
+    covered,
+    describe_wavelengths,
+    parse_wavelengths,
+    resampling_matrix,
+)
 from fastsr.progress import log
 
 BUILT_IN = (*cie.OBSERVERS, "srgb")
 NEGLIGIBLE = 0.05
 """A curve that ends below this share of its peak is taken to be zero from there on."""
-
-Channels = str | Sequence[str | int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,7 @@ def load_camera(
     *,
     quantity: str | None = None,
     channels: Channels | None = None,
+    camera_wavelengths: Wavelengths | None = None,
     illuminant: str | os.PathLike[str] | None = None,
 ) -> Camera:
     """A built-in camera (None is cie1964), a file of curves, or (bands, channels) curves at ``wavelengths``.
@@ -49,21 +52,28 @@ def load_camera(
     wavelengths = np.asarray(wavelengths, np.float64)
     camera = "cie1964" if camera is None else camera
     srgb = isinstance(camera, str) and camera.lower() == "srgb"
+    points = (
+        None if camera_wavelengths is None else parse_wavelengths(camera_wavelengths, "--camera-wavelengths")
+    )
+    if points is not None and isinstance(camera, str) and camera.lower() in BUILT_IN:
+        raise FastsrError(
+            f"--camera-wavelengths is for a file of curves, and {camera} is built in. Leave it out."
+        )
     if not isinstance(camera, str | os.PathLike):
-        name, own = "custom", _from_array(camera, wavelengths)
+        name, own = "custom", _from_array(camera, wavelengths if points is None else points)
     elif isinstance(camera, str) and camera.lower() in BUILT_IN:
         name = camera.lower()
         xyz = cie.observer("cie1931" if srgb else name, wavelengths)
         own = Curves(wavelengths, xyz @ XYZ_TO_SRGB.T if srgb else xyz, tuple("RGB" if srgb else "XYZ"))
     elif Path(camera).is_file():
-        name, own = Path(camera).name, read_curves(Path(camera))
+        name = Path(camera).name
+        own = read_camera(Path(camera), channels, points)
+        channels = None
     else:
         raise FastsrError(
             f"{camera} is neither a camera nor a file. Choose {', '.join(BUILT_IN)}, or a file of curves."
         )
-    if channels is None and len(own.names) == 3 and (rgb := rgb_order(own.names)):
-        channels = [index + 1 for index in rgb]  # As in pictures, whatever the order of the file's columns.
-    own = own if channels is None else _pick(own, channels, name)
+    own = own if channels is None else pick_channels(own, channels, name)
     curves = own.values if own.wavelengths is wavelengths else _at_bands(own, wavelengths, name)
 
     if illuminant is not None and quantity == "radiance":
@@ -104,21 +114,6 @@ def _from_array(camera: np.ndarray, wavelengths: np.ndarray) -> Curves:
             f"these have the shape {values.shape}."
         )
     return Curves(wavelengths, values, tuple(str(i + 1) for i in range(values.shape[1])))
-
-
-def _pick(curves: Curves, channels: Channels, name: str) -> Curves:
-    words = [str(word).strip() for word in (channels.split(",") if isinstance(channels, str) else channels)]
-    known = {str(i + 1): i for i in range(len(curves.names))}
-    for spell in (str.lower, str):
-        names = [spell(channel) for channel in curves.names]
-        known |= {channel: i for i, channel in enumerate(names) if names.count(channel) == 1}
-    found = [known.get(word, known.get(word.lower(), -1)) for word in words]
-    if not found or -1 in found or len(set(found)) < len(found):
-        raise FastsrError(
-            f"--channels {','.join(words)} does not fit {name}, with channels {', '.join(curves.names)}. "
-            f"Give each at most once, by name or by number from 1 to {len(curves.names)}."
-        )
-    return Curves(curves.wavelengths, curves.values[:, found], tuple(curves.names[i] for i in found))
 
 
 def _at_bands(curves: Curves, wavelengths: np.ndarray, name: str) -> np.ndarray:

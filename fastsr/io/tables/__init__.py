@@ -1,1 +1,1 @@
-"""Text tables: from text to cells, from cells to a body of numbers, and from that to a raster."""
+"""Tables: from a file to cells, from cells to a block of numbers, and from that to spectra or responses."""

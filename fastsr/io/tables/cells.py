@@ -1,141 +1,235 @@
-"""Delimited text, as people and spreadsheets save it, split into cells and numbers."""
+"""Delimited text, as people, instruments and spreadsheets save it, split into cells and numbers."""
 
-import csv
-import math
+import io
 import re
-from array import array
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from unicodedata import normalize
+from typing import Any
 
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.io.source import reading
-from fastsr.io.text import read_text
+from fastsr.io.tables.dialect import (
+    MISSING,
+    choose_decimal,
+    choose_separator,
+    count_numbers,
+    number,
+    split,
+)
 
-MISSING = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
-_DELIMITERS = "\t;|, "
+MAX_TITLE_LINES = 10_000
+MAX_COLUMNS = 500_000
+_SAMPLED_LINES = 40
+_SAMPLED_CHARACTERS = 400
+_LINES_IN_A_CELL = 20
+
 _COMMENT = re.compile(r"\s*(#(?!N/A|NAME\?|[A-Z/0]+!)|//|%|!)+\s*")
-_GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([.,]\d*)?") for mark in ",."}
-_SPACED = re.compile(r"(?<=\d)['\u2019 ](?=\d{3}(\D|$))")
+_HASHED_NAME = re.compile(r"#(\d|[0-9a-f]{6}\b)", re.IGNORECASE)
+"""Such as #12 or #ff8800."""
+_OPEN_QUOTE = re.compile(r'(^|[\t;|,]) ?"[^"]*$')
+_NAME_WITH_SPACES = re.compile(r'[^\s"]+( (?![-+]?[.,]?\d[\d.,eE+-]*(%|nm)?( |$))[^\s"]+)+(?= [-+.,\d])')
+_LINE_LIKE_A_NUMBER = re.compile(r"\n[ ']*([-+\u2212.,\d?#\n]|[nN][aAuUoO/]|[iI][nN][fF])")
 
 
 @dataclass(frozen=True)
 class Cells:
-    """The rows of a file that are not blank, padded to one width."""
+    """The lines of a file that hold something, padded to one width."""
 
     numbers: np.ndarray
     """(rows, columns) float64, NaN where a cell is text or missing."""
     is_text: np.ndarray
-    widths: np.ndarray
     is_comment: np.ndarray
-    lines: list[int]
-    """Each row's line in the file, from 1."""
-    joined: list[str]
-    delimiter: str
+    line_numbers: np.ndarray
+    """Each row's place in the file, from 1."""
+    lines: list[str]
+    separator: str
 
-    def row(self, index: int) -> list[str]:
-        cells = [" ".join(cell.split()) for cell in self.joined[index].split("\0")]
-        return cells + [""] * (self.numbers.shape[1] - len(cells))
+    def row(self, row: int) -> list[str]:
+        """The cells that the line has, without a comment's mark."""
+        return [_tidy(cell) for cell in _cells_of(self.lines[row], self.separator, self.is_comment[row])]
+
+    def column(self, column: int, rows: np.ndarray) -> list[str]:
+        limit = None if self.separator == " " else self.separator
+        lines = map(self.lines.__getitem__, rows.tolist())
+        parts = (
+            split(line, self.separator) if '"' in line else line.split(limit, column + 1) for line in lines
+        )
+        return [_tidy(cells[column]) if column < len(cells) else "" for cells in parts]
 
 
-def read_cells(path: Path) -> Cells:
-    lines = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)", read_text(path).replace("\x1a", "") + "\n")
-    # A quote in a comment must not swallow the lines after it.
-    lines = [line.replace('"', "") if '"' in line and _COMMENT.match(line) else line for line in lines]
-    sample = [line for line in lines[:: len(lines) // 200 + 1] if not _COMMENT.match(line)]
-    flat, texts, widths, comments, numbered, joined = array("d"), bytearray(), [], [], [], []
-    with reading(path, "a table"):
-        delimiter = max(_DELIMITERS, key=lambda delimiter: _digits_understood(sample, delimiter))
-        decimal = _decimal_mark(path, lines, delimiter)
-        for line, row in _split(lines, delimiter):
-            comment = _COMMENT.match(row[0])
-            try:
-                if decimal != ".":
-                    raise ValueError
-                flat.extend(list(map(float, row)))
-                texts += bytes(len(row))
-            except ValueError:
-                first = row[0][comment.end() :] if comment else row[0]
-                numbers = [_number(cell, decimal) for cell in (first, *row[1:])]
-                flat.extend(math.nan if number is None else number for number in numbers)
-                texts.extend(number is None for number in numbers)
-            widths.append(len(row))
-            comments.append(bool(comment))
-            numbered.append(line)
-            joined.append("\0".join(row))
-    if not widths:
+def _tidy(cell: str) -> str:
+    return " ".join(cell.split())
+
+
+def _cells_of(line: str, separator: str, is_comment: bool) -> list[str]:
+    mark = _COMMENT.match(line) if is_comment else None
+    return split(line[len(mark[0].rstrip("\t")) :] if mark else line, separator)
+
+
+def split_cells(path: Path, text: str, separator: str | None = None) -> Cells:
+    """The cells of ``text``, which was read from ``path``. The separator is found unless it is given."""
+    lines = _lines(text)
+    filled = [place for place, line in enumerate(lines) if line.strip('\t;|, "\xa0')]
+    if not filled:
         raise FastsrError(f"{path} is empty.")
-    if len(widths) * max(widths) > 100 * len(flat) + 10**6:
-        raise FastsrError(f"{path} is not a table: line {numbered[np.argmax(widths)]} is far the longest.")
-    present = np.arange(max(widths)) < np.array(widths)[:, None]
-    values, is_text = np.full(present.shape, np.nan), np.zeros(present.shape, bool)
-    values[present], is_text[present] = flat, np.frombuffer(texts, bool)
-    return Cells(values, is_text, np.array(widths), np.array(comments), numbered, joined, delimiter)
+    line_numbers = np.array(filled) + 1
+    lines = [lines[place] for place in filled]
+
+    sample = [
+        _start_of(line) for line in _spread(lines) if _HASHED_NAME.match(line) or not _COMMENT.match(line)
+    ]
+    separator = separator or choose_separator(sample)
+    if separator == " ":
+        lines = [_close_up(line) for line in lines]
+    rows = [split(line, separator) for line in sample]
+    counts = [count_numbers(cells) for cells in rows]
+    typical = typical_count(np.array(counts))
+    if not typical:
+        raise no_numbers(path)
+    # Among rows that start with a name, #12 is one too.
+    starts = [count_numbers(cells[:1]) for cells, count in zip(rows, counts, strict=True) if count == typical]
+    is_comment = _comments(lines, hashes_are_names=np.mean(starts) < 0.5)
+
+    def is_data(row: int) -> bool:
+        return not is_comment[row] and count_numbers(split(_start_of(lines[row]), separator)) > typical / 2
+
+    # Titles, headings and footers are few, and would make pandas take whole columns for text.
+    first = next(filter(is_data, range(min(len(lines), MAX_TITLE_LINES))), None)
+    last = next(filter(is_data, reversed(range(len(lines))[-MAX_TITLE_LINES:])), None)
+    if first is None or last is None:
+        raise FastsrError(f"{path} starts or ends with over {MAX_TITLE_LINES:,} lines that hold no numbers.")
+    inside = (first + np.flatnonzero(~is_comment[first : last + 1])).tolist()
+    decimal = choose_decimal(path, ((line_numbers[row], lines[row]) for row in inside), separator)
+    around = [*range(first + 1), *range(last + 1, len(lines))]
+    outer = [_cells_of(lines[row], separator, is_comment[row]) for row in around]
+    frame = _parse(path, [lines[row] for row in inside[1:]], separator, decimal)
+
+    width = max(frame.shape[1], *map(len, outer))
+    _check_size(path, len(around) + len(frame), width, len(text))
+    numbers = np.full((len(around) + len(frame), width), np.nan, order="F")
+    is_text = np.zeros(numbers.shape, bool, order="F")
+    inner = slice(first + 1, first + 1 + len(frame))
+    _fill(frame, decimal, numbers[inner], is_text[inner])
+    for row, cells in zip([*range(inner.start), *range(inner.stop, len(numbers))], outer, strict=True):
+        numbers[row, : len(cells)], is_text[row, : len(cells)] = _numbers_of(cells, decimal)
+    kept = [*around[: first + 1], *inside[1:], *around[first + 1 :]]
+    if len(kept) < len(lines):
+        return Cells(
+            numbers, is_text, is_comment[kept], line_numbers[kept], [lines[i] for i in kept], separator
+        )
+    return Cells(numbers, is_text, is_comment, line_numbers, lines, separator)
 
 
-def _split(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not blank, with the number of its line."""
-    tidied = map(_close_up, lines) if delimiter == " " else lines
-    reader = csv.reader(tidied, delimiter=delimiter, skipinitialspace=True)
-    for row in reader:
-        if delimiter == " ":
-            words = next((i for i, cell in enumerate(row) if _number(cell, ",") is not None), 0)
-            if words > 1:  # A name with spaces in it.
-                row = [" ".join(row[:words]), *row[words:]]
-        if any(map(str.strip, row)):
-            yield reader.line_num, row
+def typical_count(counts: np.ndarray) -> int:
+    """How many numbers are in the row of the typical number: titles with few of them count for little."""
+    counts = np.sort(counts)
+    return int(counts[np.searchsorted(np.cumsum(counts), counts.sum() / 2)]) if len(counts) else 0
+
+
+def no_numbers(path: Path) -> FastsrError:
+    return FastsrError(
+        f"{path} holds no rows of numbers. If it is not a table, it is no kind of file that is read: "
+        "see docs/formats.md."
+    )
+
+
+def _lines(text: str) -> list[str]:
+    """The text's lines. A quoted cell's further lines are joined to its first, and left empty."""
+    for old, new in (("\r\n", "\n"), ("\r", "\n"), ("\0", ""), ("\x1a", ""), ("\ufeff", "")):
+        if old[0] in text:
+            text = text.replace(old, new)
+    lines = text.split("\n")
+    for row, line in enumerate(lines if '"' in text else ()):
+        if line.count('"') % 2 == 0:
+            continue
+        following = range(row + 1, min(row + _LINES_IN_A_CELL, len(lines)))
+        end = next((other for other in following if '"' in lines[other]), None)
+        if end and lines[end].count('"') % 2 and _OPEN_QUOTE.search(line) and not _COMMENT.match(line):
+            lines[row : end + 1] = [" ".join(lines[row : end + 1])] + [""] * (end - row)
+        else:  # An inch mark or a stray quote, which must not swallow the lines after it.
+            lines[row] = line.replace('"', "")
+    return lines
+
+
+def _spread(lines: list[str]) -> list[str]:
+    return lines[:: -(len(lines) // _SAMPLED_LINES + 1)]
+
+
+def _start_of(line: str) -> str:
+    """Enough of a line to tell how it is written: as many marks from each, so that their widths agree."""
+    if len(line) < _SAMPLED_CHARACTERS:
+        return line
+    marks = re.match(r"([^\t;|,]{0,400}[\t;|,]){60}|(\s{0,400}\S{1,400}){60}", line)
+    return marks[0] if marks else line[: 10 * _SAMPLED_CHARACTERS]
 
 
 def _close_up(line: str) -> str:
-    """Remove the spaces that do not separate cells: those after a comment mark and before a unit."""
-    line = re.sub(r"^(#|//|%) ", r"\1", " ".join(line.split()).rstrip(","))
-    return re.sub(r" (?=[(\[]|nm\b|%)", "", line)
+    """A line of cells between spaces, without the spaces that stand before a unit or within a name."""
+    if line.lstrip()[0].isdigit() and "m" not in line and "%" not in line:
+        return line
+    line = re.sub(r" (?=[(\[]|[nuµ]m\b|%( |$))", "", " ".join(line.split()))
+    name = None if _COMMENT.match(line) else _NAME_WITH_SPACES.match(line)
+    return f'"{name[0]}"{line[name.end() :]}' if name else line
 
 
-def _digits_understood(lines: list[str], delimiter: str) -> int:
-    """How many digits end up in numbers if the lines are split so."""
-    rows = [row for line in lines if len(line) < 10**6 for _, row in _split([line[: 10**5]], delimiter)]
-    cells = [cell for row in rows if len(row) > 1 for cell in row if _number(cell, ",") is not None]
-    return sum(map(str.isdigit, "".join(cells)))
+def _comments(lines: list[str], hashes_are_names: bool) -> np.ndarray:
+    is_comment = np.zeros(len(lines), bool)
+    for row in [row for row, line in enumerate(lines) if line[0] in "#/%! " and _COMMENT.match(line)]:
+        is_comment[row] = not (hashes_are_names and _HASHED_NAME.match(lines[row]))
+    return is_comment
 
 
-def _decimal_mark(path: Path, lines: list[str], delimiter: str) -> str:
-    """A point or a comma: the first number that can be read in only one way decides."""
-    doubtful = None
-    for line, row in _split(lines, delimiter):
-        for cell in row if len(row) > 1 or len(lines[line - 1].split()) == 1 else ():
-            if (marks := re.findall("[.,]", cell)) and _number(cell, marks[-1]) is not None:
-                if len(marks) > 1 or not _GROUPED[marks[0]].fullmatch(cell.strip()):
-                    if sum(_number(other, ",") is not None for other in row[1:]) > len(row) / 2 - 1:
-                        return marks[-1]
-                elif marks[0] == "," or delimiter == ";":
-                    doubtful = doubtful or (line, cell)
-    if doubtful:
-        raise FastsrError(
-            f"{path}, line {doubtful[0]}: {doubtful[1]} may have a decimal mark or a thousands separator. "
-            "Save the table with commas between cells, decimal points and no thousands separators."
+def _check_size(path: Path, rows: int, columns: int, characters: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise FastsrError(f"{path} has over {MAX_COLUMNS:,} columns. Give each sample a row instead.")
+    if rows * columns > 4 * characters + 10**6:
+        raise FastsrError(f"{path} is not a table: one line has {columns:,} cells, and most have far fewer.")
+
+
+def _parse(path: Path, lines: list[str], separator: str, decimal: str) -> Any:
+    """The lines as a DataFrame, in which a column is of text unless all its cells are plain numbers."""
+    import pandas as pd
+
+    if not lines:
+        return pd.DataFrame()
+    content = "\n".join(lines).encode(errors="replace")
+
+    def parse(widest_of: Sequence[str]) -> pd.DataFrame:
+        width = max(len(split(line, separator)) for line in widest_of)
+        _check_size(path, len(lines), width, len(content))
+        return pd.read_csv(
+            io.BytesIO(content),
+            sep=r"\s+" if separator == " " else separator,
+            decimal="." if decimal == separator else decimal,
+            names=range(width),
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            na_values=MISSING,
+            low_memory=False,
         )
-    return "."
+
+    try:
+        return parse([lines[0], lines[-1]])
+    except pd.errors.ParserError:  # Some line is wider than these two.
+        return parse(lines)
 
 
-def _number(cell: str, decimal: str) -> float | None:
-    """The cell's value, NaN if it is missing, or None if it is text."""
-    try:
-        if decimal == "." or "." not in cell:
-            return float(cell.replace(decimal, "."))
-    except ValueError:
-        pass
-    cell = _SPACED.sub("", normalize("NFKC", cell).strip().lstrip("'").replace("\u2212", "-"))
-    if cell.lower() in MISSING:
-        return math.nan
-    digits = cell.removesuffix("%").strip()
-    thousands = "," if decimal == "." else "."
-    if _GROUPED[thousands].fullmatch(digits):
-        digits = digits.replace(thousands, "")
-    try:
-        return float(digits.replace(",", ".")) / (100 if cell.endswith("%") else 1)
-    except ValueError:
-        return None
+def _fill(frame: Any, decimal: str, numbers: np.ndarray, is_text: np.ndarray) -> None:
+    for column, series in frame.items():
+        if series.dtype.kind in "iuf":
+            numbers[:, column] = series.to_numpy()
+            continue
+        cells = series.astype(str).to_numpy(object, na_value="").tolist()
+        if _LINE_LIKE_A_NUMBER.search("\n".join(["", *cells, ""])):
+            numbers[:, column], is_text[:, column] = _numbers_of(cells, decimal)
+        else:
+            is_text[:, column] = True
+
+
+def _numbers_of(cells: list[str], decimal: str) -> tuple[np.ndarray, list[bool]]:
+    """The cells' values, and which of them are text."""
+    known = {cell: number(cell, decimal) for cell in set(cells)}
+    values = [known[cell] for cell in cells]
+    return np.array(values, np.float64), [value is None for value in values]

@@ -1,6 +1,5 @@
-"""Tables of spectra or responses: which way they run, and which columns are bands."""
+"""A table of spectra or responses as a Source, from any kind of file that holds one."""
 
-import re
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,152 +9,110 @@ import numpy as np
 from fastsr.errors import FastsrError
 from fastsr.io.channels import places_of, rgb_order
 from fastsr.io.source import NO_HINTS, Hints, Source, read_array
-from fastsr.io.tables.body import Body, counts_up, find_body
-from fastsr.io.tables.cells import Cells, read_cells
-from fastsr.io.units import (
-    look_like_wavelengths,
-    means_wavelength,
-    nanometres,
-    unit_in,
-    wavelengths_in_names,
-)
+from fastsr.io.tables.block import Block, find_block
+from fastsr.io.tables.files import read_cells
+from fastsr.io.tables.headings import ABSORBANCE, PERCENT, PERCENT_IN_TITLE, listed
+from fastsr.io.tables.instruments import ratio_among, results_among, with_implied_headings
+from fastsr.io.tables.layout import Samples, find_samples
+from fastsr.io.tables.scale import guess_scale
+from fastsr.io.tables.summaries import summaries_among
+from fastsr.io.units import without_overlaps
 
-_NAMING = re.compile(
-    r"((sample|patch)[ _]?)?(name|label|id|no|nr|number)?\W*|index|unnamed: 0", re.IGNORECASE
-)
-_PLACING = ("row", "col", "column")
-_PERCENT = re.compile(r"%\s*[)\]]|%R\b|R\s*%|\bin ?%|percent|ance\W*%", re.IGNORECASE)
+_DELETED = -1e30
+"""Spectral libraries mark a value that is missing with a number below this."""
 
 
 def open_table(path: Path, hints: Hints = NO_HINTS) -> Source:
-    """A text table as a raster of (samples, 1, bands). It is read whole, here."""
-    cells = read_cells(path)
-    body = find_body(path, cells)
-    across = wavelengths_in_names(body.header) if body.header else None
-    named = places_of(hints.channels, body.header or ())
-    down = None if named else _wavelength_column(cells, body, hints, across)
-    table = (
-        _bands_down(path, cells, body, down)
-        if down is not None
-        else _bands_across(path, cells, body, hints, named)
-    )
-    if table.wavelengths is not None and len(np.unique(table.wavelengths)) < len(table.wavelengths):
-        values, counts = np.unique(table.wavelengths, return_counts=True)
-        raise FastsrError(
-            f"{path} lists {values[counts.argmax()]:g} nm more than once. Keep one, or if the samples are "
-            "stacked, give each a column of its own."
+    """A table as a source of (samples, 1, bands). It is read whole, here."""
+    samples, scale = read_samples(path, hints)
+    facts = [f"table, a sample in each {'column' if samples.in_columns else 'row'}"]
+    remarks = []
+    if samples.wavelengths is not None:
+        facts.append(f"{samples.wavelengths.min():g} to {samples.wavelengths.max():g} nm")
+    if hints.spectra and scale == 100:
+        facts.append("in percent")
+    if samples.left_out and hints.spectra:
+        facts.append(f"without {listed(samples.left_out)}")
+    elif samples.left_out and not (hints.columns or places_of(hints.channels, samples.band_names or ())):
+        remarks.append(
+            f"The channels are {listed(samples.band_names or [])}, not {listed(samples.left_out)}."
         )
-    return _with_scale(table, f"{path.name} {body.titles}") if hints.spectra else table
-
-
-def _table(path: Path, values: np.ndarray, layout: str) -> Source:
+    if samples.empty:
+        remarks.append(f"There are no values under {listed(list(samples.empty.values()))}.")
     return Source(
         name=path.stem,
         path=str(path),
-        shape=(len(values), 1, values.shape[1]),
-        dtype=values.dtype,
-        layout=layout,
-        reader=partial(read_array, values[:, None]),
-        scale=1.0,
+        shape=(len(samples.values), 1, samples.values.shape[1]),
+        dtype=samples.values.dtype,
+        layout=", ".join(facts),
+        reader=partial(read_array, samples.values[:, None]),
+        scale=scale,
         is_table=True,
-    )
-
-
-def _wavelength_column(
-    cells: Cells, body: Body, hints: Hints, across: tuple[list[int], np.ndarray] | None
-) -> int | None:
-    """The column that holds wavelengths, by its name or else by its values."""
-    if len(body.columns) < 2:
-        return None
-    for column in body.columns:
-        name, values = body.header[column] if body.header else "", cells.numbers[body.rows, column]
-        if means_wavelength(name) and not re.search(r"\d", name) and not (across and counts_up(values)):
-            return column
-    if hints.bands in (len(body.columns), len(body.columns) - 1) and hints.bands != len(body.rows):
-        return None
-    for column in (*body.columns[:2], body.columns[-1]):
-        values = cells.numbers[body.rows, column]
-        others = cells.numbers[body.rows][:, [other for other in body.columns if other != column]]
-        name = body.header[column] if body.header else ""
-        if not look_like_wavelengths(values) or (name and _NAMING.fullmatch(name)):
-            continue
-        # Samples may be numbered 401, 402...; and a grey ramp rises evenly in every column.
-        numbered = across and (np.all(np.diff(values) == 1) or column in across[0])
-        if not numbered and not all(map(look_like_wavelengths, others.T)):
-            return column
-    return None
-
-
-def _bands_down(path: Path, cells: Cells, body: Body, column: int) -> Source:
-    stated = cells.numbers[body.rows, column]
-    wavelengths = nanometres(stated, unit_in(body.header[column]) if body.header else None)
-    if wavelengths is None:
-        row = body.rows[np.argmax(~(stated >= 100))]
-        raise FastsrError(
-            f"{path}, line {cells.lines[row]}: {cells.row(row)[column]!r} is not a wavelength. "
-            "Give every row one, in nm."
-        )
-    columns = [other for other in _measured(cells, body, None) if other != column]
-    table = _table(path, cells.numbers[body.rows][:, columns].T, "table, a sample in each column")
-    names = tuple(body.header[other] for other in columns) if body.header else None
-    return replace(table, wavelengths=wavelengths, sample_names=names if names and all(names) else None)
-
-
-def _bands_across(path: Path, cells: Cells, body: Body, hints: Hints, named: list[int] | None) -> Source:
-    """``named`` are the columns of the channels expected, where the header has them all."""
-    columns, wavelengths, remarks = _measured(cells, body, hints.bands), None, list[str]()
-    if named:
-        columns = named
-    elif across := wavelengths_in_names(body.header or ()):
-        filled = (~np.isnan(cells.numbers[body.rows]) | cells.is_text[body.rows]).any(axis=0)[across[0]]
-        if body.header and not hints.spectra and (others := sorted(set(columns) - set(across[0]))):
-            names = ", ".join(body.header[column] for column in others)
-            remarks.append(f"Only the columns named by a wavelength are taken for channels, not {names}.")
-        columns, wavelengths = np.array(across[0])[filled].tolist(), across[1][filled]
-    elif body.header and (rgb := rgb_order(body.header)) and 3 in (hints.bands, len(columns)):
-        columns = rgb
-    if stray := sorted(set(columns) - set(body.columns)):
-        raise FastsrError(f"{path}: column {stray[0] + 1} is a band but holds no numbers. Correct it.")
-    values = cells.numbers[body.rows][:, columns]
-    if wavelengths is None and hints.bands == len(values) != len(columns) and hints.spectra:
-        return _table(path, values.T, "table, a sample in each column")
-
-    spare = [column for column in range(cells.numbers.shape[1]) if column not in columns]
-    spare = [c for c in spare if not body.header or body.header[c].lower() not in _PLACING]
-    labelled = [c for c in spare if body.header and body.header[c] and _NAMING.fullmatch(body.header[c])]
-    worded = [c for c in labelled + spare if cells.is_text[body.rows, c].any()]
-    numbered = [c for c in labelled + spare[:1] if c in body.columns and (c in labelled or c == 0)]
-    naming = [c for c in worded if c in labelled] + [c for c in numbered if c in labelled] + worded + numbered
-    return replace(
-        _table(path, values, "table, a sample in each row"),
-        wavelengths=wavelengths,
-        sample_names=tuple(cells.row(row)[naming[0]] for row in body.rows) if naming else None,
-        band_names=tuple(body.header[column] for column in columns) if body.header else None,
+        wavelengths=samples.wavelengths,
+        sample_names=tuple(samples.names) if samples.names and any(samples.names) else None,
+        band_names=tuple(samples.band_names) if samples.band_names else None,
         remarks=tuple(remarks),
     )
 
 
-def _measured(cells: Cells, body: Body, expected: int | None) -> list[int]:
-    """The columns of numbers, without those that only number or place the samples."""
-    values = cells.numbers[body.rows]
-    if body.header:
-        whole = [column for column in body.columns if np.all(values[:, column] % 1 == 0)]
-        names = {column: body.header[column].lower() for column in whole}
-        spare = [column for column, name in names.items() if name in _PLACING or _NAMING.fullmatch(name)]
-        return [column for column in body.columns if column not in spare] or body.columns
-    first, *rest = body.columns
-    index = rest and counts_up(values[:, first]) and not counts_up(values[:, rest[0]])
-    if index and (len(rest) == expected or (len(values) > 3 and len(body.columns) != expected)):
-        return rest
-    return body.columns
+@np.errstate(all="ignore")  # Cells may hold infinities, or the largest floats.
+def read_samples(path: Path, hints: Hints) -> tuple[Samples, float | None]:
+    """The samples of a table, and the value that means 1.0, if that is known."""
+    cells, scale = read_cells(path, hints)
+    block = with_implied_headings(find_block(path, cells, hints))
+    samples = _once_each(path, find_samples(block, hints))
+    chosen = hints.columns and samples.in_columns
+    if samples.names and not chosen and (summaries := summaries_among(samples.names, samples.values)):
+        samples = samples.only(list(range(summaries[0])))
+    if not hints.spectra or rgb_order(samples.band_names or ()):
+        return samples, scale or 1.0
+    if not chosen and samples.wavelengths is not None:
+        if samples.names:
+            samples = samples.only(results_among(path, samples.names, hints.quantity))
+        elif ratio := ratio_among(samples.values):
+            samples = samples.only([ratio[0]])
+            scale = ratio[1]
+    if np.any(deleted := samples.values < _DELETED):
+        samples = replace(samples, values=np.where(deleted, np.nan, samples.values))
+    return samples, scale or _scale(block, samples, hints)
 
 
-def _with_scale(table: Source, titles: str) -> Source:
-    """Spectra that reach from 2 to 200 may be percent. Unless the file tells, their scale is unknown."""
-    values = table.read().values
-    peak = values[np.isfinite(values)].max(initial=0)
-    if not 2 < peak <= 200:
-        return table
-    if _PERCENT.search(titles) or "reflect" in titles.lower():
-        return replace(table, scale=100.0, layout=f"{table.layout}, in percent")
-    return replace(table, scale=None)
+def _once_each(path: Path, samples: Samples) -> Samples:
+    """The samples with each wavelength once. Only detectors that overlap may repeat a range."""
+    if samples.wavelengths is None:
+        return samples
+    if not (keep := without_overlaps(samples.wavelengths)).all():
+        samples = replace(
+            samples, values=samples.values[:, keep], wavelengths=samples.wavelengths[keep], band_names=None
+        )
+    wavelengths, counts = np.unique(np.asarray(samples.wavelengths), return_counts=True)
+    if counts.max() > 1:
+        raise FastsrError(
+            f"{path} lists {wavelengths[counts.argmax()]:g} nm more than once. Keep one, or if the samples "
+            "are stacked, give each a column of its own."
+        )
+    return samples
+
+
+def _scale(block: Block, samples: Samples, hints: Hints) -> float | None:
+    """What the cells, the headings or the titles state, in that order; else what the values suggest."""
+    if hints.quantity == "reflectance" and not hints.columns and any(map(ABSORBANCE.search, samples.units)):
+        raise FastsrError(f"{block.path} holds absorbance. Export it as reflectance.")
+    if _has_percent_signs(block, samples):
+        return 1.0
+    in_percent = [bool(PERCENT.search(unit)) for unit in samples.units]
+    if all(in_percent) or any(PERCENT_IN_TITLE.search(title[:200]) for title in block.titles):
+        return 100.0
+    words = " ".join([block.path.name, *block.titles, *block.headings[:100], *block.units[:100]]).lower()
+    of_reflectance = (
+        hints.quantity == "reflectance" or any(in_percent) or "refle" in words or "percent" in words
+    )
+    return guess_scale(samples.values, samples.wavelengths, hints, of_reflectance)
+
+
+def _has_percent_signs(block: Block, samples: Samples) -> bool:
+    """Whether the values are written as 25%, which was read as 0.25."""
+    row = block.rows[len(block.rows) // 2]
+    cells = block.cells.row(row)
+    signed = [block.cells.numbers[row, column] for column, cell in enumerate(cells) if cell.endswith("%")]
+    return len(signed) > min(samples.values.shape[not samples.in_columns], len(block.numeric)) / 2

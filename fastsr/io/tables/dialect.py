@@ -1,0 +1,105 @@
+"""How a table is written: what separates its cells, and how its numbers are spelt."""
+
+import csv
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from unicodedata import normalize
+
+from fastsr.errors import FastsrError
+
+MISSING = ("", "-", "--", "?", "na", "n/a", "#n/a", "nan", "-nan", "nan(ind)", "-nan(ind)", "null", "none")
+SEPARATORS = "\t;|, "
+"""The most deliberate first: names and titles hold spaces and commas, and seldom tabs."""
+
+_PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?inf(inity)?")
+_GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([.,]\d*)?") for mark in ",."}
+_SPACED = re.compile(r"(?<=\d)['\u2019 ](?=\d{3}(\D|$))")
+_LONGEST_NUMBER = 64
+
+
+def split(line: str, separator: str) -> list[str]:
+    if '"' not in line:
+        return line.split(None if separator == " " else separator)
+    if separator == " ":
+        line = " ".join(line.split())
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+
+
+def number(cell: str, decimal: str) -> float | None:
+    """The cell's value, NaN if it is missing, or None if it is text. 25% is 0.25."""
+    cell = normalize("NFKC", cell).strip().lstrip("'").replace("\u2212", "-").lower()
+    if cell in MISSING:
+        return math.nan
+    if len(cell) > _LONGEST_NUMBER:
+        return None
+    digits = _SPACED.sub("", cell.removesuffix("%").strip())
+    thousands = "," if decimal == "." else "."
+    if _GROUPED[thousands].fullmatch(digits):
+        digits = digits.replace(thousands, "")
+    digits = digits.replace(",", ".")
+    return float(digits) / (100 if cell.endswith("%") else 1) if _PLAIN.fullmatch(digits) else None
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell holds a number, with either decimal mark."""
+    values = (number(cell, decimal) for decimal in ".,")
+    return any(value is not None and not math.isnan(value) for value in values)
+
+
+def count_numbers(cells: Iterable[str]) -> int:
+    return sum(map(is_number, cells))
+
+
+def numbers_joined_in(cell: str) -> int:
+    """How many numbers the cell holds, if it is several of them and nothing else."""
+    parts = re.split(r"[\s;|,]+", cell.strip())
+    return len(parts) if len(parts) > 1 and not is_number(cell) and all(map(is_number, parts)) else 0
+
+
+def choose_separator(lines: list[str]) -> str:
+    """The most deliberate separator that cuts the lines into rows of numbers, all of one width."""
+    scores = {separator: _numbers_in_agreeing_rows(lines, separator) for separator in SEPARATORS}
+    best = max(scores.values())
+    return next(separator for separator, score in scores.items() if score > best / 3) if best else "\t"
+
+
+def _numbers_in_agreeing_rows(lines: list[str], separator: str) -> int:
+    by_width: Counter[int] = Counter()
+    for cells in (split(line, separator) for line in lines):
+        found = count_numbers(cells) if len(cells) > 1 else 0
+        if found and found > sum(map(numbers_joined_in, cells)):
+            by_width[len(cells)] += found
+    return max(by_width.values(), default=0)
+
+
+def choose_decimal(path: Path, lines: Iterable[tuple[int, str]], separator: str) -> str:
+    """A point or a comma: the first number that can be read in only one way decides.
+
+    ``lines`` are those of the block of numbers, each with its place in the file.
+    """
+    doubtful: tuple[int, str] | None = None
+    for line_number, line in lines:
+        if "." not in line and ("," not in line or (separator == "," and '"' not in line)):
+            continue
+        cells = [cell.strip() for cell in split(line, separator)]
+        for cell in filter(is_number, cells):
+            marks = re.findall("[.,]", cell)
+            if not marks:
+                continue
+            if len(set(marks)) > 1 or not _GROUPED[marks[0]].fullmatch(cell):
+                return marks[-1]
+            if len(marks) > 1:  # As in 1.234.567.
+                return "." if marks[0] == "," else ","
+            if marks[0] == "," or separator == ";":
+                doubtful = doubtful or (line_number, cell)
+            elif not doubtful:
+                return "."
+    if doubtful is None:
+        return "."
+    raise FastsrError(
+        f"{path}, line {doubtful[0]}: {doubtful[1]} may have a decimal mark or a thousands separator. "
+        "Save the table with commas between cells, decimal points and no thousands separators."
+    )

@@ -1,0 +1,53 @@
+"""What the words over a table's columns, or beside its rows, say about the numbers."""
+
+import re
+
+import numpy as np
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
+
+
+NAMING = _words(
+    r"((sample|patch|object|file|colou?r)[ _]?)?(name|label|loc|id|no|nr|number)?\W*"
+    r"|index|unnamed: 0|pixels?( ?no)?\W*|(band|chan(nel)?)\W*"
+)
+"""The whole heading of a column that names or numbers the rows."""
+PLACING = _words(r"row|col|column")
+UNIT = _words(r"[(\[].*[)\]]|(in ?)?(%|percent|nm|[uµμ]m)|% ?[rt]|counts?|a\.?u\.?|units?|-+")
+"""A whole cell in a row of units."""
+PERCENT = _words(r"(?<![\d.] )(?<!\d)%|percent|_pct")
+"""A percent sign that is a unit, unlike the one in ``18% grey``."""
+PERCENT_IN_TITLE = _words(
+    r"(reflect|transmi|values?\b|units?\b)[a-z.]*\W{0,4}(in )?(%|percent)|%[rt]\b|\bin ?%"
+)
+ABSORBANCE = re.compile(r"(?i:absorbance|optical density|-log)|^\W*Abs\W*$")
+WAVENUMBER = _words(r"wave ?number|wellenzahl|cm\^?[-\u207b][1\xb9]|1/cm")
+SPREAD = _words(r"(?<![a-z])(std|st\.? ?dev|stddev|sd|sigma|var(iance)?|err(or)?|uncertainty)(?![a-z])")
+SETTING = _words(
+    r"(exposure|exp|shutter|integration|gain|iso|time(stamp)?|date|temp(erature)?|lot|batch|area|count|weight"
+    r"|lab|cmyk|delta)(?![a-z]).*|[labch]\*"
+)
+"""The whole heading of a column of numbers that were recorded with the responses, and are none of them."""
+CHANNEL = _words(
+    r"(rgb|red|green|blue|[rgb]|ch(annel)?|band|filter|led)([\W_\d].*)?|[cmywe]|g[rb]|re|\d+ ?nm"
+    r"|(n?ir|nir|uv[ab]?|swir|infrared|clear|pan|mono|white|violet|cyan|teal|lime|yellow|amber|orange|magenta)"
+    r"[\W_]?\d*"
+)
+"""The whole heading of a column that is a channel, even beside R, G and B."""
+
+
+def counts_up(values: np.ndarray) -> bool:
+    """Whether the values are 0, 1, 2... or 1, 2, 3..."""
+    return len(values) > 1 and values[0] in (0, 1) and bool(np.all(np.diff(values) == 1))
+
+
+def are_whole(values: np.ndarray) -> bool:
+    """Whether no value has a fraction. Those that are missing have none."""
+    return not np.any(np.abs(values - np.trunc(values)) > 0)
+
+
+def listed(names: list[str], most: int = 8) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(name[:40] for name in names[:most]) + more

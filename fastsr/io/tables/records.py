@@ -1,0 +1,74 @@
+"""Plain tables with a name and a few numbers in each row, such as pictures' whites or regions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+
+from fastsr.errors import FastsrError
+from fastsr.io.channels import misplaced, places_of, rgb_order
+from fastsr.io.source import NO_HINTS
+from fastsr.io.tables.block import find_block
+from fastsr.io.tables.files import read_cells
+
+
+@dataclass(frozen=True)
+class Records:
+    path: Path
+    names: tuple[str, ...]
+    """The first column."""
+    headings: tuple[str, ...]
+    """Of the other columns of numbers, or none."""
+    values: np.ndarray
+    """(rows, columns) float64, all finite."""
+
+    def pick(self, wanted: Sequence[str]) -> np.ndarray:
+        """(rows, wanted): the columns with these headings, or else all of them, in order."""
+        places = places_of(wanted, self.headings) or (rgb_order(self.headings) if len(wanted) == 3 else None)
+        if places:
+            return self.values[:, places]
+        if self.values.shape[1] != len(wanted) or misplaced(wanted, self.headings):
+            have = ", ".join(self.headings) or f"{self.values.shape[1]} numbers"
+            raise FastsrError(
+                f"{self.path} must have a name and then {', '.join(wanted)} in each row, not {have}."
+            )
+        return self.values
+
+    def find(self, name: str) -> int | None:
+        """The row of the file with this stem. It may be listed in any case, with its folder or extension."""
+        for rows in (
+            self._spellings[0].get(name),
+            *(one.get(name.casefold()) for one in self._spellings[1:]),
+        ):
+            if rows and len(rows) > 1:
+                raise FastsrError(f"{self.path} lists {name} more than once. Keep one row.")
+            if rows:
+                return rows[0]
+        return None
+
+    @cached_property
+    def _spellings(self) -> list[dict[str, list[int]]]:
+        """The rows by their names: as written, without folder or case, and without extension too."""
+        spellings: list[dict[str, list[int]]] = [{}, {}, {}]
+        for row, name in enumerate(self.names):
+            file = PureWindowsPath(name.casefold())  # It splits at both kinds of slash.
+            for rows, spelt in zip(spellings, (name, file.name, file.stem), strict=True):
+                rows.setdefault(spelt, []).append(row)
+        return spellings
+
+
+@np.errstate(all="ignore")
+def read_records(path: Path) -> Records:
+    if not path.is_file():
+        raise FastsrError(f"There is no file {path}. Check the path.")
+    block = find_block(path, read_cells(path, NO_HINTS)[0], NO_HINTS)
+    # pandas writes its own index before the names.
+    first = 1 if not block.headings[0] and block.numeric[0] == 0 and block.numeric[1:2] == [2] else 0
+    columns = [column for column in block.numeric if column > first]
+    values = block.values(columns)
+    for row, column in np.argwhere(~np.isfinite(values))[:1]:
+        raise FastsrError(f"{block.place(block.rows[row])} has no value for {block.called(columns[column])}.")
+    headings = tuple(block.headings[column] for column in columns)
+    return Records(path, tuple(block.texts(first)), headings if any(headings) else (), values)
