@@ -12,6 +12,7 @@ from fastsr.engine.executor import Executor, open_executor
 from fastsr.errors import FastsrError
 from fastsr.io.finding import Inputs
 from fastsr.io.source import Hints, Source
+from fastsr.io.tables.columns import Columns, parse_columns
 from fastsr.optics.wavelengths import Wavelengths, parse_wavelengths
 from fastsr.store.ingest.copying import Copy, copy_scenes, scene_to_store
 from fastsr.store.ingest.inputs import OpenedFiles, known_quantity, scene_names
@@ -45,10 +46,12 @@ def ingest(
     resample: Wavelengths | None = None,
     scale: float | None = None,
     variable: str | None = None,
+    columns: Columns | None = None,
     quantity: str | None = None,
     responses: Inputs | None = None,
     encoding: str | None = None,
     response_scale: float | None = None,
+    response_columns: Columns | None = None,
     force: bool = False,
     workers: int | None = None,
     scheduler: Any = None,
@@ -71,15 +74,21 @@ def ingest(
         The value that means 1.0. By default it is the file's own, else 255 or 65535 for unsigned 8 and
         16 bits, else 1 for floats.
     variable : str, optional
-        The array to read, in files that hold several.
+        The array or sheet to read, in files that hold several.
+    columns : str or sequence of str or int, optional
+        The columns to read of each table: headings, patterns such as ``"R*"``, numbers from 1, or ranges such
+        as ``"13:36"``. By default, those that hold spectra.
     quantity : {"reflectance", "radiance"}, optional
         What the spectra are, where the files do not say. A store never mixes the two.
     responses : path or sequence of paths, optional
-        Measured responses: pictures, paired with the cubes by name, or tables, paired by row.
+        Measured responses: pictures, paired with the cubes by name, or tables, whose rows pair by name or
+        else in order.
     encoding : {"linear", "srgb"}, optional
         Of those responses. It is needed for pictures with 8 bits or a colour profile.
     response_scale : float, optional
         As ``scale``, for those responses.
+    response_columns : str or sequence of str or int, optional
+        As ``columns``, for the channels of those responses.
     force : bool, default False
         Replace the store's scenes of these names. The old ones stay until all the new ones are whole.
     workers : int, optional
@@ -108,20 +117,30 @@ def ingest(
     """
     check_choice("--quantity", quantity, QUANTITIES)
     check_choice("--encoding", encoding, ENCODINGS)
-    if not responses and (encoding is not None or response_scale is not None):
-        raise FastsrError("--encoding and --response-scale describe measured responses. Add --responses.")
+    if not responses and (encoding is not None or response_scale is not None or response_columns):
+        raise FastsrError(
+            "--encoding, --response-scale and --response-columns describe responses. Add --responses."
+        )
     given = None if wavelengths is None else parse_wavelengths(wavelengths)
     wanted = None if resample is None else parse_wavelengths(resample, "--resample")
 
     files = OpenedFiles(store)
-    cubes = files.open(sources, Hints(None if given is None else len(given), variable, spectra=True))
-    cubes = with_scales([with_wavelengths(cube, given) for cube in cubes], scale, "--scale", quantity)
+    hints = Hints(
+        bands=None if given is None else len(given),
+        variable=variable,
+        spectra=True,
+        columns=parse_columns(columns),
+        quantity=quantity,
+        kept=None if wanted is None else (wanted.min(), wanted.max()),
+    )
+    cubes = [with_wavelengths(cube, given) for cube in files.open(sources, hints)]
+    cubes = with_scales(cubes, scale, "--scale")
     names = scene_names(cubes)
     bands = store_wavelengths(cubes, wanted)
 
     measured: list[Source] = []
     if responses:
-        measured = pair(cubes, files.open(responses, Hints()))
+        measured = pair(cubes, files.open(responses, Hints(columns=parse_columns(response_columns))))
         (encoding,) = {encoding_of(cube, one, encoding) for cube, one in zip(cubes, measured, strict=True)}
         measured = [
             linear(one, encoding) for one in with_scales(measured, response_scale, "--response-scale")

@@ -30,7 +30,7 @@ class Block:
     units: list[str]
     """What else is said of each column, as in a row of units."""
     titles: list[str]
-    """The lines above the headings."""
+    """The lines above the headings, and lone words below them."""
 
     def numbers(self, column: int) -> np.ndarray:
         """NaN where a cell is text or missing."""
@@ -110,7 +110,9 @@ def find_block(path: Path, cells: Cells, hints: Hints) -> Block:
         is_number[_as_slice(rows)].any(axis=0) & ~cells.is_text[_as_slice(rows)].any(axis=0)
     )
     numeric = np.union1d(numeric[is_number[_as_slice(rows)].any(axis=0)[numeric]], filled)
-    titles = cells.lines[: rows[0] if headings.row is None else headings.row]
+    above = int(rows[0]) if headings.row is None else headings.row
+    lone = [row for row in range(above + 1, rows[0]) if len(cells.row(row)) == 1]
+    titles = cells.lines[:above] + [cells.lines[row] for row in lone]
     block = Block(path, cells, rows, numeric.tolist(), headings.names, headings.units, titles)
     if not block.numeric:
         raise no_numbers(path)

@@ -15,6 +15,7 @@ from fastsr.io.tables.dialect import (
     choose_decimal,
     choose_separator,
     count_numbers,
+    first_cells,
     number,
     split,
 )
@@ -22,7 +23,6 @@ from fastsr.io.tables.dialect import (
 MAX_TITLE_LINES = 10_000
 MAX_COLUMNS = 500_000
 _SAMPLED_LINES = 40
-_SAMPLED_CHARACTERS = 400
 _LINES_IN_A_CELL = 20
 
 _COMMENT = re.compile(r"\s*(#(?!N/A|NAME\?|[A-Z/0]+!)|//|%|!)+\s*")
@@ -77,23 +77,21 @@ def split_cells(path: Path, text: str, separator: str | None = None) -> Cells:
     line_numbers = np.array(filled) + 1
     lines = [lines[place] for place in filled]
 
-    sample = [
-        _start_of(line) for line in _spread(lines) if _HASHED_NAME.match(line) or not _COMMENT.match(line)
-    ]
+    sample = [line for line in _spread(lines) if _HASHED_NAME.match(line) or not _COMMENT.match(line)]
     separator = separator or choose_separator(sample)
     if separator == " ":
         lines = [_close_up(line) for line in lines]
-    rows = [split(line, separator) for line in sample]
+    rows = [first_cells(line, separator) for line in sample]
     counts = [count_numbers(cells) for cells in rows]
     typical = typical_count(np.array(counts))
     if not typical:
         raise no_numbers(path)
     # Among rows that start with a name, #12 is one too.
     starts = [count_numbers(cells[:1]) for cells, count in zip(rows, counts, strict=True) if count == typical]
-    is_comment = _comments(lines, hashes_are_names=np.mean(starts) < 0.5)
+    is_comment = _comments(lines, hashes_are_names=sum(starts) < len(starts) / 2)
 
     def is_data(row: int) -> bool:
-        return not is_comment[row] and count_numbers(split(_start_of(lines[row]), separator)) > typical / 2
+        return not is_comment[row] and count_numbers(first_cells(lines[row], separator)) > typical / 2
 
     # Titles, headings and footers are few, and would make pandas take whole columns for text.
     first = next(filter(is_data, range(min(len(lines), MAX_TITLE_LINES))), None)
@@ -155,14 +153,6 @@ def _lines(text: str) -> list[str]:
 
 def _spread(lines: list[str]) -> list[str]:
     return lines[:: -(len(lines) // _SAMPLED_LINES + 1)]
-
-
-def _start_of(line: str) -> str:
-    """Enough of a line to tell how it is written: as many marks from each, so that their widths agree."""
-    if len(line) < _SAMPLED_CHARACTERS:
-        return line
-    marks = re.match(r"([^\t;|,]{0,400}[\t;|,]){60}|(\s{0,400}\S{1,400}){60}", line)
-    return marks[0] if marks else line[: 10 * _SAMPLED_CHARACTERS]
 
 
 def _close_up(line: str) -> str:

@@ -12,6 +12,18 @@ from fastsr.io.source import Hints
 from fastsr.io.tables.block import Block
 from fastsr.io.tables.headings import CHANNEL, NAMING, PLACING, SETTING, SPREAD, are_whole, counts_up, listed
 
+Columns = str | Sequence[str | int]
+
+
+def parse_columns(columns: Columns | None) -> tuple[str, ...]:
+    """The words of ``--columns a,b``, or of a list."""
+    words = columns.split(",") if isinstance(columns, str) else columns or ()
+    return tuple(str(word).strip() for word in words)
+
+
+def option_of_columns(hints: Hints) -> str:
+    return "--columns" if hints.spectra else "--response-columns"
+
 
 def named_columns(block: Block, hints: Hints) -> list[int]:
     """The columns of --columns: headings, patterns such as ``R*``, numbers from 1, or ranges of numbers."""
@@ -19,7 +31,7 @@ def named_columns(block: Block, hints: Hints) -> list[int]:
     for word in hints.columns:
         found = _columns_called(block.headings, word)
         if not found:
-            option = "--columns" if hints.spectra else "--response-columns"
+            option = option_of_columns(hints)
             raise FastsrError(
                 f"{option} {word}: {block.path} has no such column, or several. Its numbers are in "
                 f"{listed([block.called(column) for column in block.numeric], 20)}. Give headings, or "

@@ -18,6 +18,7 @@ _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?inf(inity)?")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([.,]\d*)?") for mark in ",."}
 _SPACED = re.compile(r"(?<=\d)['\u2019 ](?=\d{3}(\D|$))")
 _LONGEST_NUMBER = 64
+_TELLING_CELLS = 100
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -26,6 +27,11 @@ def split(line: str, separator: str) -> list[str]:
     if separator == " ":
         line = " ".join(line.split())
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+
+
+def first_cells(line: str, separator: str) -> list[str]:
+    """Enough of a line to tell how it is written."""
+    return split(line[: _TELLING_CELLS * _LONGEST_NUMBER], separator)[:_TELLING_CELLS]
 
 
 def number(cell: str, decimal: str) -> float | None:
@@ -45,8 +51,12 @@ def number(cell: str, decimal: str) -> float | None:
 
 def is_number(cell: str) -> bool:
     """Whether the cell holds a number, with either decimal mark."""
+    if len(cell) > _LONGEST_NUMBER:
+        return False
     values = (number(cell, decimal) for decimal in ".,")
-    return any(value is not None and not math.isnan(value) for value in values)
+    return bool(_PLAIN.fullmatch(cell)) or any(
+        value is not None and not math.isnan(value) for value in values
+    )
 
 
 def count_numbers(cells: Iterable[str]) -> int:
@@ -55,7 +65,7 @@ def count_numbers(cells: Iterable[str]) -> int:
 
 def numbers_joined_in(cell: str) -> int:
     """How many numbers the cell holds, if it is several of them and nothing else."""
-    parts = re.split(r"[\s;|,]+", cell.strip())
+    parts = re.split(r"[\s;|,]+", cell.strip(), maxsplit=_TELLING_CELLS)[:_TELLING_CELLS]
     return len(parts) if len(parts) > 1 and not is_number(cell) and all(map(is_number, parts)) else 0
 
 
@@ -68,9 +78,9 @@ def choose_separator(lines: list[str]) -> str:
 
 def _numbers_in_agreeing_rows(lines: list[str], separator: str) -> int:
     by_width: Counter[int] = Counter()
-    for cells in (split(line, separator) for line in lines):
+    for cells in (first_cells(line, separator) for line in lines):
         found = count_numbers(cells) if len(cells) > 1 else 0
-        if found and found > sum(map(numbers_joined_in, cells)):
+        if found and (found == len(cells) or found > sum(map(numbers_joined_in, cells))):
             by_width[len(cells)] += found
     return max(by_width.values(), default=0)
 

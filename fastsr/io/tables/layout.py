@@ -9,7 +9,13 @@ from fastsr.errors import FastsrError
 from fastsr.io.channels import places_of, rgb_order
 from fastsr.io.source import MAX_BANDS, Hints
 from fastsr.io.tables.block import Block
-from fastsr.io.tables.columns import channels_among, measured_columns, named_columns, naming_column
+from fastsr.io.tables.columns import (
+    channels_among,
+    measured_columns,
+    named_columns,
+    naming_column,
+    option_of_columns,
+)
 from fastsr.io.tables.headings import NAMING, PLACING, SPREAD, WAVENUMBER, counts_up, listed
 from fastsr.io.units import (
     NamedBands,
@@ -257,7 +263,7 @@ def _only_series(block: Block, across: list[NamedBands], hints: Hints) -> NamedB
     rivals = [one for one in across if len(one.places) > len(across[0].places) / 2]
     rivals = [one for one in rivals if not SPREAD.search(block.headings[one.places[0]])] or rivals
     if len(rivals) > 1:
-        option = "--columns" if hints.spectra else "--response-columns"
+        option = option_of_columns(hints)
         places = rivals[0].places
         firsts = listed([block.headings[one.places[0]] for one in rivals])
         raise FastsrError(

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-_STATISTICS: dict[str, list[Callable[..., np.ndarray]]] = {
+_STATISTICS: dict[str, list[Callable[..., Any]]] = {
     r"(grand |sub)?totals?|sums?|summe|somme|gesamt|": [np.sum],
     r"mean|average|avg|mittelwert|moyenne|promedio|media|": [np.mean],
     r"std?\.? ?(dev)?|sd|standard deviation": [np.std, partial(np.std, ddof=1)],

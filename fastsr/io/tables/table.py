@@ -31,9 +31,11 @@ def open_table(path: Path, hints: Hints = NO_HINTS) -> Source:
         facts.append(f"{samples.wavelengths.min():g} to {samples.wavelengths.max():g} nm")
     if hints.spectra and scale == 100:
         facts.append("in percent")
-    if samples.left_out and hints.spectra:
+    if hints.columns:
+        facts.append(f"the columns {','.join(hints.columns)}")
+    elif samples.left_out and hints.spectra:
         facts.append(f"without {listed(samples.left_out)}")
-    elif samples.left_out and not (hints.columns or places_of(hints.channels, samples.band_names or ())):
+    elif samples.left_out and not places_of(hints.channels, samples.band_names or ()):
         remarks.append(
             f"The channels are {listed(samples.band_names or [])}, not {listed(samples.left_out)}."
         )

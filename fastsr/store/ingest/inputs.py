@@ -11,6 +11,7 @@ from fastsr.io.finding import Inputs, find_inputs
 from fastsr.io.opening import open_sources
 from fastsr.io.source import Hints, Source
 from fastsr.io.stamps import digest, stamp
+from fastsr.io.tables.columns import option_of_columns
 from fastsr.progress import log
 from fastsr.store.admission import folded
 
@@ -44,6 +45,11 @@ class OpenedFiles:
             for file in _files_of(*opened):
                 self._note(file)
             sources += opened
+        if hints.columns and not any(source.layout.startswith("table") for source in sources):
+            raise FastsrError(
+                f"{option_of_columns(hints)} picks from text tables and spreadsheets, and "
+                f"{sources[0].path} is none. Leave it out."
+            )
         _report(sources)
         return sources
 

@@ -1,4 +1,4 @@
-"""Pairs measured responses with their spectra: pictures by name, and the rows of tables in order."""
+"""Pairs measured responses with their spectra: files and the rows of tables, by name."""
 
 import re
 from collections import defaultdict
@@ -8,12 +8,12 @@ from functools import partial
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.io.channels import in_order, misplaced, real_names
+from fastsr.io.channels import in_order, real_names
 from fastsr.io.containers import ARAD
+from fastsr.io.sample_names import rows_by_name
 from fastsr.io.source import Rows, Source, read_array
 from fastsr.io.stages import changed
 from fastsr.optics import srgb
-from fastsr.progress import log
 
 _ROLE = re.compile(r"[ _.-](ms|hsi?|cube|spectra|refl(ectances?)?|s?rgb|resp(onses?)?|clean|realworld)$")
 
@@ -62,19 +62,10 @@ def _fitted(cube: Source, responses: Source) -> Source:
         raise FastsrError(
             f"{sizes[0]}, but {sizes[1]}. Each spectrum needs its own response, in the same place."
         )
-    ours, theirs = cube.sample_names or (), responses.sample_names or ()
-    if ours != theirs and set(ours) == set(theirs) and len(set(ours)) == len(ours):
-        log.info("%s lists the samples in another order, so they are paired by name.", responses.path)
-        rows = {name: row for row, name in enumerate(theirs)}
-        return replace(
-            responses, reader=partial(read_array, responses.read().values[[rows[n] for n in ours]])
-        )
-    if (name := misplaced(ours, theirs)) and not name.isdigit():
-        raise FastsrError(
-            f"The sample {name} is in different rows of {cube.path} and {responses.path}, and not all their "
-            "names agree. Give both the same names, or the same order."
-        )
-    return responses
+    rows = rows_by_name(cube.sample_names or (), responses.sample_names or (), (cube.path, responses.path))
+    if rows is None:
+        return responses
+    return replace(responses, reader=partial(read_array, responses.read().values[rows]))
 
 
 def encoding_of(cube: Source, responses: Source, given: str | None) -> str:

@@ -9,15 +9,13 @@ LARGEST = 1e30
 """Values and scales stay within this and its inverse, which leaves single precision room to compute."""
 
 
-def _with_scale(source: Source, given: float | None, option: str, quantity: str | None) -> Source:
+def _with_scale(source: Source, given: float | None, option: str) -> Source:
     scale = given or source.scale
     if scale is None and source.is_table and source.dtype.kind == "f":
-        if quantity is None:
-            raise FastsrError(
-                f"{source.path} has values above 2, which may be percent. If they are, add --scale 100 or "
-                "--quantity reflectance; if not, --scale 1."
-            )
-        scale = 100.0 if quantity == "reflectance" else 1.0
+        raise FastsrError(
+            f"{source.path} has values above 2, which may be percent. If all are, add --scale 100; if none "
+            "is, --scale 1, or whichever value means 1.0."
+        )
     if scale is None:
         raise FastsrError(f"{source.path} holds {source.dtype}. Give the value that means 1.0 as {option}.")
     return replace(source, scale=scale)
@@ -37,12 +35,10 @@ def _check_one_scale(sources: list[Source], given: float, option: str) -> None:
         )
 
 
-def with_scales(
-    sources: list[Source], given: float | None, option: str, quantity: str | None = None
-) -> list[Source]:
+def with_scales(sources: list[Source], given: float | None, option: str) -> list[Source]:
     if given is not None:
         _check_one_scale(sources, given, option)
-    return [_with_scale(source, given, option, quantity) for source in sources]
+    return [_with_scale(source, given, option) for source in sources]
 
 
 def check_peak(source: Source, peak: float, option: str) -> None:
