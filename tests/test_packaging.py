@@ -19,4 +19,4 @@ def test_every_package_and_data_file_is_installed():
         for path in (ROOT / folder).rglob("[!.]*")
         if path.is_file() and "__pycache__" not in path.parts
     }
-    assert present == installed
+    assert present - {ROOT / "fastsr/kernels"} == installed  # On Windows, git makes that link a file.

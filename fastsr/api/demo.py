@@ -1,7 +1,6 @@
 """``fastsr demo``: ingest, train, apply and evaluate, on scenes that it renders."""
 
 import os
-import shlex
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -17,6 +16,7 @@ from fastsr.evaluation.report.demo_picture import draw_demo
 from fastsr.evaluation.results import Evaluation
 from fastsr.optics.still_life import WAVELENGTHS, measured_paints, render
 from fastsr.progress import log
+from fastsr.shell import command_line
 
 NAMES = [*(f"train_{number:02}" for number in range(1, 13)), "test_1", "test_2"]
 MARK = ".fastsr-demo"
@@ -52,7 +52,7 @@ def _claim(given: str | os.PathLike[str] | None, force: bool) -> Path:
 
 
 def _announce(*words: object) -> None:
-    log.info("\n$ fastsr %s", shlex.join(map(str, words)))
+    log.info("\n$ fastsr %s", command_line(words))
 
 
 def demo(

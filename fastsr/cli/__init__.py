@@ -1,5 +1,7 @@
 """The command line. A command's module imports only click until the command runs, to keep --help quick."""
 
+import io
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -13,6 +15,16 @@ COMMANDS = ("demo", "ingest", "train", "apply", "evaluate", "crossval", "simulat
 
 class Commands(click.Group):
     """Lists the commands in the order of use, and turns a user's mistake into a plain message."""
+
+    def main(self, *arguments: Any, **keywords: Any) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                # On Windows, a pipe or a file would get a code page that lacks most letters.
+                stream.reconfigure(
+                    encoding="utf-8" if sys.platform == "win32" else None, errors="backslashreplace"
+                )
+        # click would take a pattern of scenes for one of files. Commands expand their own.
+        return super().main(*arguments, **keywords | {"windows_expand_args": False})
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)

@@ -8,7 +8,7 @@ from fastsr.cli import options, scores
 
 
 @click.command()
-@click.argument("model", nargs=-1, metavar="[MODEL]...")
+@click.argument("model", nargs=-1, metavar="[MODEL]...", callback=options.expand_patterns)
 @options.store
 @click.option("--scenes", multiple=True, metavar="GLOB", help="Scenes to score.  [default: all]")
 @click.option("--exposure", type=float, default=1.0, metavar="K", help="Multiply the scenes' light by K.")

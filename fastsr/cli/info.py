@@ -13,7 +13,7 @@ COLUMNS = ("name", "layout", "shape", "dtype", "scale", "wavelengths", "floor", 
 
 
 @click.command()
-@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...", callback=options.expand_patterns)
 @options.combine(options.variable, options.as_json, options.verbosity)
 def info(paths: tuple[str, ...], variable: str | None, as_json: bool) -> None:
     """Describe stores, models or input files."""

@@ -1,6 +1,8 @@
 """The options that several commands share, each declared once."""
 
+import glob
 import logging
+import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -23,6 +25,14 @@ def combine(*options: Decorator) -> Decorator:
 
 def one_of(choices: Iterable[Any]) -> click.Choice:
     return click.Choice(tuple(choices), case_sensitive=False)
+
+
+def expand_patterns(ctx: click.Context, argument: click.Parameter, words: tuple[str, ...]) -> tuple[str, ...]:
+    """The files that these words match, as a POSIX shell would give them. Those of Windows do not."""
+    paths = []
+    for word in map(os.path.expanduser, words):
+        paths += [word] if os.path.lexists(word) else sorted(glob.glob(word)) or [word]  # noqa: PTH207
+    return tuple(paths)
 
 
 class _Remarks(logging.Handler):

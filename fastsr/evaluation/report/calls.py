@@ -2,8 +2,6 @@
 
 import inspect
 import os
-import shlex
-import subprocess
 from collections.abc import Callable, Collection, Mapping
 from numbers import Real
 from pathlib import Path
@@ -11,6 +9,7 @@ from typing import Any
 
 from fastsr.errors import FastsrError
 from fastsr.io.outputs import check_writable
+from fastsr.shell import quote
 
 NOT_REPEATED = ("workers", "scheduler")
 """They change no result."""
@@ -77,4 +76,4 @@ def words_of_call(
     words = ["fastsr", function.__name__, *given.pop(leading, ())]
     for name, value in given.items():
         words += _option_words(name, value, name in repeated)
-    return [subprocess.list2cmdline([word]) if os.name == "nt" else shlex.quote(word) for word in words]
+    return list(map(quote, words))
