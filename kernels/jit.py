@@ -1,85 +1,99 @@
-"""The one JIT decorator: serial, free of the GIL, and cached safely."""
+"""The JIT decorators: kernels, which Python calls, and subroutines, which only kernels call."""
 
-import hashlib
-import logging
-import re
+import inspect
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
-from numba.extending import overload
+from numba import extending, types
+from numba.core import codegen, compiler
+from numba.core.registry import cpu_target
+
+from fastsr.kernels.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would delete NaN checks, and division vectorises only under NumPy's error model.
-OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract"},
+    "no_cfunc_wrapper": True,
+}
 
-
-@cache
-def _digest(module: str) -> str:
-    """A digest of a kernel module and of all the kernel modules that it imports."""
-    source = Path(__file__).with_name(f"{module}.py").read_text(encoding="utf-8")
-    imported = re.findall(r"^from fastsr\.kernels\.(\w+) import", source, re.MULTILINE)
-    return hashlib.sha256("".join([source, *map(_digest, imported)]).encode()).hexdigest()[:12]
-
-
-class _FirstRun(event.Listener):
-    """Says once that kernels are being compiled, which is otherwise a long silence."""
-
-    said = False
-
-    def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("fastsr.kernels"):
-            self.said = True
-            logging.getLogger("fastsr").info("Compiling kernels for this CPU. They are kept for later runs.")
-
-    def on_end(self, ended: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _FirstRun())
+_INLINED: set[Callable[..., Any]] = set()
 
 
 def kernel(function: Function) -> Function:
-    """Compile a loop that Python calls, and cache it on disk.
+    """Compile a loop that Python calls: serial, free of the GIL, and kept on disk."""
+    dispatcher: Any = numba.njit(nogil=True, **OPTIONS)(function)
+    with suppress(RuntimeError):  # No folder is writable: compile in each process.
+        dispatcher._cache = KernelCache(function)
+    return cast(Function, dispatcher)
 
-    Numba's cache notices changes to the function's own file only, so the name that it files the code under
-    carries a digest of the callees' files too.
+
+class _Unoptimised(codegen.JITCodeLibrary):
+    """Code that is only linked into kernels, and optimised there.
+
+    Numba would optimise it and make machine code of it at every level of calls, which doubles the first run.
     """
-    function.__qualname__ += "_" + _digest(function.__module__.rpartition(".")[2])
-    try:
-        return cast(Function, numba.njit(cache=True, **OPTIONS)(function))
-    except RuntimeError:  # No folder is writable: compile in each process.
-        return cast(Function, numba.njit(**OPTIONS)(function))
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
-def subroutine(function: Function, **options: Any) -> Function:
-    """Compile a loop that only kernels call, and that allocates nothing.
+@cache
+def _compile(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    inline = function in _INLINED
+    options = OPTIONS | {"nopython": True, "no_cpython_wrapper": True, "_nrt": False, "forceinline": inline}
+    flags = cpu_target.options.parse_as_flags(compiler.Flags(), options)
+    flags.no_compile = True
+    target = cpu_target.target_context
+    library = _Unoptimised(target.codegen(), function.__qualname__)
+    return compiler.compile_extra(cpu_target.typing_context, target, function, arguments, None, flags, {}, library)
 
-    It gets no Python wrapper, which halves its compile time, and no reference counts, over which threads that
-    share a model would contend.
+
+def _register(name: Callable[..., Any], compiled: Callable[[tuple[Any, ...]], Any]) -> None:
+    """Make a kernel's call of ``name`` a call of what is compiled for its arguments' types."""
+
+    def signature(*arguments: Any) -> Any:
+        return compiled(tuple(map(types.unliteral, arguments))).signature
+
+    def emit(context: Any, builder: Any, called: Any, values: Any) -> Any:
+        result = compiled(called.args)
+        context.add_linking_libs([result.library])
+        return context.call_internal(builder, result.fndesc, called, values)
+
+    signature.__signature__ = inspect.signature(name)  # type: ignore[attr-defined]
+    extending.type_callable(name)(lambda _: signature)
+    extending.lower_builtin(name, types.VarArg(types.Any))(emit)
+
+
+def subroutine(function: Function) -> Function:
+    """A loop that only kernels call, and that allocates nothing.
+
+    It keeps no reference counts, over which threads that share a model would contend.
     """
-    bare: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, numba.njit(**bare, **OPTIONS, **options)(function))
+    _register(function, lambda arguments: _compile(function, arguments))
+    return function
 
 
 def inlined(function: Function) -> Function:
     """A subroutine whose vectors must stay in registers, or that is short beside its many arguments."""
-    return subroutine(function, forceinline=True)
+    _INLINED.add(function)
+    return subroutine(function)
 
 
-def by_type(implementations: Mapping[type, Any]) -> Any:
+def by_type(implementations: Mapping[type, Callable[..., Any]]) -> Any:
     """A subroutine that is chosen, at compile time, by the NamedTuple class of its first argument."""
 
     def chosen(*arguments: Any) -> None:
         raise NotImplementedError("only kernels can call this")
 
-    def choose(*arguments):  # type: ignore[no-untyped-def]  # Numba compares it with the lambda's signature.
-        implementation = implementations[arguments[0].instance_class]
-        return lambda *arguments: implementation(*arguments)
-
-    overload(chosen, jit_options=cast(Any, {"_nrt": False, "forceinline": True}))(choose)
+    chosen.__signature__ = inspect.signature(next(iter(implementations.values())))  # type: ignore[attr-defined]
+    _register(chosen, lambda arguments: _compile(implementations[arguments[0].instance_class], arguments))
     return chosen

@@ -13,7 +13,7 @@ import numpy as np
 from llvmlite import binding, ir
 from numba import config, extending, types
 from numba.core import cgutils
-from numba.extending import models, overload, register_model
+from numba.extending import models, register_model
 
 _CHOSEN = vars(config)["CPU_FEATURES"]
 _FEATURES = (binding.get_host_cpu_features().flatten() if _CHOSEN is None else _CHOSEN).split(",")
@@ -256,23 +256,23 @@ bits_of, from_bits = _reinterpreter(to_bits=True), _reinterpreter(to_bits=False)
 def _define(
     function: Any, operation: Callable[..., Any], unary: bool = False, compares: bool = False
 ) -> None:
-    @intrinsic
-    def apply(_: Any, a: Any, b: Any) -> Any:
+    def of_two(a: Any, b: Any) -> Any:
         vector = a if isinstance(a, Vector) else b
+        if not isinstance(vector, Vector):
+            return None
+        return Vector(types.boolean, vector.count) if compares else vector
 
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            pairs = zip(values, signature.args, strict=True)
-            return operation(builder, *(_convert(context, builder, *pair, vector) for pair in pairs))
+    def of_one(a: Any) -> Any:
+        return of_two(a, a)
 
-        return (Vector(types.boolean, vector.count) if compares else vector)(a, b), emit
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = next(kind for kind in signature.args if isinstance(kind, Vector))
+        pairs = zip(values, signature.args, strict=True)
+        return operation(builder, *(_convert(context, builder, *pair, vector) for pair in pairs))
 
-    def of_one(a):  # type: ignore[no-untyped-def]  # Numba wants the annotations of its implementation.
-        return (lambda a: apply(a, a)) if isinstance(a, Vector) else None
-
-    def of_two(a, b):  # type: ignore[no-untyped-def]
-        return (lambda a, b: apply(a, b)) if isinstance(a, Vector) or isinstance(b, Vector) else None
-
-    overload(function)(of_one if unary else of_two)
+    extending.type_callable(function)(lambda _: of_one if unary else of_two)
+    for kinds in [(Vector,)] if unary else [(Vector, Vector), (Vector, types.Any), (types.Any, Vector)]:
+        extending.lower_builtin(function, *kinds)(emit)
 
 
 for _word, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
@@ -280,7 +280,7 @@ for _word, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
         _define(_function, lambda ir, a, b, op=_instruction: getattr(ir, op)(a, b, flags=("contract",)))
 for _function, _word in ((abs, "fabs"), (np.sqrt, "sqrt"), (np.floor, "floor")):
     _define(
-        _function, lambda ir, a, _, op=_word: _call(ir, f"llvm.{op}.{_name(a.type)}", a.type, a), unary=True
+        _function, lambda ir, a, op=_word: _call(ir, f"llvm.{op}.{_name(a.type)}", a.type, a), unary=True
     )
 for _function, _word in ((operator.lt, "<"), (operator.gt, ">")):
     _define(_function, lambda ir, a, b, op=_word: ir.fcmp_ordered(op, a, b), compares=True)
