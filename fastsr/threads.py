@@ -1,5 +1,6 @@
 """How many threads to use, and how they learn that they should stop."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -28,11 +29,13 @@ def count_workers(workers: int | None) -> int:
     return workers
 
 
-@cache
 def blas_libraries() -> ThreadpoolController:
-    """NumPy's BLAS and SciPy's, which is a second copy that must be loaded to be limited."""
-    import scipy.linalg  # noqa: F401
+    """NumPy's BLAS, and SciPy's, which is a second copy, if anything has loaded it."""
+    return _blas_libraries("scipy.linalg" in sys.modules)
 
+
+@cache
+def _blas_libraries(with_scipy: bool) -> ThreadpoolController:
     return ThreadpoolController()
 
 

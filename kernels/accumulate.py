@@ -34,7 +34,7 @@ def accumulate(
                 predict(design, coefficients[group], tile[0])
             else:
                 tile[0].fill(0)
-            weigh(loss, group, pixels, start, count, tile, totals[group])
+            weigh(loss, gram.size > 0, group, pixels, start, count, tile, totals[group])
             if gradient.size:
                 add_gradient(design, tile[0], gradient[group])
             if gram.size and loss.kind == SQUARES:

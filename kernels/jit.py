@@ -54,7 +54,9 @@ def _compile(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     flags.no_compile = True
     target = cpu_target.target_context
     library = _Unoptimised(target.codegen(), function.__qualname__)
-    return compiler.compile_extra(cpu_target.typing_context, target, function, arguments, None, flags, {}, library)
+    return compiler.compile_extra(
+        cpu_target.typing_context, target, function, arguments, None, flags, {}, library
+    )
 
 
 def _register(name: Callable[..., Any], compiled: Callable[[tuple[Any, ...]], Any]) -> None:

@@ -42,7 +42,7 @@ def place(cells: Cells, responses: np.ndarray, start: int, count: int) -> None:
     load_tile(responses, start, count, x)
     for t in range(0, TILE, lanes(x)):
         a, b, c = load(x, (0, t)), load(x, (1, t)), load(x, (2, t))
-        poison = a * 0 + b * 0 + c * 0
+        nan_if_not_finite = a * 0 + b * 0 + c * 0
         a, b, c = max(a, 0) * cells.balance[0], max(b, 0) * cells.balance[1], max(c, 0) * cells.balance[2]
         brightness = a + b + c
         inverse = 1 / max(brightness, 1e-30)
@@ -56,7 +56,7 @@ def place(cells: Cells, responses: np.ndarray, start: int, count: int) -> None:
             min(np.floor(w), nodes[2] - 2),
         )
         store(cells.first, (0, t), (i * nodes[1] + j) * nodes[2] + k)
-        u, v, w, brightness = u - i, v - j, w - k, brightness + poison
+        u, v, w, brightness = u - i, v - j, w - k, brightness + nan_if_not_finite
         for corner in range(8):
             share = (u if corner & 4 else 1 - u) * (v if corner & 2 else 1 - v) * (w if corner & 1 else 1 - w)
             store(cells.weights, (corner, t), share * brightness)
@@ -81,11 +81,17 @@ def predict(cells: Cells, table: np.ndarray, out: np.ndarray) -> None:
 
 @subroutine
 def add_gradient(cells: Cells, slopes: np.ndarray, gradient: np.ndarray) -> None:
-    for band in range(0, slopes.shape[1], lanes(slopes)):
+    width = lanes(slopes)
+    for band in range(0, slopes.shape[1], 2 * width):  # Neighbouring pixels wait for each other's sums.
         for t in range(TILE):
-            node, slope = np.uint64(np.int32(cells.first[0, t])), load(slopes, (t, band))
+            first = np.uint64(np.int32(cells.first[0, t]))
+            left = load(slopes, (t, band))
+            right = load(slopes, (t, band + width))
             for corner in range(8):
-                add_to(gradient, (node + cells.offsets[corner], band), slope * cells.weights[corner, t])
+                node = first + cells.offsets[corner]
+                weight = cells.weights[corner, t]
+                add_to(gradient, (node, band), left * weight)
+                add_to(gradient, (node, band + width), right * weight)
 
 
 @subroutine

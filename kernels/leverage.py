@@ -8,7 +8,7 @@ from fastsr.kernels.jit import kernel
 from fastsr.kernels.losses import Pixels
 from fastsr.kernels.stages import place, predict
 from fastsr.kernels.tiles import TILE
-from fastsr.kernels.vectors import lanes, load, load_first, splat, total, where
+from fastsr.kernels.vectors import lanes, load, load_first, reciprocal, splat, total, where
 
 
 @kernel
@@ -31,6 +31,9 @@ def root_leverage(
                 reach += load(tile, (t, column)) * load(tile, (t, column))
             for band in range(0, bands, lanes(tile)):
                 stored = load_first(pixels.spectra, (start + t, band), bands - band, tile)
-                ratio = where(stored > pixels.floor[start + t], load(typical, (0, band)) / stored, 0)
+                floor = splat(tile, pixels.floor[start + t])
+                ratio = where(
+                    stored > floor, load(typical, (0, band)) * reciprocal(max(stored, abs(floor))), 0
+                )
                 darkness += ratio * ratio
             out[start + t] = np.sqrt(np.float64(total(reach)) * total(darkness))

@@ -1,12 +1,22 @@
 """The losses on one tile: from predictions to their slopes and weights."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastsr.kernels.jit import subroutine
+from fastsr.kernels.jit import inlined, subroutine
 from fastsr.kernels.tiles import TILE
-from fastsr.kernels.vectors import add_to, lanes, load, load_first, splat, store, where
+from fastsr.kernels.vectors import (
+    add_to,
+    lanes,
+    load,
+    load_first,
+    reciprocal,
+    reciprocal_root,
+    splat,
+    store,
+    where,
+)
 
 SQUARES = 0
 """Half the squared error (equation 14). It knows no floor."""
@@ -19,8 +29,9 @@ REWEIGHTED = 3
 SCORE = 4
 """The absolute relative error alone, for validation. It has no derivatives."""
 
-COUNT, LOSS, SMOOTHED, ALIGNED = range(4)
-"""The rows of the totals: values above the floor, their loss, their smoothed loss, and slope times error."""
+TOTALS = 6
+COUNT, LOSS, SMOOTHED, ALIGNED, PROMISED, OVERSHOOT = range(TOTALS)
+"""The rows of the totals, which ``engine.sums.Sums`` describes."""
 
 
 class Pixels(NamedTuple):
@@ -33,7 +44,8 @@ class Pixels(NamedTuple):
     gain: float
     """What scales the spectra."""
     floor: np.ndarray
-    """(pixels,), in the units of ``spectra``."""
+    """(pixels,), in the units of ``spectra``. Relative losses leave out values at or below it. Where it is
+    negative, as for noisy data, they weigh smaller values as if they were as large as it."""
     weight: np.ndarray
     """(pixels,): how many pixels each stands for."""
 
@@ -47,56 +59,73 @@ class Loss(NamedTuple):
     They only steer the curvature, and they outgrow the cache, so they are float32."""
 
 
-@subroutine
-def weigh(
-    loss: Loss, group: int, pixels: Pixels, start: int, count: int, tile: np.ndarray, totals: np.ndarray
+@inlined
+def _compare(pixels: Pixels, pixel: Any, band: int, predicted: Any, like: np.ndarray) -> tuple[Any, Any, Any]:
+    """A vector of bands' weights, their errors, and what makes those relative."""
+    stored = load_first(pixels.spectra, (pixel, band), pixels.spectra.shape[1] - band, like)
+    floor = splat(like, pixels.floor[pixel])
+    kept = stored > floor
+    inverse = where(kept, reciprocal(max(stored, abs(floor)) * pixels.gain), 0)
+    return where(kept, splat(like, pixels.weight[pixel]), 0), predicted - stored * pixels.gain, inverse
+
+
+@inlined
+def _weigh(
+    kind: int,
+    curved: bool,
+    loss: Loss,
+    group: int,
+    pixels: Pixels,
+    start: int,
+    count: int,
+    tile: np.ndarray,
+    totals: np.ndarray,
 ) -> None:
-    """Turn predictions in ``tile[0]`` into the loss's slopes there, and its curvatures in ``tile[1]``."""
-    bands = pixels.spectra.shape[1]
     zero = splat(tile, 0)
     for band in range(0, tile.shape[2], lanes(tile)):
         h = load(loss.smoothing, (group, band))
-        counted = plain = smoothed = aligned = zero
+        counted = plain = smoothed = aligned = promised = overshoot = zero
         for t in range(count):
-            pixel = start + t
-            stored = load_first(pixels.spectra, (pixel, band), bands - band, tile)
-            kept = stored > pixels.floor[pixel]
-            weight = where(kept, splat(tile, pixels.weight[pixel]), 0)
+            pixel = np.uint64(start + t)  # Unsigned indices need no wraparound.
+            predicted = load(tile, (0, t, band))
+            weight, error, inverse = _compare(pixels, pixel, band, predicted, tile)
             counted += weight
-            error = load(tile, (0, t, band)) - stored * pixels.gain
-            if loss.kind == SQUARES:
-                weight, inverse = splat(tile, pixels.weight[pixel]), splat(tile, 1)
-            else:
-                inverse = where(kept, 1 / (stored * pixels.gain), 0)
-                error *= inverse
-            if loss.kind == SCORE:
+            if kind == SQUARES:
+                weight = splat(tile, pixels.weight[pixel])
+                inverse = splat(tile, 1)
+            error *= inverse
+            if kind == SCORE:
                 plain += weight * abs(error)
                 continue
-            if loss.kind <= RELATIVE_SQUARES:
+            if kind <= RELATIVE_SQUARES:
                 plain += weight * error * error
-                slope, curvature = error, splat(tile, 1)
-            elif loss.kind == REWEIGHTED:
+                slope = error
+                curvature = splat(tile, 1)
+            elif kind == REWEIGHTED:
                 plain += weight * abs(error)
                 curvature = min(1 / abs(error), 1e6)
-                slope = zero - curvature
+                slope = curvature * (error - predicted * inverse)
             else:
-                size = np.sqrt(error * error + h * h)
-                shrink = 1 / size
-                slope = dual = error * shrink
+                square = error * error + h * h
+                shrink = reciprocal_root(square)
+                slope = error * shrink
                 plain += weight * abs(error)
-                smoothed += weight * size
+                smoothed += weight * square * shrink
                 aligned += weight * slope * error
-                if len(loss.duals):
+                curvature = (1 - slope * slope) * shrink
+                if curved and len(loss.duals):
                     # Chan, Golub and Mulet's primal-dual step: damped only where the error has changed sign.
                     level = load_first(loss.duals, (pixel, 0, band), lanes(tile), tile)
                     rise = load_first(loss.duals, (pixel, 1, band), lanes(tile), tile)
-                    dual = max(min(level + rise * error, 1), -1)
-                curvature = (1 - dual * slope) * shrink
-                if len(loss.duals):
+                    dual = level + rise * error
+                    promised += weight * dual * error
+                    overshoot += max(abs(dual) - 1, 0)
+                    curvature = (1 - max(min(dual, 1), -1) * slope) * shrink
                     store(loss.duals, (pixel, 0, band), slope - curvature * error)
                     store(loss.duals, (pixel, 1, band), curvature)
             store(tile, (0, t, band), weight * inverse * slope)
-            store(tile, (1, t, band), weight * inverse * inverse * curvature)
+            if curved:
+                store(tile, (1, t, band), weight * inverse * inverse * curvature)
         for t in range(count, TILE):
             store(tile, (0, t, band), zero)
             store(tile, (1, t, band), zero)
@@ -104,3 +133,24 @@ def weigh(
         add_to(totals, (LOSS, band), plain)
         add_to(totals, (SMOOTHED, band), smoothed)
         add_to(totals, (ALIGNED, band), aligned)
+        add_to(totals, (PROMISED, band), promised)
+        add_to(totals, (OVERSHOOT, band), overshoot)
+
+
+@subroutine
+def weigh(
+    loss: Loss,
+    curved: bool,
+    group: int,
+    pixels: Pixels,
+    start: int,
+    count: int,
+    tile: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """Turn predictions in ``tile[0]`` into the loss's slopes there and, if ``curved``, its curvatures in
+    ``tile[1]``."""
+    if loss.kind == ABSOLUTE and not curved:  # RELAD's passes get a loop of their own, with no branches.
+        _weigh(ABSOLUTE, False, loss, group, pixels, start, count, tile, totals)
+    else:
+        _weigh(loss.kind, True, loss, group, pixels, start, count, tile, totals)

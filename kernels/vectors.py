@@ -235,6 +235,26 @@ def lowest_bit(_: Any, bits: Any) -> Any:
     )
 
 
+def _inverter(of_root: bool) -> Any:
+    @intrinsic
+    def invert(_: Any, vector: Any) -> Any:
+        def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            flags = ("fast",) if vector.dtype.bitwidth == 32 else ()
+            (value,) = values
+            if of_root:
+                value = _call(builder, f"llvm.sqrt.{_name(value.type)}", value.type, value, fastmath=flags)
+            return builder.fdiv(value.type([1.0] * vector.count), value, flags=flags)
+
+        return vector(vector), emit
+
+    return invert
+
+
+# Of positive, finite lanes. In float32 they may be the CPU's estimate, refined to about the last bit.
+reciprocal = _inverter(of_root=False)
+reciprocal_root = _inverter(of_root=True)
+
+
 def _reinterpreter(to_bits: bool) -> Any:
     @intrinsic
     def convert(_: Any, vector: Any) -> Any:
@@ -279,9 +299,7 @@ for _word, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
     for _function in (getattr(operator, _word), getattr(operator, f"i{_word}")):
         _define(_function, lambda ir, a, b, op=_instruction: getattr(ir, op)(a, b, flags=("contract",)))
 for _function, _word in ((abs, "fabs"), (np.sqrt, "sqrt"), (np.floor, "floor")):
-    _define(
-        _function, lambda ir, a, op=_word: _call(ir, f"llvm.{op}.{_name(a.type)}", a.type, a), unary=True
-    )
+    _define(_function, lambda ir, a, op=_word: _call(ir, f"llvm.{op}.{_name(a.type)}", a.type, a), unary=True)
 for _function, _word in ((operator.lt, "<"), (operator.gt, ">")):
     _define(_function, lambda ir, a, b, op=_word: ir.fcmp_ordered(op, a, b), compares=True)
 for _function, _word in ((min, "<"), (max, ">")):  # Where either is NaN, these give the second.

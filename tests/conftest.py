@@ -3,19 +3,20 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.linalg  # noqa: F401  # Its BLAS is a second copy, which must be loaded to be limited.
 import synthetic
 from click.testing import CliRunner
 from imagecodecs import png_decode
+from threadpoolctl import threadpool_limits
 
 import fastsr
 from fastsr.cli import main
-from fastsr.threads import blas_libraries
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _one_blas_thread():
     """The references' matrices are small, and BLAS's spinning threads only slow them."""
-    with blas_libraries().limit(limits=1):
+    with threadpool_limits(1):
         yield
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from fastsr.engine.passes import Work
 from fastsr.kernels.accumulate import accumulate
 from fastsr.kernels.arrays import read_only
-from fastsr.kernels.losses import SQUARES, Loss, Pixels
+from fastsr.kernels.losses import SQUARES, TOTALS, Loss, Pixels
 from fastsr.kernels.tiles import TILE, aligned, padded, padded_columns, padded_rows
 
 
@@ -37,6 +37,10 @@ class Sums(NamedTuple):
     smoothed: np.ndarray
     aligned: np.ndarray
     """Slope times error: the value of the dual point that the smoothed loss suggests."""
+    promised: np.ndarray
+    """The same with the slopes that the last Newton step expected here, where there are duals."""
+    overshoot: np.ndarray
+    """How far those slopes exceed 1, in all."""
     gradient: np.ndarray
     """(groups, bands, features)."""
     gram: np.ndarray
@@ -79,29 +83,33 @@ class Accumulate(Work):
         return Sums(*map(np.ascontiguousarray, result))
 
     def __call__(self, pixels: Pixels, duals: np.ndarray | None = None) -> Sums:
-        features, dtype, bands = self.features, self.dtype, pixels.spectra.shape[1]
-        width, empty = padded_columns(bands, dtype), np.empty((0, 0, 0), dtype)
+        features = self.features
+        dtype = self.dtype
+        bands = pixels.spectra.shape[1]
+        width = padded_columns(bands, dtype)
         groups = self.groups if self.coefficients is None else len(self.coefficients)
         smoothing = np.ones((groups, width), dtype)
         if self.smoothing is not None:
             smoothing[:, :bands] = self.smoothing
         shared = self.loss == SQUARES
-        rows = 4, features.count * (self.derivatives > 0), features.products * (self.derivatives > 1)
-        widths = width, width, padded_columns(1, dtype) if shared else width
-        totals, gradient, gram = (
-            aligned((groups, padded_rows(height), across), np.float64)
-            for height, across in zip(rows, widths, strict=True)
-        )
+        slopes = features.count if self.derivatives > 0 else 0
+        products = features.products if self.derivatives > 1 else 0
+        totals = aligned((groups, TOTALS, width), np.float64)
+        gradient = aligned((groups, padded_rows(slopes), width), dtype)
+        gram = aligned((groups, padded_rows(products), padded_columns(1, dtype) if shared else width), dtype)
         accumulate(
             features.design(dtype),
             for_kernels(pixels),
             Loss(self.loss, smoothing, np.empty((0, 0, 0), np.float32) if duals is None else duals),
-            empty if self.coefficients is None else padded(self.coefficients.mT, dtype),
+            np.empty((0, 0, 0), dtype) if self.coefficients is None else padded(self.coefficients.mT, dtype),
             aligned((2, TILE, width), dtype),
             (totals, gradient, gram),
         )
         gram = gram.sum(axis=2, keepdims=True) if shared else gram[..., :bands]
-        count, loss, smoothed, alignment = totals[:, :4, :bands].swapaxes(0, 1)
-        return Sums(
-            count, loss, smoothed, alignment, gradient[:, : rows[1], :bands].mT, gram[:, : rows[2]].mT
+        return Sums._make(
+            [
+                *totals[..., :bands].swapaxes(0, 1),
+                gradient[:, :slopes, :bands].mT.astype(np.float64, copy=False),
+                gram[:, :products].mT.astype(np.float64, copy=False),
+            ]
         )

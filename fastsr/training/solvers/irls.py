@@ -44,10 +44,10 @@ def _median_error(features: FeatureMap, coefficients: np.ndarray, pixels: Pixels
         np.split(pixels.responses, groups), padded(coefficients.mT, np.float64), errors, strict=True
     ):
         features.predict(responses, matrix, out)
-    kept = (pixels.spectra > pixels.floor[:, None]).reshape(errors.shape)
-    errors = np.abs(
-        errors / np.where(kept, pixels.spectra.reshape(errors.shape) * np.float64(pixels.gain), 1) - 1
-    )
+    truth = pixels.spectra.reshape(errors.shape) * np.float64(pixels.gain)
+    floor = pixels.floor.reshape(groups, -1, 1) * pixels.gain
+    kept = truth > floor
+    errors = np.abs(errors - truth) / np.where(kept, np.maximum(truth, np.abs(floor)), 1)
     ordered = np.sort(np.ascontiguousarray(np.where(kept, errors, np.inf).mT))
     count = kept.sum(axis=1)[..., None]
     middle = np.take_along_axis(ordered, np.concatenate([(count - 1) // 2, count // 2], axis=2), axis=2)
