@@ -1,14 +1,33 @@
 """The values that options can take, for the command line and the functions alike."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
 
 from fastsr.errors import FastsrError
 
 ENCODINGS = ("linear", "srgb")
 QUANTITIES = ("reflectance", "radiance")
+SPECTRA_BITS = (32, 16)
+PICTURE_BITS = {"png": (16, 8), "tiff": (32, 16, 8), "npy": (32, 16, 8), "csv": (32,)}
+"""The formats that hold responses, and the bits that each can have, its default first."""
 
 
 def check_choice(option: str, value: object, choices: Collection[object]) -> None:
     """Refuse a value that was given, unless it is among the choices."""
     if value is not None and value not in choices:
         raise FastsrError(f"{option} cannot be {value!r}. Choose from {', '.join(map(str, choices))}.")
+
+
+def matching_names(
+    names: Sequence[str], globs: str | Sequence[str] | None, option: str, store: object
+) -> set[str]:
+    """The names of scenes that are, or match, any of the globs; all of them where there is none."""
+    known = set(names)
+    chosen = set()
+    for glob in [globs] if isinstance(globs, str) else globs or ():
+        matches = {glob} if glob in known else {name for name in names if fnmatchcase(name, glob)}
+        if not matches:
+            some = ", ".join(names[:5]) + (", ..." if len(names) > 5 else "")
+            raise FastsrError(f"{option} {glob!r} matches no scene of {store}, which has {some}.")
+        chosen |= matches
+    return chosen or known

@@ -22,7 +22,7 @@ from fastsr.api.scoring_options import (
     several,
 )
 from fastsr.api.train import choose_camera
-from fastsr.batch.runner import output_folder
+from fastsr.batch.plan import output_folder
 from fastsr.engine.executor import open_executor
 from fastsr.errors import FastsrError
 from fastsr.evaluation.crossval.cells import choose_rows

@@ -11,16 +11,16 @@ PREVIEW_SIDE = 2048
 BLOCK_VALUES = 1 << 22
 
 
-def shrunk(raster: Source, weights: np.ndarray, side: int) -> np.ndarray:
+def shrunk(source: Source, weights: np.ndarray, side: int) -> np.ndarray:
     """``cube @ weights``, averaged over squares until it fits in ``side``. What is not valid is NaN."""
-    rows, columns, bands = raster.shape
+    rows, columns, bands = source.shape
     step = -(-max(rows, columns) // side)
     used = np.flatnonzero(weights.any(axis=1))
-    weights = (weights[used].T / (raster.scale or 1)).astype(np.float32)
+    weights = (weights[used].T / (source.scale or 1)).astype(np.float32)
     # Planes come first, since NumPy is slow along a short last axis. The last counts the valid pixels.
     sums = np.zeros((len(weights) + 1, -(-rows // step), -(-columns // step)), np.float32)
     height = max(1, BLOCK_VALUES // (columns * bands))
-    with raster.open() as read, np.errstate(invalid="ignore", over="ignore"):
+    with source.open() as read, np.errstate(invalid="ignore", over="ignore"):
         for top in range(0, rows, height):
             values, mask, _ = read(top, top + height)
             values = (values if len(used) == bands else values[..., used]).astype(np.float32, copy=False)
@@ -41,26 +41,26 @@ def brightest(values: np.ndarray) -> float:
     return float(np.percentile(finite, 99.5) or finite.max() or 1) if finite.size else 1.0
 
 
-def preview(raster: Source) -> np.ndarray:
+def preview(source: Source) -> np.ndarray:
     """(rows, columns, 3) 8-bit sRGB. All but radiance is lit by D65, so that a flat spectrum is grey."""
-    nm = raster.wavelengths
+    nm = source.wavelengths
     if nm is None:
         raise FastsrError(
-            f"{raster.path} does not say what its {raster.shape[2]} bands are, so it has no colours. "
+            f"{source.path} does not say what its {source.shape[2]} bands are, so it has no colours. "
             "Give --wavelengths, such as 400:700:10, or look at the bands with --bands all."
         )
     rising = np.argsort(nm)
-    good = rising[raster.good_bands[rising]]
+    good = rising[source.good_bands[rising]]
     weights = np.zeros((len(nm), 3))
     if len(good) > 3 and nm[good[0]] <= 470 and nm[good[-1]] >= 630:
         curves = cie.observer("cie1931", nm[good]) @ srgb.XYZ_TO_SRGB.T * np.gradient(nm[good])[:, None]
         lit = curves * cie.illuminant("D65", nm[good])[:, None]
-        weights[good] = (curves if raster.quantity == "radiance" else lit) / lit.sum(axis=0)
+        weights[good] = (curves if source.quantity == "radiance" else lit) / lit.sum(axis=0)
     else:
         picked = good[np.linspace(len(good) - 1, 0, 3).astype(int)]
         weights[picked, range(3)] = 1
         shown = ", ".join(f"{value:g}" for value in nm[picked])
         log.warning("The bands do not span the visible range. False colours show %s nm.", shown)
-    linear = shrunk(raster, weights, PREVIEW_SIDE)
+    linear = shrunk(source, weights, PREVIEW_SIDE)
     linear = np.fmin(np.fmax(linear / abs(brightest(linear.max(axis=-1))), 0), 1)  # NaN becomes black.
     return np.rint(255 * srgb.encode(linear)).astype(np.uint8, order="C")

@@ -1,34 +1,28 @@
-"""``fastsr simulate``: a store's scenes through a camera, into pictures."""
+"""``fastsr simulate``: spectra through a camera, into pictures."""
 
-import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from fastsr.batch.formats import PICTURE_BITS, PICTURE_DTYPES, canvas_for
-from fastsr.batch.runner import Batch, Job, Maker, output_folder, run_batch
-from fastsr.choices import check_choice
-from fastsr.engine.reading import respond_to
+from fastsr.batch.plan import BatchInput, BatchResult, output_folder, plan_inputs
+from fastsr.batch.products import camera_pictures
+from fastsr.batch.runner import run_batch
+from fastsr.batch.simulate import Exposure, Simulator, open_spectra
+from fastsr.choices import matching_names
 from fastsr.errors import FastsrError
-from fastsr.io.source import check_positive
+from fastsr.io.finding import is_zarr
+from fastsr.io.source import Hints, check_positive
 from fastsr.io.stamps import digest
-from fastsr.io.writers.canvas import Sheet
-from fastsr.kernels.outputs import quantise
-from fastsr.optics import srgb
-from fastsr.optics.camera import Camera, Channels, load_camera
+from fastsr.optics.camera import Channels, load_camera
 from fastsr.progress import log
 from fastsr.store.reading import open_store
-from fastsr.store.scene import Scene
-from fastsr.threads import checkpoint
-from fastsr.training.split import select
-from fastsr.version import VERSION
 
 
 @dataclass
-class Simulated(Batch):
+class Simulated(BatchResult):
     camera: str = ""
     channels: tuple[str, ...] = ()
     bits: int = 32
@@ -36,64 +30,6 @@ class Simulated(Batch):
     """Of the pictures. Tables are always linear, in 32 bits."""
     values: int = 0
     clipped_values: int = 0
-
-
-@dataclass(frozen=True)
-class _Rendering(Maker):
-    camera: Camera
-    exposure: float
-    bits: int
-    encoding: str
-
-    def _rows(self, scene: Scene) -> Iterator[np.ndarray]:
-        """Linear responses, whole rows at a time. A pixel that is masked or not finite is NaN."""
-        parts = []
-        for index in range(scene.chunks):
-            checkpoint()
-            start, spectra, _, mask = scene.read(index)
-            responses, finite = respond_to(spectra, self.camera, self.exposure / scene.scale)
-            if not finite:
-                responses[~np.isfinite(responses).all(axis=1)] = np.nan
-            if mask is not None:
-                responses[~mask] = np.nan
-            parts.append(responses)
-            if (start + len(spectra)) % scene.shape[1] == 0:
-                yield np.concatenate(parts, dtype=np.float32).reshape(-1, scene.shape[1], responses.shape[1])
-                parts = []
-
-    def write(self, job: Job, scene: Scene, paths: list[str], threads: int) -> tuple[int, int]:
-        bits, encoding = (32, "linear") if scene.is_table else (self.bits, self.encoding)
-        sheet = Sheet(
-            shape=(*scene.shape, self.camera.curves.shape[1]),
-            dtype=np.dtype(PICTURE_DTYPES[bits]),
-            source=f"Simulated by fastsr {VERSION}",
-            channel_names=self.camera.channel_names,
-            encoding=encoding,
-            is_table=scene.is_table,
-        )
-        top = clipped = 0
-        with job.canvas(paths, sheet) as canvas:
-            for linear in self._rows(scene):
-                values = srgb.encode(linear) if encoding == "srgb" else linear
-                if bits < 32:
-                    levels = np.empty(values.shape, sheet.dtype)
-                    clipped += quantise(values.ravel(), 2.0**bits - 1, 2**bits - 1, 0, levels.ravel())
-                    values = levels
-                canvas.write(top, values)
-                top += len(values)
-        return math.prod(sheet.shape), clipped
-
-
-def _picture_kind(camera: Camera, format: str | None, bits: int | None) -> tuple[str, int]:
-    """By default an sRGB camera gives ordinary photographs, and any other floats, which lose nothing."""
-    channels = camera.curves.shape[1]
-    if bits is None and camera.encoding == "srgb" and format in (None, "png", "tiff"):
-        bits = 8
-    format = format or ("png" if bits in PICTURE_BITS["png"] and channels == 3 else "tiff")
-    check_choice(f"--bits of {format}", bits, PICTURE_BITS[format])
-    if format == "png" and channels not in (1, 3):
-        raise FastsrError(f"PNG cannot hold the {channels} channels of {camera.name}. Use --format tiff.")
-    return format, bits or PICTURE_BITS[format][0]
 
 
 def simulate(
@@ -114,40 +50,91 @@ def simulate(
     """Render each scene into ``output/NAME.EXT``, with the responses that training simulates.
 
     An sRGB camera's integers are sRGB-encoded, and everything else is linear. A table gives CSV or .npy.
+
+    Parameters
+    ----------
+    store : path or URL
+        A store; or a file, folder or glob of cubes that state their wavelengths, such as ``apply`` writes.
+    output : path
+        The folder to write to.
+    camera : name, path or array of shape (bands, channels), default "cie1964"
+        ``"cie1964"``, ``"cie1931"``, ``"srgb"``, a file of curves, or curves at the scenes' wavelengths.
+    channels : str or sequence, optional
+        Picks and orders the curves, by name or by number from 1.
+    illuminant : name or path, optional
+        The light on reflectances, such as ``"A"`` or ``"5000K"``. By default it is flat, and D65 for sRGB.
+    scenes : str or sequence of str, default all
+        Names or globs of the scenes to render.
+    format : {"png", "tiff", "npy", "csv"}, optional
+        By default PNG for three channels of integers, and otherwise TIFF.
+    bits : {8, 16, 32}, optional
+        32 is floats, which are never clipped. By default 8 for sRGB, and otherwise the most that fit.
+    exposure : float, default 1.0
+        Multiplies the light.
+    force : bool, default False
+        Replace the outputs that exist. Otherwise those that an earlier run finished are kept.
+    workers : int, default all cores
+        Threads to use.
+    scheduler : str or distributed.Client, optional
+        The dask cluster to run on.
+
+    Returns
+    -------
+    Simulated
+        The outputs ``written`` and ``kept``, why each input in ``failed`` was skipped, and what was clipped.
+
+    Examples
+    --------
+    >>> import fastsr, numpy as np
+    >>> np.save("wall.npy", np.full((4, 6, 31), 0.18))
+    >>> _ = fastsr.ingest("wall.npy", "s.zarr", wavelengths="400:700:10", quantity="reflectance")
+    >>> result = fastsr.simulate("s.zarr", "photos", camera="srgb")
+    >>> result.written[0].endswith("wall.png"), result.bits, result.encoding
+    (True, 8, 'srgb')
     """
-    check_choice("--format", format, PICTURE_BITS)
     check_positive("--exposure", exposure)
-    source = open_store(store)
-    lens = load_camera(
-        camera, source.wavelengths, quantity=source.quantity, channels=channels, illuminant=illuminant
-    )
-    format, bits = _picture_kind(lens, format, bits)
-    encoding = lens.encoding if bits < 32 else "linear"
-    jobs = []
-    for scene in (part.scene for part in select(source, scenes, "--scenes")):
-        canvas = canvas_for("csv" if scene.is_table and format != "npy" else format)
-        label = f"{source.location}/{scene.name}"
-        jobs.append(
-            Job(scene.name, label, scene.fingerprint, scene.pixels * len(source.wavelengths), canvas, scene)
+    result = Simulated(str(output_folder(output)))
+
+    def expose(wavelengths: np.ndarray, quantity: str | None) -> Exposure:
+        loaded = load_camera(
+            camera,
+            wavelengths,
+            quantity=quantity,
+            channels=channels,
+            illuminant=illuminant,
         )
-    result = Simulated(
-        str(output_folder(output)),
-        camera=lens.name,
-        channels=lens.channel_names,
-        bits=bits,
-        encoding=encoding,
-    )
-    recipe = f"{digest(lens.curves.tobytes())} {float(exposure)} {bits} {encoding}"
-    make = _Rendering(lens, exposure, bits, encoding)
-    for values, clipped in run_batch(
-        jobs, make, result, recipe=recipe, force=force, workers=workers, scheduler=scheduler
-    ):
-        result.values += values
-        result.clipped_values += clipped
+        return Exposure(loaded, wavelengths, float(exposure))
+
+    if is_zarr(os.path.expanduser(store)):  # noqa: PTH111
+        opened = open_store(store)
+        shot = expose(opened.wavelengths, opened.quantity)
+        inputs = _chosen([shot.of_scene(scene, opened) for scene in opened.scenes], scenes, store)
+    else:
+        files = _chosen(plan_inputs(store, Hints(spectra=True), result), scenes, store)
+        if not files:
+            raise FastsrError(next(iter(result.failed.values())))
+        first = open_spectra(files[0])
+        shot = expose(np.asarray(first.wavelengths), first.quantity)
+        inputs = list(map(shot.of_file, files))
+
+    product = camera_pictures(shot.camera, format, bits)
+    result.camera = shot.camera.name
+    result.channels = shot.camera.channel_names
+    result.bits = 8 * product.header.dtype.itemsize
+    result.encoding = str(product.header.encoding)
+    recipe = digest((shot.camera.curves.tobytes(), shot.gain, result.bits, result.encoding))
+    simulator = Simulator(product, recipe)
+    counts = run_batch(inputs, simulator, result, force=force, workers=workers, scheduler=scheduler)
+    result.values = counts["values"]
+    result.clipped_values = counts["clipped_values"]
     if result.clipped_values > 0.01 * result.values:
-        share = 100 * result.clipped_values / result.values
         log.warning(
             "%.0f%% of the values lay outside 0 to 1 and were clipped. Lower --exposure, or use --bits 32.",
-            share,
+            100 * result.clipped_values / result.values,
         )
     return result
+
+
+def _chosen(inputs: list[BatchInput], scenes: str | Sequence[str], store: object) -> list[BatchInput]:
+    names = matching_names([one.name for one in inputs], scenes, "--scenes", store)
+    return [one for one in inputs if one.name in names]

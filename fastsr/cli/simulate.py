@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from fastsr.batch.formats import PICTURE_BITS, PICTURE_DTYPES
+from fastsr.choices import PICTURE_BITS
 from fastsr.cli import batches, options
 
 
@@ -18,7 +18,7 @@ from fastsr.cli import batches, options
 )
 @click.option(
     "--bits",
-    type=options.one_of(PICTURE_DTYPES),
+    type=options.one_of((8, 16, 32)),
     help="32 is floats, which are never clipped.  [default: 8 for srgb, else the most that fit]",
 )
 @click.option("--exposure", type=float, default=1.0, metavar="K", help="Multiply the light by K.")

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
 import numpy as np
 
+from fastsr.choices import matching_names
 from fastsr.engine.reading import Part
 from fastsr.errors import FastsrError
 from fastsr.store.scene import Store
@@ -29,15 +29,8 @@ class Split:
 
 def select(store: Store, globs: Globs, option: str) -> Parts:
     """The scenes whose names are, or match, any of the globs; all of them where there is none."""
-    parts = tuple(Part(position, scene) for position, scene in enumerate(store.scenes))
-    names, chosen = {scene.name for scene in store.scenes}, set()
-    for glob in [globs] if isinstance(globs, str) else globs or ():
-        matches = {glob} if glob in names else {name for name in names if fnmatchcase(name, glob)}
-        if not matches:
-            some = ", ".join(scene.name for scene in store.scenes[:5]) + (", ..." if len(names) > 5 else "")
-            raise FastsrError(f"{option} {glob!r} matches no scene of {store.location}, which has {some}.")
-        chosen |= matches
-    return tuple(part for part in parts if part.scene.name in chosen) if chosen else parts
+    chosen = matching_names([scene.name for scene in store.scenes], globs, option, store.location)
+    return tuple(Part(position, scene) for position, scene in enumerate(store.scenes) if scene.name in chosen)
 
 
 def split_store(store: Store, train: Globs, validate: Globs, tuned: bool, seed: int) -> Split:

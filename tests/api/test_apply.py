@@ -64,7 +64,7 @@ def test_every_format_is_read_back_with_its_wavelengths(tmp_path, model, format,
 
 @pytest.mark.parametrize("format", ["zarr", "mat", "tiff"])
 def test_one_image_shared_among_threads(tmp_path, model, monkeypatch, format):
-    monkeypatch.setattr("fastsr.batch.reconstruction.BLOCK_VALUES", 1)
+    monkeypatch.setattr("fastsr.batch.tasks.BLOCK_VALUES", 1)
     picture = np.tile(PICTURE, (3, 2, 1))
     result = fastsr.apply(
         model, save(tmp_path / "a.npy", picture), tmp_path / "out", format=format, workers=3
@@ -193,3 +193,30 @@ def test_one_pixel_or_one_line_of_16_channels_gives_240_bands(tmp_path, shape, f
     assert raster.shape == (*shape, 240)
     close(raster.read().values, picture @ wide)
     close(raster.wavelengths, nm)
+
+
+def test_the_camera_and_the_models_id_are_shown_and_recorded(tmp_path, small_store, run):
+    model = fastsr.train(small_store, camera="cie1931", model="lr", method="ls")
+    model.save(tmp_path / "m.npz")
+    printed = run(
+        "apply", tmp_path / "m.npz", save(tmp_path / "a.npy", PICTURE), "-o", tmp_path / "out"
+    ).stdout
+    assert f"Model {model.fingerprint}, for the camera cie1931." in printed
+    record = xr.open_zarr(tmp_path / "out/a.zarr").attrs
+    assert (record["fastsr_model"], record["fastsr_camera"]) == (model.fingerprint, "cie1931")
+
+
+@pytest.mark.parametrize(("gain", "scale"), [(1, 1e-320), (1, 1e-200), (1e60, None), (-1e60, None)])
+def test_values_that_would_overflow_are_refused(tmp_path, model, run, gain, scale):
+    picture = save(tmp_path / "a.npy", gain * PICTURE.astype(float))
+    options = ("--scale", scale) if scale else ()
+    assert "--scale" in run("apply", model, picture, "-o", tmp_path / "out", *options, status=1).stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_huge_values_with_their_scale_are_right(tmp_path, model):
+    picture = save(tmp_path / "a.npy", 1e60 * PICTURE.astype(float))
+    close(
+        np.load(*fastsr.apply(model, picture, tmp_path / "out", scale=1e60, format="npy").written),
+        PICTURE @ MAP,
+    )

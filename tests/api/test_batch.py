@@ -1,7 +1,9 @@
 """A batch loses nothing that it finished, and passes nothing partial for whole."""
 
 import errno
+import itertools
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -12,8 +14,8 @@ import pytest
 
 import fastsr
 from fastsr import FastsrError
+from fastsr.batch.products import Product
 from fastsr.io.opening import open_source
-from fastsr.io.writers.flat import FlatCanvas
 
 RESPONSES = np.random.default_rng(0).random((50, 3))
 MAP = np.random.default_rng(1).random((3, 8))
@@ -67,7 +69,7 @@ def test_bad_inputs_are_named_and_the_rest_finish(run):
     result = run("apply", "model.npz", "in", "-o", "out", status=1)
     assert all(word in result.stderr for word in ("broken.png", "short.npy", "absurd.npy", "has 5 channels"))
     assert whole("*.zarr") == "abcd"
-    assert listing("out/.fastsr") == ["ledger.jsonl"]
+    assert nothing_is_left_aside()
 
 
 @pytest.mark.parametrize(("format", "part"), [("npy", "b.npy"), ("envi", "b.hdr"), ("envi", "b.img")])
@@ -130,53 +132,92 @@ def test_inputs_of_one_name_get_outputs_of_their_own():
 
 KILL = """
 import os, sys, fastsr
-from fastsr.batch.reconstruction import Reconstruction
-owner, name, calls = {"rename": (os, "replace", 5), "write": (Reconstruction, "_write_block", 2)}[sys.argv[1]]
-original, lives = getattr(owner, name), iter(range(calls))
-setattr(owner, name, lambda *a: os.kill(os.getpid(), 9) if next(lives, None) is None else original(*a))
-fastsr.apply("model.npz", "in", "out", format=sys.argv[2], workers=1)
+from fastsr.io.outputs import Outputs
+swap, lives = Outputs.swap, iter(range(2))
+Outputs.swap = lambda *given: os._exit(9) if next(lives, None) is None else swap(*given)
+fastsr.apply("model.npz", "in", "out", format=sys.argv[1], workers=1)
 """
 
 
-@pytest.mark.parametrize(("moment", "format"), [("write", "zarr"), ("rename", "envi")])
-def test_a_killed_batch_goes_on_where_it_was(moment, format):
-    apply(output="warm", format=format)  # Compiling renames files too.
-    assert subprocess.run([sys.executable, "-c", KILL, moment, format]).returncode == -9
+def nothing_is_left_aside():
+    return all(name.endswith(".jsonl") for name in listing("out/.fastsr"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("format", ["zarr", "envi"])
+def test_a_killed_batch_goes_on_where_it_was(format):
+    assert subprocess.run([sys.executable, "-c", KILL, format]).returncode == 9
     finished = whole()
     result = apply(format=format)
     assert (len(finished), stems(result.kept), len(result.written), whole()) == (2, finished, 2, "abcd")
-    assert listing("out/.fastsr") == ["ledger.jsonl"]
+    assert nothing_is_left_aside()
 
 
 @contextmanager
-def disk_that_fills_after(writes, monkeypatch):
-    put, room = FlatCanvas.put, iter(range(writes))
+def before_block(number, action):
+    """Call ``action`` before each block from this one on is written."""
+    pack = Product.pack
+    blocks = itertools.count()
 
-    def put_until_full(self, offset, values):
-        if next(room, None) is None:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        put(self, offset, values)
+    def acting(*arguments):
+        if next(blocks) >= number:
+            action()
+        return pack(*arguments)
 
-    with monkeypatch.context() as patch, pytest.raises(FastsrError, match="No space left"):
-        patch.setattr(FlatCanvas, "put", put_until_full)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Product, "pack", acting)
+        yield
+
+
+@contextmanager
+def disk_that_fills_after(blocks):
+    def refuse():
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with before_block(blocks, refuse), pytest.raises(FastsrError, match=r"out.*No space left"):
         yield
 
 
 @pytest.mark.parametrize("format", ["npy", "envi", "tiff", "mat"])
-def test_a_full_disk_stops_the_batch(monkeypatch, format):
-    with disk_that_fills_after(2, monkeypatch):
+def test_a_full_disk_stops_the_batch(format):
+    with disk_that_fills_after(2):
         apply(format=format, workers=1)
-    finished = whole()
-    assert len(finished) == 2
-    assert all(name.endswith(".jsonl") for name in listing("out/.fastsr"))
-    assert (stems(apply(format=format).kept), whole()) == (finished, "abcd")
+    assert whole() == "ab"
+    assert nothing_is_left_aside()
+    assert (stems(apply(format=format).kept), whole()) == ("ab", "abcd")
 
 
-def test_small_inputs_that_share_a_task_fail_and_finish_apart(monkeypatch):
+@pytest.mark.parametrize("format", ["zarr", "envi"])
+def test_force_loses_nothing_to_a_full_disk_or_a_bad_input(format):
+    apply(format=format)
+    with disk_that_fills_after(0):
+        apply(model=fit(2), format=format, force=True)
+    assert whole() == "abcd"
+    Path("in/a.npy").rename("a.npy")
+    Path("in/a.npy").write_bytes(b"lost")
+    assert stems(apply(format=format, force=True).failed) == "a"
+    Path("a.npy").replace("in/a.npy")
+    assert whole() == "abcd"
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("change", [lambda: shutil.copy("in/b.npy", "in/a.npy")])
+def test_an_input_that_changes_while_it_is_read_is_named_and_skipped(monkeypatch, change, workers):
+    monkeypatch.setattr("fastsr.batch.tasks.BLOCK_VALUES", 1)
+    monkeypatch.setattr("fastsr.io.formats.base.FormatWriter.piece_values", 1000)
+    with before_block(1, change):
+        result = apply("in/[ab].npy" if workers == 1 else "in/a.npy", workers=workers)
+    (failure,) = result.failed.values()
+    assert "a.npy changed while it was read" in failure
+    assert whole() == ("b" if workers == 1 else "")
+    assert nothing_is_left_aside() if workers == 1 else not Path("out").exists()
+
+
+def test_small_inputs_that_share_a_task_fail_and_finish_apart():
     for i in range(40):
         np.save(f"in/x{i:02}.npy", np.full((2, 2, 5 if i == 3 else 3), i / 40))
     Path("in/x01.npy").write_bytes(b"lost")
-    with disk_that_fills_after(7, monkeypatch):
+    with disk_that_fills_after(7):
         apply("in/x*", workers=1)
     finished = whole("x*")
     result = apply("in/x*", workers=1)
@@ -191,7 +232,8 @@ def test_a_write_that_the_system_cuts_short_leaves_nothing(format):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (38_000, limits[1]))
     try:
-        result = apply(format=format)
+        with pytest.raises(FastsrError, match="cannot be written: File too large"):
+            apply(format=format)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert (stems(result.failed), listing("out")) == ("abcd", [".fastsr"])
+    assert not Path("out").exists()

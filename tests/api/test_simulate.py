@@ -79,3 +79,13 @@ def test_ingest_pairs_five_channels_with_their_cube(tmp_path, store):
 def test_clipping_is_counted(tmp_path, store):
     result = fastsr.simulate(store, tmp_path / "out", bits=16, exposure=100)
     assert result.clipped_values == result.values == 9 * 50 * 3
+
+
+@pytest.mark.parametrize(
+    ("format", "named"), [("envi", "wall.hdr"), ("envi", ""), ("zarr", ""), ("tiff", "*.tif")]
+)
+def test_what_apply_wrote_gives_pictures(tmp_path, store, format, named):
+    (picture,) = fastsr.simulate(store, tmp_path / "pictures", format="npy").written
+    fastsr.apply(fastsr.train(store, model="lr", method="ls"), picture, tmp_path / "cubes", format=format)
+    (again,) = fastsr.simulate(tmp_path / "cubes" / named, tmp_path / "again", format="npy").written
+    np.testing.assert_allclose(np.load(again), np.load(picture), rtol=1e-3)

@@ -8,9 +8,9 @@ import xarray as xr
 import zarr
 
 from fastsr import FastsrError
-from fastsr.io.writers.canvas import Sheet
+from fastsr.io.formats.zarr import ZarrWriter
+from fastsr.io.source import Header
 from fastsr.store.reading import open_store
-from fastsr.store.result import ZarrCanvas
 from fastsr.store.zarr_cubes import open_zarr_cubes
 
 pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata", "ignore:The data type")
@@ -120,11 +120,9 @@ def test_eight_bits_in_three_channels_may_be_a_photograph(tmp_path):
 
 @pytest.mark.parametrize("lost", ["spectra/c.3.0.0", "wavelength/c.0"])
 def test_a_result_that_lost_a_chunk_is_refused(tmp_path, monkeypatch, lost):
-    monkeypatch.setattr(ZarrCanvas, "piece", 1)
+    monkeypatch.setattr(ZarrWriter, "piece_values", 1)
     path, values = tmp_path / "out.zarr", np.where(np.arange(7)[:, None, None] == 3, np.nan, CUBE)
-    with ZarrCanvas([str(path)], Sheet(shape=CUBE.shape, dtype=CUBE.dtype, wavelengths=NM)) as canvas:
-        for top in range(7):
-            canvas.write(top, values[top : top + 1])
+    ZarrWriter(path, Header(shape=CUBE.shape, dtype=CUBE.dtype, wavelengths=NM), {}).save(values)
     xr.open_zarr(path).to_zarr(tmp_path / "copy.zarr")  # It leaves out the blank chunk.
     for whole in (path, path / "spectra", tmp_path / "copy.zarr"):
         np.testing.assert_array_equal(open_zarr_cubes(str(whole))[0].read().values, values)

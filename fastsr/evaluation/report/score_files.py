@@ -11,7 +11,7 @@ from fastsr.evaluation.report.latex import as_latex
 from fastsr.evaluation.report.page import render_page
 from fastsr.evaluation.report.score_report import Paint, headline, sections_of, title_of
 from fastsr.evaluation.results import Evaluation, Result, SceneScore
-from fastsr.io.writers.text import text_cell
+from fastsr.io.formats.csv import text_cell
 
 
 def _csv(rows: Sequence[dict[str, Any]]) -> str:

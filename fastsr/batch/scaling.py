@@ -1,0 +1,64 @@
+"""How an input's values become linear responses, where its file, the model and the user each have a say."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastsr.errors import FastsrError
+from fastsr.io.source import Source, usual_scale
+from fastsr.models.model import Model
+from fastsr.optics import srgb
+
+
+class Scaling(NamedTuple):
+    scale: float
+    """The value that means 1.0."""
+    encoding: str
+
+    def linear(self, values: np.ndarray) -> np.ndarray:
+        """Responses, with 1.0 at full scale, from the file's values."""
+        return srgb.decode(values, self.scale) if self.encoding == "srgb" else values / self.scale
+
+    def stored(self, responses: np.ndarray) -> np.ndarray:
+        """The file's values for these responses, neither rounded nor clipped."""
+        return (srgb.encode(responses) if self.encoding == "srgb" else responses) * self.scale
+
+
+def encoding_of(source: Source, model: Model) -> str:
+    if model.encoding == "srgb" and source.encoding in ("srgb", "linear"):
+        return "srgb" if source.dtype == np.uint8 else source.encoding
+    if model.encoding == "linear" and not source.may_be_encoded:
+        return "linear"
+    raise FastsrError(
+        f"{source.path} is a picture of {8 * source.dtype.itemsize} bits, which may be sRGB-encoded or "
+        f"linear, and the model was trained for {model.encoding} ones. Say which with --encoding srgb or "
+        "--encoding linear. For ordinary photographs, use the model srgb."
+    )
+
+
+def scale_of(source: Source, model: Model) -> float:
+    stated = source.scale != usual_scale(source.dtype)
+    if source.dtype.kind == "f" and not stated:
+        return model.float_scale
+    if model.scale is None or stated:
+        if source.scale is not None:
+            return source.scale
+        problem = "which has no usual full scale"
+    elif (source.dtype.itemsize == 1) == (model.scale <= 255):
+        return model.scale
+    else:
+        problem = f"and the model was trained on pictures with a full scale of {model.scale:g}"
+    raise FastsrError(
+        f"{source.path} holds {source.dtype}, {problem}. Give the value that means 1.0 as --scale."
+    )
+
+
+def check_channels(source: Source, model: Model) -> None:
+    if source.shape[2] == model.channels:
+        return
+    cure = "Give responses from the camera that the model was trained for."
+    if source.shape[2] == len(model.wavelengths):
+        cure += " If these are spectra, `fastsr evaluate` scores the model on a store of them."
+    raise FastsrError(
+        f"{source.path} has {source.shape[2]} channels, and the model takes {model.channels}. {cure}"
+    )

@@ -1,0 +1,146 @@
+"""Spectra through a camera and into a picture, a few rows at a time."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import cast
+
+import numpy as np
+
+from fastsr.batch.plan import BatchInput
+from fastsr.batch.products import Product
+from fastsr.batch.tasks import Tally, blocks
+from fastsr.engine.reading import respond_to
+from fastsr.errors import FastsrError
+from fastsr.io.formats import FORMATS
+from fastsr.io.formats.base import FormatWriter
+from fastsr.io.outputs import Outputs
+from fastsr.io.source import Read, Rows, Source
+from fastsr.io.stages import with_bands
+from fastsr.io.stored import in_slabs
+from fastsr.optics.camera import Camera
+from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
+from fastsr.store.scene import Chunk, Scene, Store
+from fastsr.store.source_scene import SourceScene
+from fastsr.store.stored import StoredScene
+from fastsr.threads import checkpoint
+from fastsr.version import VERSION
+
+
+def open_spectra(one: BatchInput) -> Source:
+    """The good bands of a file of spectra."""
+    source = one.open()
+    if source.wavelengths is None or source.scale is None:
+        raise FastsrError(
+            f"{source.path} does not state its wavelengths and its full scale. Copy it into a store with "
+            "`fastsr ingest`, which has options for both."
+        )
+    return with_bands(source, np.flatnonzero(source.good_bands).tolist())
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """Turns scenes, and files of spectra, at these ``wavelengths`` into inputs of linear responses."""
+
+    camera: Camera
+    wavelengths: np.ndarray
+    gain: float
+
+    def _respond(self, chunk: Chunk, scale: float) -> np.ndarray:
+        """(pixels, channels). A pixel that is masked or not finite is NaN."""
+        responses, finite = respond_to(chunk.spectra, self.camera, self.gain / scale)
+        if not finite:
+            responses[~np.isfinite(responses).all(axis=1)] = np.nan
+        if chunk.mask is not None:
+            responses[~chunk.mask] = np.nan
+        return responses
+
+    @contextmanager
+    def _read(self, scene: SourceScene | StoredScene) -> Iterator[Read]:
+        grid = scene.grid
+
+        def respond(top: int, bottom: int) -> Rows:
+            indices = range(top // grid.height * grid.across, -(-bottom // grid.height) * grid.across)
+            parts = [self._respond(read_chunk(index), scene.scale) for index in indices]
+            rows = np.concatenate(parts, dtype=np.float32).reshape(-1, grid.columns, parts[0].shape[1])
+            return Rows(rows[top % grid.height :][: bottom - top])
+
+        with scene.open() if isinstance(scene, SourceScene) else nullcontext(scene.read) as read_chunk:
+            yield in_slabs(respond, grid.rows, grid.height, grid.columns * len(self.wavelengths))
+
+    def _responses(self, scene: Scene, label: str) -> Source:
+        return Source(
+            name=scene.name,
+            path=label,
+            layout="simulated",
+            shape=(*scene.shape, self.camera.curves.shape[1]),
+            dtype=np.dtype("float32"),
+            is_table=scene.is_table,
+            reader=partial(self._read, cast(SourceScene | StoredScene, scene)),
+        )
+
+    def _open_file(self, one: BatchInput) -> Source:
+        source = open_spectra(one)
+        nm = np.asarray(source.wavelengths)
+        if not same_wavelengths(nm, self.wavelengths):
+            raise FastsrError(
+                f"{source.path} has {describe_wavelengths(nm)}, and the first input "
+                f"{describe_wavelengths(self.wavelengths)}. Simulate it on its own."
+            )
+        responses = self._responses(SourceScene.of(source), one.label)
+        return replace(responses, sample_names=source.sample_names, remarks=source.remarks)
+
+    def of_file(self, one: BatchInput) -> BatchInput:
+        return replace(one, open=partial(self._open_file, one))
+
+    def of_scene(self, scene: Scene, store: Store) -> BatchInput:
+        label = f"{store.location}/{scene.name}"
+        return BatchInput(
+            name=scene.name,
+            label=label,
+            open=partial(self._responses, scene, label),
+            facts=scene.fingerprint,
+            size=scene.pixels * len(self.wavelengths),
+            is_table=scene.is_table,
+        )
+
+
+@dataclass(frozen=True)
+class Simulator:
+    """The converter of ``simulate``. Its inputs are responses already."""
+
+    product: Product
+    recipe: str
+
+    def files(self, one: BatchInput) -> list[str]:
+        return FORMATS[self.product.suited(one.is_table).format].files(one.name)
+
+    def begin(self, one: BatchInput, source: Source, outputs: Outputs) -> "Simulation":
+        product = self.product.suited(one.is_table)
+        header = product.header_for(source, description=f"Simulated by fastsr {VERSION}")
+        writer = FORMATS[product.format].writer(outputs.aside(self.files(one)[-1]), header)
+        writer.create()
+        return Simulation(source, product, writer)
+
+
+@dataclass(frozen=True)
+class Simulation:
+    source: Source
+    product: Product
+    writer: FormatWriter
+
+    @property
+    def grain(self) -> int:
+        return self.writer.height if self.writer.in_parts else self.source.shape[0]
+
+    def fill(self, rows: range) -> Tally:
+        counts = Counter[str]()
+        with self.source.open() as read, self.writer.open() as write:
+            for block in blocks(rows, self.writer.height, self.source.shape[1] * self.source.shape[2]):
+                checkpoint()
+                stored, clipped = self.product.pack(read(block.start, block.stop).values)
+                write(block.start, stored)
+                counts.update(values=stored.size, clipped_values=clipped)
+        return Tally(counts, list(self.source.remarks))
