@@ -20,19 +20,18 @@ from fastsr.api.scoring_options import (
     settings_of,
     several,
 )
+from fastsr.engine.census import with_levels
 from fastsr.engine.executor import open_executor
 from fastsr.engine.jobs import Together
 from fastsr.errors import FastsrError
 from fastsr.evaluation.report.calls import check_report, words_of_call
-from fastsr.evaluation.results import Evaluation, Result, require_scores
+from fastsr.evaluation.results import Evaluation, require_scores
 from fastsr.evaluation.scorer import Scorer, Subject
 from fastsr.evaluation.significance import compare_rivals
-from fastsr.io.channels import misplaced
+from fastsr.evaluation.suitability import check_model, check_scale, remark_on_seen
 from fastsr.io.outputs import written_aside
 from fastsr.io.source import Source, check_positive, read_array
 from fastsr.models.model import Model, load
-from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
-from fastsr.progress import log
 from fastsr.store.reading import open_store
 from fastsr.store.scene import Store
 from fastsr.training.settings import Settings
@@ -40,47 +39,6 @@ from fastsr.training.split import Globs, select
 
 if TYPE_CHECKING:
     from distributed import Client
-
-
-def _check_model(label: str, model: Model, store: Store, with_sensor: bool) -> None:
-    if not same_wavelengths(model.wavelengths, store.wavelengths):
-        raise FastsrError(
-            f"The model {label} gives {describe_wavelengths(model.wavelengths)}, and {store.location} has "
-            f"{describe_wavelengths(store.wavelengths)}. Ingest the scenes with --resample to match."
-        )
-    if model.camera is None and store.channels != model.channels:
-        has = f"responses of {store.channels} channels" if store.channels else "no responses"
-        raise FastsrError(
-            f"The model {label} takes measured responses of {model.channels} channels, and "
-            f"{store.location} has {has}. Ingest the scenes with --responses from the model's camera."
-        )
-    if model.camera is None and misplaced(model.channel_names, store.channel_names):
-        raise FastsrError(
-            f"The model {label} takes the channels {', '.join(model.channel_names)}, and {store.location} "
-            f"has {', '.join(store.channel_names)}. Ingest responses with their columns in the model's order."
-        )
-    if model.camera is None and with_sensor:
-        raise FastsrError(f"--noise and --bits are for simulated responses, and {label} takes measured ones.")
-    if model.camera is not None and store.channels:
-        log.warning(
-            "%s is scored through its camera, %s, not on the measured responses.", label, model.camera.name
-        )
-    if model.quantity and store.quantity and model.quantity != store.quantity:
-        log.warning(
-            "%s was trained on %s, and %s holds %s.", label, model.quantity, store.location, store.quantity
-        )
-
-
-def _remark_on_seen(result: Result) -> None:
-    remarks = {
-        "trained": "%s was trained on %d of the %d scenes scored (%s), so those scores flatter it.",
-        "tuned": "%s was tuned on %d of the %d scenes scored (%s), so those scores flatter it a little.",
-        "same name": "%s may have seen %d of the %d scenes scored (%s): it trained on those names.",
-    }
-    for seen, remark in remarks.items():
-        if names := [scene.scene for scene in result.scenes if scene.seen == seen]:
-            some = ", ".join(names[:3]) + (", ..." if len(names) > 3 else "")
-            log.warning(remark, result.name, len(names), len(result.scenes), some)
 
 
 def _named_models(given: list[Model | Name]) -> dict[str, Model]:
@@ -191,7 +149,7 @@ def evaluate(
     parts = select(store, scenes, "--scenes")
     check_crop(crop, parts)
     for name, one in models.items():
-        _check_model(name, one, store, bool(noise or bits))
+        check_model(name, one, store, bool(noise or bits))
     cubes = find_predictions(predictions, store, parts, scale, variable, models)
     scorer = Scorer(
         store,
@@ -208,6 +166,11 @@ def evaluate(
     settings["models"] = settings.pop("model") or []
     subjects: dict[str, Subject] = {**models, **{one.name: one for one in cubes}}
     with open_executor(workers, scheduler) as executor:
+        measured = executor.run(with_levels(parts))
+        parts = tuple(part._replace(scene=measured[part.position]) for part in parts)
+        known = [measured.get(position, scene).levels for position, scene in enumerate(store.scenes)]
+        for name, one in models.items():
+            check_scale(name, one, store, [levels for levels in known if levels], exposure)
         results = executor.run(scorer.results(subjects, parts))
         require_scores(results[0], store.location)
         evaluation = Evaluation(results, store.wavelengths, store.quantity, settings)
@@ -217,7 +180,7 @@ def evaluate(
             pictured = [part for part in parts if part.scene.name in evaluation.pictured.values()]
             executor.run(Together(scorer.add_pictures([*subjects.values()], results, p) for p in pictured))
     for result in results:
-        _remark_on_seen(result)
+        remark_on_seen(result)
     if report is not None:
         call = words_of_call(evaluate, arguments | {"force": True}, "model", REPEATED_OPTIONS)
         page = draw_report(evaluation, call)["report.html"]

@@ -36,10 +36,11 @@ class Rules:
         assert self.scene.levels is not None
         return self.exposure * (self.scene.levels.peak or 1.0)
 
-    def scored(self, positions: np.ndarray) -> np.ndarray | slice:
-        """Which of the valid pixels at these positions are scored."""
+    def scored(self, batch: Batch) -> np.ndarray | slice:
+        """Which of a chunk's valid pixels are scored."""
         if self.only is None and not self.crop:
             return slice(None)
+        positions = batch.positions
         kept = np.ones(len(positions), bool) if self.only is None else np.isin(positions, self.only)
         if self.crop:
             for place, size in zip(np.divmod(positions, self.scene.shape[1]), self.scene.shape, strict=True):
@@ -57,10 +58,10 @@ class Truth:
     """The scored pixels of a chunk, ready for any number of estimates."""
 
     def __init__(self, batch: Batch, rules: Rules) -> None:
+        self.batch = batch
         self.rules = rules
-        self.rows = rules.scored(batch.positions)
+        self.rows = rules.scored(batch)
         """Among the batch's valid pixels."""
-        self.positions = batch.positions[self.rows]
         self.spectra = read_only(batch.pixels.spectra[self.rows])
         """(pixels, bands), as stored."""
         self.gain = batch.pixels.gain * rules.exposure
@@ -76,6 +77,10 @@ class Truth:
         """How many are above the floor."""
         self.lit_pixels = int(np.count_nonzero(self.surveyed[0] > 0))
         """Those with any value above the floor."""
+
+    @property
+    def positions(self) -> np.ndarray:
+        return self.batch.positions[self.rows]
 
     def _for_pixels(self, slot: str, rows: int) -> np.ndarray:
         sums = scratch(slot, (rows, padded_columns(self.pixels, np.float32)), np.float32)

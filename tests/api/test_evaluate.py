@@ -175,6 +175,24 @@ def test_mistakes_are_named(run, tmp_path, store, file):
     assert (tmp_path / "taken.html").read_text() == "mine"
 
 
+@pytest.mark.parametrize(("factor", "size"), [(1 / 255, "dimmer"), (255, "brighter")])
+def test_a_store_at_another_scale_is_refused(tmp_path, store, model, factor, size):
+    other = save(tmp_path / "s.zarr", CUBES, masks={"test_2": MASK}, scale=65535 / factor)
+    with pytest.raises(FastsrError, match=rf"times {size} .* another scale.* --scale.* --exposure"):
+        fastsr.evaluate(model, other)
+    mended = fastsr.evaluate(model, other, exposure=1 / factor)
+    assert mended.mrae == pytest.approx(fastsr.evaluate(model, store).mrae, rel=1e-4)
+
+
+def test_dark_bright_and_hot_scenes_are_scored(tmp_path, model):
+    hot = scene(5).astype(np.float32)
+    hot[3, 3, 3] = 1e11
+    for name, cube in {"dark": scene(5) // 20, "bright": scene(5) * np.float32(20), "hot": hot}.items():
+        assert fastsr.evaluate(model, save(tmp_path / f"{name}.zarr", {name: cube})).mrae > 0
+    mixed = save(tmp_path / "mixed.zarr", {"day": scene(5), "night": scene(5) // 300})
+    assert fastsr.evaluate(model, mixed, scenes="night").mrae > 0
+
+
 def test_a_black_scene_is_left_out_of_the_means(run, tmp_path, file):
     store = save(tmp_path / "s.zarr", {"black": 0 * scene(7), "lit": scene(7)})
     result = run("evaluate", file, "--store", store, "--json", "--report", tmp_path / "r.html")
@@ -219,6 +237,10 @@ def test_measured_responses_are_scored_as_they_are(tmp_path, store):
     model = fastsr.train(measured, model="lr", method="ls", gamma=0.01)
     found = fastsr.evaluate(model, measured, floor=0, report=tmp_path / "r.html")
     assert found.rmse == pytest.approx(scores(spectra, model.apply(responses), 0)["rmse"], rel=1e-4)
+    options = {"responses": tmp_path / "responses.txt", "response_scale": 255, "wavelengths": NM}
+    fastsr.ingest(tmp_path / "patches.txt", tmp_path / "dim.zarr", **options)
+    with pytest.raises(FastsrError, match=r"responses .* 255 times dimmer .* --response-scale"):
+        fastsr.evaluate(model, tmp_path / "dim.zarr")
     with pytest.raises(FastsrError, match="takes measured responses of 5 channels"):
         fastsr.evaluate(model, store)
 

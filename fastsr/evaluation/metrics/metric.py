@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, ClassVar
 
 import numpy as np
@@ -30,7 +31,7 @@ class Metric:
         raise NotImplementedError
 
     def merge(self, tallies: Sequence[Any]) -> Any:
-        return np.sum(tallies, axis=0, dtype=np.float64)
+        return reduce(np.add, tallies)
 
     def finish(self, tally: Any) -> Any:
         """The scene's score."""
