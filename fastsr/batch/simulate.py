@@ -18,8 +18,7 @@ from fastsr.io.formats import FORMATS
 from fastsr.io.formats.base import FormatWriter
 from fastsr.io.outputs import Outputs
 from fastsr.io.source import Read, Rows, Source
-from fastsr.io.stages import with_bands
-from fastsr.io.stored import in_slabs
+from fastsr.io.stages import in_slabs, with_bands
 from fastsr.optics.camera import Camera
 from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
 from fastsr.store.scene import Chunk, Scene, Store

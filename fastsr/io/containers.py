@@ -1,146 +1,109 @@
-"""Cubes and tables in NumPy, MATLAB and HDF5 files, and the public data sets that come that way."""
+"""Files of named arrays (NumPy, MATLAB, HDF5 and zarr): which is meant, and what the others say of it."""
 
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+import math
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.io.arrays import array_source
-from fastsr.io.source import NO_HINTS, Hints, Read, Reader, Rows, Source, check_positive
-from fastsr.io.stages import calibrated, ignoring
-from fastsr.io.stored import Stored, read_stored
-from fastsr.io.units import means_wavelength, nanometres, unit_in
-from fastsr.io.variables import list_arrays
+from fastsr.io import cf
+from fastsr.io.axes import array_source, band_axis, named_band_axis
+from fastsr.io.data_sets import as_published
+from fastsr.io.file_arrays import FileArray
+from fastsr.io.formats import EXTRAS, format_of
+from fastsr.io.formats.base import with_facts
+from fastsr.io.source import MAX_BANDS, Hints, Source, reading
+from fastsr.io.units import names_bands, stated_nanometres
 
-ARAD = "ARAD_1K"
-"""How the layout of NTIRE 2022's cubes begins. The JPEGs that pair with them are linear."""
-
-
-def open_container(path: Path, hints: Hints = NO_HINTS) -> Source:
-    kind, arrays = list_arrays(path)
-    listed = wavelength_lists(arrays)
-    name = choose_array(path, {k: array for k, array in arrays.items() if k not in listed}, hints)
-    stored = arrays[name]
-    for key, value in stored.attributes.items():
-        unit = unit_in(str(stored.attributes.get("wavelength_units", "")))
-        if _names_bands(key) and not isinstance(value, str) and (nm := nanometres(value, unit)) is not None:
-            listed[key] = nm
-    wavelengths = next((nm for nm in listed.values() if len(nm) in stored.sizes), None)
-    kind += f" variable {name}" if name else ""
-    source = array_source(stored, kind, hints.bands if wavelengths is None else len(wavelengths))
-    source = replace(source, wavelengths=wavelengths)
-
-    if name == "rgb" and "rad" in arrays:
-        raise FastsrError(
-            f"{path} holds spectra and a preview, not responses. Use `fastsr simulate` for those."
-        )
-    if name == "rad" and "bands" in listed and kind.startswith("MATLAB v7.3") and stored.sizes[-1] > 3:
-        return _icvl(source, stored)
-    if name == "ref" and "lbl" in arrays and stored.sizes == (*arrays["lbl"].sizes, 31):
-        return _harvard(source, arrays["lbl"])
-    if name == "cube" and "norm_factor" in arrays:
-        return replace(source, layout=f"{ARAD if 'v7.3' in kind else 'NTIRE 2020'}, {source.layout}")
-    if "full_scale" in arrays:  # `apply` writes both beside 16-bit values.
-        scale, no_data = (_number(arrays, key) for key in ("full_scale", "no_data"))
-        check_positive(f"The variable full_scale in {path}", scale)
-        return ignoring(replace(source, scale=scale), no_data)
-    packing = {key: np.ravel(value) for key, value in stored.attributes.items()}
-    for fill in (*packing.get("_FillValue", ()), *packing.get("missing_value", ())):
-        source = source if isinstance(fill, str) else ignoring(source, fill)
-    return calibrated(source, packing.get("scale_factor", 1.0), packing.get("add_offset", 0.0))
+Arrays = Mapping[str, FileArray]
 
 
-def _number(arrays: dict[str, Stored], name: str) -> float | None:
-    if name in arrays and max(arrays[name].shape) > 1:
-        raise FastsrError(f"The variable {name} in {arrays[name].path} must be one number. Rename it.")
-    return float(arrays[name].load().item()) if name in arrays else None
+def list_arrays(path: Path) -> tuple[str, Arrays]:
+    """The kind of file in words, and its arrays of numbers by name, listed without reading them."""
+    with reading(path, f"a {path.suffix.lower()} file"):
+        kind, arrays = format_of(path).module.list_arrays(path)
+    return kind, {name: array.squeezed() for name, array in arrays.items()}
 
 
-def _names_bands(name: str) -> bool:
-    return means_wavelength(name) or bool(re.fullmatch(r"bands?|w|lam(da)?s?|cent(er|re)s", name.lower()))
-
-
-def wavelength_lists(arrays: dict[str, Stored]) -> dict[str, np.ndarray]:
+def wavelength_lists(arrays: Arrays) -> dict[str, np.ndarray]:
     """The vectors that hold wavelengths, by their names and values, in nm."""
     found = {}
     for name, array in arrays.items():
-        if _names_bands(name.rpartition("/")[2]) and sum(size > 1 for size in array.shape) <= 1:
-            nm = nanometres(array.load(), unit_in(str(array.attributes.get("units", ""))))
+        is_vector = math.prod(array.shape) == max(array.shape) <= MAX_BANDS
+        if is_vector and array.dtype.kind in "uif" and names_bands(name.rpartition("/")[2]):
+            unit = array.attributes.get("units", array.attributes.get("unit", ""))
+            nm = stated_nanometres(cf.unpacked(array.load(), array.attributes), str(unit))
             if nm is not None:
                 found[name] = nm
     return found
 
 
-def choose_array(path: Path, arrays: dict[str, Stored], hints: Hints) -> str:
+def find_bands(
+    array: FileArray, arrays: Arrays, listed: Mapping[str, np.ndarray], expected: int | None
+) -> tuple[int, np.ndarray | None]:
+    """An array's axis of bands, and their wavelengths. ``listed`` are the ``wavelength_lists`` of ``arrays``.
+
+    A coordinate decides, or else the name of a dimension, or else the lengths of the axes.
+    """
+    for name, nm in listed.items():
+        along = arrays[name].dimensions
+        if len(along) == 1 and along[0] in array.dimensions:
+            return array.dimensions.index(along[0]), nm
+    attributes = {**array.inherited, **array.attributes}
+    unit = str(attributes.get("wavelength_units", ""))
+    candidates = [nm for name, nm in listed.items() if not (arrays[name].dimensions and array.dimensions)]
+    stated = [
+        stated_nanometres(cf.numbers_in(attributes, key), unit) for key in attributes if names_bands(key)
+    ]
+    candidates += [nm for nm in stated if nm is not None]
+    axis = named_band_axis(array.dimensions)
+    lengths = array.shape if axis is None else [array.shape[axis]]
+    wavelengths = next((nm for nm in candidates if len(nm) in lengths), None)
+    if axis is None:
+        axis = band_axis(array.shape, expected if wavelengths is None else len(wavelengths))
+    return axis, wavelengths
+
+
+def variable_source(
+    name: str, array: FileArray, kind: str, band: int, wavelengths: np.ndarray | None
+) -> Source:
+    """The array as a source, with all that its attributes say."""
+    attributes = {**array.inherited, **array.attributes}
+    source = array_source(array, f"{kind} variable {name}" if name else kind, band)
+    source = replace(source, variable=name, wavelengths=wavelengths)
+    return with_facts(cf.decoded(source, attributes), attributes)
+
+
+def choose_array(path: Path, arrays: Arrays, hints: Hints) -> str:
     """The array that was asked for, or the only plausible one."""
     if "" in arrays:
         return ""
-    candidates = list(arrays)
+    candidates = [name for name in arrays if name not in EXTRAS] or list(arrays)
     if hints.variable is not None:
         candidates = [name for name in arrays if hints.variable.replace(".", "/").strip("/") == name]
     for fits in (
-        lambda sizes: np.prod(sizes) > 1 and len(sizes) <= 3,
-        lambda sizes: len(sizes) == 3,
-        lambda sizes: sum(size > 1 for size in sizes) > 1,
-        lambda sizes: hints.bands in sizes,
-        lambda sizes: len(sizes) == 3 and min(sizes) > 4 and (hints.spectra or hints.bands is None),
+        lambda shape: math.prod(shape) > 1 and len(shape) <= 3,
+        lambda shape: len(shape) == 3,
+        lambda shape: sum(size > 1 for size in shape) > 1,
+        lambda shape: hints.bands in shape,
+        lambda shape: len(shape) == 3 and min(shape) > 4 and (hints.spectra or hints.bands is None),
     ):
-        candidates = [name for name in candidates if fits(arrays[name].sizes)] or candidates
+        candidates = [name for name in candidates if fits(arrays[name].shape)] or candidates
     if len(candidates) == 1:
         return candidates[0]
     if not arrays:
         raise FastsrError(f"{path} holds no array of numbers.")
-    shown = ", ".join(f"{name} ({' x '.join(map(str, arrays[name].sizes))})" for name in candidates or arrays)
+    shown = ", ".join(f"{name} ({' x '.join(map(str, arrays[name].shape))})" for name in candidates or arrays)
     cause = "several arrays that may be meant" if candidates else f"no {hints.variable}, only"
     raise FastsrError(f"{path} holds {cause}: {shown}. Choose one with --variable.")
 
 
-def _icvl(source: Source, stored: Stored) -> Source:
-    """Reversing the stored axes and turning anticlockwise leaves rows along the middle one, last first."""
-    bands, rows, columns = stored.shape
-    dtype = np.dtype(np.float32)  # Values of 12 bits lose nothing, and a scene takes half the memory.
-    return replace(
-        source,
-        shape=(rows, columns, bands),
-        dtype=dtype,
-        layout="ICVL, MATLAB v7.3 variable rad, turned upright",
-        reader=partial(read_stored, stored, (1, 2, 0), dtype, upside_down=True),
-        scale=4095.0,
-        quantity="radiance",
-    )
-
-
-def _harvard(source: Source, labels: Stored) -> Source:
-    from fastsr.io.tables.table import open_table
-
-    path = Path(source.path)
-    beside = [folder / "calib.txt" for folder in path.absolute().parents[:2]]
-    calibration = next(filter(Path.is_file, beside), None)
-    if calibration is None:
-        raise FastsrError(
-            f"{path} is from the Harvard set, whose bands must be divided by the camera's sensitivity. "
-            "Put the set's calib.txt beside it."
-        )
-    sensitivity = open_table(calibration).read().values.ravel()
-    if len(sensitivity) != 31 or not np.all(sensitivity > 0):
-        raise FastsrError(f"{calibration} must hold 31 positive numbers, one for each band of {path}.")
-    source = replace(source, reader=partial(_read_labelled, source.reader, labels))
-    return replace(
-        calibrated(source, 1 / sensitivity),
-        layout=f"Harvard, {source.layout}, divided by calib.txt",
-        wavelengths=np.arange(420.0, 721, 10),
-        has_mask=True,
-        files=(path, calibration),
-    )
-
-
-@contextmanager
-def _read_labelled(reader: Reader, labels: Stored) -> Iterator[Read]:
-    valid = np.ascontiguousarray(labels.load() != 0)
-    with reader() as read:
-        yield lambda start, stop: Rows(read(start, stop).values, valid[start:stop])
+def open_container(path: Path, hints: Hints) -> Source:
+    """The cube or table in a file whose format has ``list_arrays``."""
+    kind, arrays = list_arrays(path)
+    listed = wavelength_lists(arrays)
+    name = choose_array(path, {name: array for name, array in arrays.items() if name not in listed}, hints)
+    band, wavelengths = find_bands(arrays[name], arrays, listed, hints.bands)
+    return as_published(variable_source(name, arrays[name], kind, band, wavelengths), arrays)

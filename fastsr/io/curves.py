@@ -172,17 +172,16 @@ def _from_dcamprof(bands: list[float], curves: list[Any], names: Sequence[str]) 
 
 
 def _from_arrays(path: Path, points: int | None) -> _Found:
-    from fastsr.io.containers import wavelength_lists
-    from fastsr.io.variables import list_arrays
+    from fastsr.io.containers import list_arrays, wavelength_lists
 
     arrays = list_arrays(path)[1]
     listed = wavelength_lists(arrays)
     found: dict[str, _Found] = {}
     bare: dict[str, _Found] = {}
     for name, array in arrays.items():
-        if name in listed or len(array.sizes) > 2 or max(array.sizes, default=0) < 3:
+        if name in listed or len(array.shape) > 2 or max(array.shape, default=0) < 3:
             continue
-        values = array.load().reshape(array.sizes[0], -1)
+        values = array.load().reshape(array.shape[0], -1)
         for way in (values.T, values):
             if way.shape[1] > 1 and look_like_wavelengths(way[:, 0].astype(np.float64)):
                 found[name] = _Found(nanometres(way[:, 0]), way[:, 1:])
@@ -197,7 +196,7 @@ def _from_arrays(path: Path, points: int | None) -> _Found:
     if len(shapes) == 1 and shapes.pop()[1] == 1:  # A vector for each channel.
         vectors = list(found.values())
         return _Found(vectors[0].wavelengths, np.hstack([one.values for one in vectors]), list(found))
-    shown = ", ".join(f"{name} {arrays[name].sizes}" for name in found or arrays)
+    shown = ", ".join(f"{name} {arrays[name].shape}" for name in found or arrays)
     raise FastsrError(
         f"{path} must hold one array of curves, with wavelengths in its first column or in a variable called "
         f"wavelengths or bands. It holds {shown or 'no numbers'}."

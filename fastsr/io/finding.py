@@ -10,7 +10,7 @@ from pathlib import Path
 
 from fastsr.errors import FastsrError
 from fastsr.io import suffixes
-from fastsr.io.formats.pictures import open_picture
+from fastsr.io.formats.pictures import open_file
 from fastsr.progress import log
 
 _NUMBER = re.compile(r"(\d+(?:\.\d+)?)")
@@ -100,7 +100,7 @@ def band_files(folder: Path, spectra: bool) -> dict[float, Path]:
         if len(members) < 2:
             break
         try:
-            channels = open_picture(folder / min(name for _, name in members)).shape[2]
+            channels = open_file(folder / min(name for _, name in members)).shape[2]
         except FastsrError:
             channels = 3
         if channels != 1 and not (spectra and channels == 3 and not _holds_cubes(folder)):

@@ -8,18 +8,14 @@
 """
 
 import os
-from importlib import import_module
 from pathlib import Path
 
 from fastsr.errors import FastsrError
 from fastsr.io import suffixes
 from fastsr.io.channels import in_order
-from fastsr.io.containers import open_container
 from fastsr.io.finding import band_files, find_inputs, is_zarr
+from fastsr.io.formats import FORMATS, format_of
 from fastsr.io.formats.band_folders import open_bands
-from fastsr.io.formats.envi import open_envi
-from fastsr.io.formats.pictures import open_picture
-from fastsr.io.formats.raw import open_raw
 from fastsr.io.source import NO_HINTS, Hints, Source
 
 
@@ -29,9 +25,7 @@ def open_sources(path: str | os.PathLike[str], hints: Hints = NO_HINTS) -> list[
     if file.is_file():
         return [open_file(file, hints)]
     if is_zarr(os.fspath(path)):
-        open_zarr_cubes = import_module("fastsr.store.zarr_cubes").open_zarr_cubes
-
-        return [in_order(source, hints.channels) for source in open_zarr_cubes(os.fspath(path), hints)]
+        return _open_zarr(os.fspath(path), hints)
     if not file.is_dir():
         raise FastsrError(f"{path} does not exist, or is not a file. Check the path.")
     if bands := band_files(file, hints.spectra):
@@ -61,25 +55,17 @@ def input_name(path: str) -> str:
 
 def open_file(path: Path, hints: Hints = NO_HINTS) -> Source:
     """The source in a file that is known to exist."""
-    return in_order(_by_suffix(path, hints), hints.channels)
-
-
-def _by_suffix(path: Path, hints: Hints) -> Source:
-    suffix = path.suffix.lower()
-    if suffix in (".tif", ".tiff"):
-        from fastsr.io.formats.tiff import open_tiff
-
-        return open_tiff(path, hints)
-    if suffix in suffixes.PICTURES:
-        return open_picture(path, hints)
-    if suffix in suffixes.CONTAINERS:
-        return open_container(path, hints)
-    if suffix in suffixes.RAW:
-        return open_raw(path)
-    if header := suffixes.envi_header(path):
-        return open_envi(header)
-    if suffix in suffixes.ENVI_DATA and suffix not in suffixes.TABLES:
+    described = suffixes.envi_header(path) or path
+    if described.suffix.lower() in set(suffixes.ENVI_DATA) - suffixes.TABLES:
         raise FastsrError(f"{path} has no ENVI header beside it. Put {path.stem}.hdr there.")
-    from fastsr.io.tables.table import open_table
+    return in_order(format_of(described).module.open_file(described, hints), hints.channels)
 
-    return open_table(path, hints)
+
+def _open_zarr(path: str, hints: Hints) -> list[Source]:
+    """``hints.variable`` picks a scene or a variable."""
+    path = path.removeprefix("file://")
+    location = path.rstrip("/") if "://" in path else str(Path(path).resolve())
+    attempts = (row.module.open_folder(location, hints) for row in FORMATS.values() if "folder" in row.kinds)
+    sources = next(filter(None, attempts))
+    sources = [source for source in sources if source.name == hints.variable] or sources
+    return [in_order(source, hints.channels) for source in sources]

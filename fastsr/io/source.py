@@ -153,6 +153,10 @@ class Source(Header):
     """In words, such as ``ENVI, bil``."""
     reader: Reader = field(repr=False)
     """Opens the file. What it reads may have any strides and dtype: ``open`` tidies both."""
+    slab: int = 1
+    """So many rows, from a multiple of it, cost little more to read than one."""
+    variable: str = ""
+    """The array's name, in a file of named arrays."""
     bad_bands: tuple[int, ...] = ()
     """Indices of the bands that the file calls bad. They are still read."""
     has_mask: bool = False
@@ -249,13 +253,19 @@ def check_fits(path: object, nbytes: int) -> None:
         )
 
 
-def check_plausible(path: Path, nbytes: int) -> None:
-    """Refuse a compressed file that claims more pixels than any compression could fit in it."""
-    if nbytes > 2**28 and nbytes > 2**28 + 20_000 * path.stat().st_size:
-        raise FastsrError(
-            f"{path} claims {nbytes / 2**30:,.1f} GiB of pixels in {path.stat().st_size:,} bytes. "
-            "Its header is damaged or it was cut short: copy it again."
-        )
+def check_plausible(path: str | Path, nbytes: int) -> None:
+    """Refuse a file or a folder that claims more pixels than any compression could fit in it."""
+    if nbytes <= 2**28 or "://" in str(path):
+        return
+    size = 0
+    for file in Path(path).rglob("*") if Path(path).is_dir() else [Path(path)]:
+        size += file.stat().st_size
+        if nbytes <= 2**28 + 20_000 * size:
+            return
+    raise FastsrError(
+        f"{path} claims {nbytes / 2**30:,.1f} GiB of pixels in {size:,} bytes. "
+        "Its header is damaged or it was cut short: copy it again."
+    )
 
 
 @contextmanager

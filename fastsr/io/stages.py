@@ -1,14 +1,20 @@
 """Stages of reading: each takes a source, and gives one whose rows are changed as they are read."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.io.source import Read, Reader, Rows, Source, all_valid
+from fastsr.io.file_arrays import FileArray
+from fastsr.io.source import Read, Reader, Rows, Source, all_valid, joined, reading
+
+SLAB_BYTES = 2**28
+"""The most that one open source keeps decoded, where its chunks are taller than the rows asked for."""
+LEAST_SLAB_BYTES = 2**21
 
 
 def changed(source: Source, change: Callable[[Rows, int], Rows]) -> Source:
@@ -66,3 +72,43 @@ def calibrated(source: Source, gain: float | np.ndarray, offset: float | np.ndar
 
 def _calibrate(gain: np.ndarray, offset: np.ndarray, rows: Rows, start: int) -> Rows:
     return rows._replace(values=rows.values * gain + offset)
+
+
+def masked_by(source: Source, plane: FileArray) -> Source:
+    """Mask the pixels where an array of (rows, columns), or of a table's samples, is zero."""
+    return replace(source, reader=partial(_read_masked, source.reader, plane), has_mask=True)
+
+
+@contextmanager
+def _read_masked(reader: Reader, plane: FileArray) -> Iterator[Read]:
+    def read_masked(start: int, stop: int) -> Rows:
+        rows = read(start, stop)
+        with reading(plane.path, "a mask"):
+            valid = fetch((slice(start, stop), *(slice(0, size) for size in plane.shape[1:]))) != 0
+        return rows._replace(mask=all_valid(rows.mask, valid.reshape(rows.values.shape[:2]).copy()))
+
+    with reader() as read, plane.opener() as fetch:
+        yield read_masked
+
+
+def in_slabs(read: Read, height: int, grain: int, row_bytes: int) -> Read:
+    """Serve any rows from slabs of ``grain`` rows, so that reading in order decodes each slab once."""
+    grain = min(grain, height, max(SLAB_BYTES // row_bytes, 1))
+    tall = grain * max(LEAST_SLAB_BYTES // (grain * row_bytes), 1)
+    locks = [threading.Lock() for _ in range(16)]
+
+    @lru_cache(min(max(SLAB_BYTES // (tall * row_bytes), 1), 4))
+    def slab(index: int) -> Rows:
+        return read(index * tall, min(index * tall + tall, height))
+
+    def read_any(start: int, stop: int) -> Rows:
+        is_aligned = start % grain == 0 and (stop % grain == 0 or stop == height)
+        if is_aligned or (stop - start) * row_bytes >= SLAB_BYTES // 8:
+            return read(start, stop)
+        parts = []
+        for index in range(start // tall, -(-stop // tall)):
+            with locks[index % len(locks)]:
+                parts.append(slab(index).between(max(start - index * tall, 0), stop - index * tall))
+        return joined(parts)
+
+    return read_any

@@ -2,17 +2,15 @@
 
 from pathlib import Path
 
-PICTURES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".exr", ".bmp", ".webp", ".ppm", ".pgm", ".jp2"}
-RAW = {".dng", ".cr2", ".cr3", ".nef", ".nrw", ".arw", ".raf", ".orf", ".rw2", ".pef", ".srw", ".3fr", ".iiq"}
-CONTAINERS = {".npy", ".npz", ".mat", ".h5", ".hdf5", ".hdf", ".he5", ".nc"}
-SPREADSHEETS = {".xlsx", ".xls", ".xlsm", ".xlsb", ".ods"}
-_COLOUR_TOOLS = {".ti3", ".cie", ".sp", ".cgats", ".it8", ".cxf", ".mxf"}
-_INSTRUMENTS = {".sed", ".sig", ".jaz", ".jazirrad", ".transmission", ".reflection", ".ttt", ".trt", ".irr"}
-TABLES = (
-    {".csv", ".tsv", ".txt", ".dat", ".tab", ".asc", ".prn"} | SPREADSHEETS | _COLOUR_TOOLS | _INSTRUMENTS
-)
+from fastsr.io.formats import FORMATS, suffixes_of
+
+PICTURES = suffixes_of("picture")
+RAW = suffixes_of("raw")
+CONTAINERS = suffixes_of("arrays")
+CUBES = suffixes_of("cube")
+TABLES = suffixes_of("table")
+SPREADSHEETS = set(FORMATS["spreadsheet"].suffixes.split())
 ENVI_DATA = (".img", ".raw", ".dat", ".bsq", ".bil", ".bip", ".bin", ".sli", ".cube", ".envi", ".hyspex")
-CUBES = CONTAINERS | {".hdr", ".tif", ".tiff", ".exr"}
 _SELF_DESCRIBING = PICTURES | RAW | CONTAINERS | TABLES - {".dat"} | {".json"}
 
 

@@ -41,6 +41,20 @@ def means_wavelength(name: str) -> bool:
     return bool(_NAME.match(name))
 
 
+def names_bands(name: str) -> bool:
+    """Whether an array or a dimension of this name may list the bands."""
+    return means_wavelength(name) or bool(re.fullmatch(r"bands?|w|lam(da)?s?|cent(er|re)s", name.lower()))
+
+
+def stated_nanometres(values: np.ndarray, unit: str) -> np.ndarray | None:
+    """The values in nm, or None if they are no wavelengths. ``unit`` is what a file says, if anything."""
+    if "wavenumber" in unit.lower():
+        return nanometres(1e7 / values, 1.0) if values.all() else None
+    if unit.strip().lower() in ("", "unknown", "<unspecified>"):
+        return nanometres(values)
+    return nanometres(values, unit_in(unit)) if unit_in(unit) else None
+
+
 def nanometres(values: Sequence[float] | np.ndarray, unit: float | None = None) -> np.ndarray | None:
     """The values in nm, or None if they are no wavelengths. Without a unit, their size tells it."""
     values = np.asarray(values, np.float64).ravel()

@@ -1,140 +1,86 @@
 """A user's own zarr as a store, read in place."""
 
 from collections import defaultdict
-from dataclasses import dataclass
-from pathlib import PurePosixPath
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from fastsr.errors import FastsrError
 from fastsr.io.channels import real_names
-from fastsr.io.source import all_valid
+from fastsr.io.formats.zarr import zarr_sources
+from fastsr.io.source import Source
+from fastsr.io.stages import with_bands
+from fastsr.io.stamps import digest, stamp
 from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
 from fastsr.store.folder import Folder
-from fastsr.store.grid import Grid, chunk_dtype
-from fastsr.store.scene import Chunk, Scene, Store
-from fastsr.store.variables import Variable, find_variables, stamp
+from fastsr.store.scene import Store
+from fastsr.store.source_scene import SourceScene
 
 USUAL_NAMES = ("spectra", "cube", "reflectance", "radiance")
+CHUNK_BYTES = 1 << 26
+"""The most that is read at once to avoid decompressing a chunk of the zarr several times."""
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class ForeignScene(Scene):
-    grid: Grid
-    spectra: Variable
-    responses: Variable | None
-    order: np.ndarray | slice
-    """Puts the bands in rising order."""
-
-    @property
-    def chunks(self) -> int:
-        return self.grid.chunks
-
-    def read(self, index: int) -> Chunk:
-        # zarr would read a store that is not there as one full of the fill value.
-        folder = Folder(self.spectra.where)
-        if not folder.exists():
-            raise folder.unseen()
-        window = self.grid.window(index)
-        values, mask, _ = self.spectra.read(*window)
-        responses = None
-        if self.responses is not None:
-            measured, valid, _ = self.responses.read(*window)
-            responses = _pixels(measured)
-            mask = all_valid(mask, valid)
-        start, _ = self.grid.span(index)
-        return Chunk(
-            start, _pixels(values[..., self.order]), responses, None if mask is None else mask.ravel()
-        )
-
-
-def _pixels(values: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(values, chunk_dtype(values.dtype)).reshape(-1, values.shape[-1])
-
-
-def scene_name(variable: Variable) -> str:
-    """Its group and its place in a stack, or else the name of the zarr."""
-    return "_".join(filter(None, (variable.group, variable.member))) or PurePosixPath(variable.where).stem
-
-
-def _full_scale(variable: Variable) -> float:
-    if variable.scale is None:
-        raise FastsrError(
-            f"{variable.name} in {variable.where} is {variable.dtype} and has no scale_factor, so its full "
-            "scale is unknown. Copy it into a store with `fastsr ingest --scale`."
-        )
-    return variable.scale
-
-
-def _choose(variables: list[Variable]) -> Variable | None:
+def _choose(sources: list[Source]) -> Source | None:
     """The spectra among one scene's variables."""
-    spectral = [variable for variable in variables if variable.wavelengths is not None]
-    spectral = [variable for variable in spectral if not variable.is_table] or spectral
-    usual = [variable for variable in spectral if variable.name.lower() in USUAL_NAMES] or spectral
+    spectral = [source for source in sources if source.wavelengths is not None]
+    spectral = [source for source in spectral if not source.is_table] or spectral
+    usual = [source for source in spectral if source.variable.lower() in USUAL_NAMES] or spectral
     if len(usual) > 1:
         raise FastsrError(
-            f"{usual[0].where} holds several cubes: {', '.join(variable.name for variable in usual)}. "
-            f"Name one, as in {usual[0].where}/{usual[0].array.path}, or give each scene its own group."
+            f"The scene {usual[0].name} holds several cubes: {', '.join(one.variable for one in usual)}. "
+            f"Name one, as in {usual[0].path}, or give each scene its own group."
         )
     return usual[0] if usual else None
 
 
-def _scene(name: str, spectra: Variable, variables: list[Variable], stamps: dict[str, str]) -> ForeignScene:
-    assert spectra.wavelengths is not None
-    responses = next((v for v in variables if v.name == "responses" and v is not spectra), None)
+def _scene(spectra: Source, sources: list[Source], stamp_of: Callable[[str], str]) -> SourceScene:
+    responses = next((one for one in sources if one.variable == "responses" and one is not spectra), None)
     if responses is not None and responses.shape[:2] != spectra.shape[:2]:
-        raise FastsrError(
-            f"The responses and the {spectra.name} of {name} in {spectra.where} differ in size."
-        )
-    rows, columns, bands = spectra.shape
-    grid = Grid.of((rows, columns), bands)
-    if grid.across == 1:  # Whole chunks of the array are read, so that each is decompressed once.
-        grid = grid._replace(height=spectra.slab * max(1, grid.height // spectra.slab))
-    used = [variable for variable in (spectra, responses) if variable is not None]
-    stamps |= {variable.array.path: stamp(variable) for variable in used if variable.array.path not in stamps}
-    return ForeignScene(
-        name=name,
-        shape=(rows, columns),
-        is_table=spectra.is_table,
-        scale=_full_scale(spectra),
-        response_scale=1.0 if responses is None else _full_scale(responses),
-        float_responses=responses is not None and responses.dtype.kind == "f",
-        fingerprint="-".join([*(stamps[variable.array.path] for variable in used), spectra.member]),
-        grid=grid,
-        spectra=spectra,
-        responses=responses,
-        order=slice(None) if (np.diff(spectra.wavelengths) > 0).all() else np.argsort(spectra.wavelengths),
-    )
+        raise FastsrError(f"{responses.path} and {spectra.path} differ in size.")
+    used = [source for source in (spectra, responses) if source is not None]
+    for source in used:
+        if source.scale is None:
+            raise FastsrError(
+                f"{source.path} is {source.dtype} and has no scale_factor, so its full scale is unknown. "
+                "Copy it into a store with `fastsr ingest --scale`."
+            )
+    rising = np.argsort(np.asarray(spectra.wavelengths)).tolist()
+    scene = SourceScene.of(with_bands(spectra, rising), responses)
+    grid = scene.grid
+    if grid.across == 1:
+        slab = max(1, min(spectra.slab, CHUNK_BYTES // spectra.row_bytes))
+        grid = grid._replace(height=slab * max(1, grid.height // slab))
+    fingerprint = digest([spectra.name, *((source.path, stamp_of(source.path)) for source in used)])
+    return replace(scene, grid=grid, fingerprint=fingerprint)
 
 
-def quantity_of(variable: Variable) -> str | None:
-    said = variable.array.attrs.get("quantity", variable.name.lower())
-    return said if said in ("reflectance", "radiance") else None
-
-
-def _kind(scene: ForeignScene) -> tuple[int | None, tuple[str, ...], str | None]:
+def _kind(scene: SourceScene) -> tuple[int | None, tuple[str, ...], str | None]:
     """What scenes must share: the number and the names of their channels, and their quantity."""
-    if scene.responses is None:
-        return None, (), quantity_of(scene.spectra)
-    return scene.responses.shape[2], real_names(scene.responses.band_names), quantity_of(scene.spectra)
+    quantity = scene.sources["spectra"].quantity
+    if (responses := scene.sources.get("responses")) is None:
+        return None, (), quantity
+    return responses.shape[2], real_names(responses.band_names), quantity
 
 
 def open_foreign(folder: Folder) -> Store:
     by_scene = defaultdict(list)
-    for variable in find_variables(folder):
-        by_scene[scene_name(variable)].append(variable)
-    stamps: dict[str, str] = {}
+    for source in zarr_sources(folder.location):
+        by_scene[source.name].append(source)
+    stamp_of = cache(stamp)  # The cubes of a stack share their files.
     scenes = [
-        _scene(name, spectra, variables, stamps)
-        for name, variables in sorted(by_scene.items())
-        if (spectra := _choose(variables))
+        _scene(spectra, sources, stamp_of)
+        for _, sources in sorted(by_scene.items())
+        if (spectra := _choose(sources))
     ]
     if not scenes:
         raise FastsrError(
             f"{folder} has no wavelength coordinate. Add one, or copy it into a store with "
             "`fastsr ingest --wavelengths`."
         )
-    grids = [np.asarray(scene.spectra.wavelengths)[scene.order] for scene in scenes]
+    grids = [np.asarray(scene.sources["spectra"].wavelengths) for scene in scenes]
     if not (np.diff(grids[0]) > 0).all():
         raise FastsrError(f"The wavelengths in {folder} repeat or are not finite. Correct the coordinate.")
     kinds = list(map(_kind, scenes))

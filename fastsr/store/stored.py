@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsr.errors import FastsrError
+from fastsr.io.formats import MASK_NAME
 from fastsr.io.outputs import HOME
 from fastsr.store import codec, metadata
 from fastsr.store.folder import Folder
@@ -15,8 +16,6 @@ from fastsr.store.scene import Chunk, Levels, Scene
 
 STAGING = f"{HOME}/staged/"
 """Where a scene is written, and where it stays until it moves into place."""
-MASK_NAME = "true where the pixel is valid"
-"""It also marks the mask as ours in a scene that is copied out of its store."""
 
 
 class Layer(NamedTuple):

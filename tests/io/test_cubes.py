@@ -15,7 +15,7 @@ from PIL import Image
 from published import NM, cube, save_bands, save_envi, save_icvl, save_v73
 
 from fastsr import FastsrError
-from fastsr.io import stored
+from fastsr.io import file_arrays, stages
 from fastsr.io.finding import find_inputs
 from fastsr.io.opening import open_source
 from fastsr.io.source import Hints
@@ -61,8 +61,9 @@ LAYOUTS = {
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_every_layout_reads_by_rows_from_threads(tmp_path, monkeypatch, name, small):
     if small:
-        monkeypatch.setattr(stored, "PIECE_BYTES", 3000)
-        monkeypatch.setattr(stored, "SLAB_BYTES", 20_000)
+        monkeypatch.setattr(file_arrays, "PIECE_BYTES", 3000)
+        monkeypatch.setattr(file_arrays, "SHORT_RUN_BYTES", 20)
+        monkeypatch.setattr(stages, "SLAB_BYTES", 20_000)
         monkeypatch.setattr("fastsr.io.formats.band_folders.SLAB_BYTES", 0)
     LAYOUTS[name](tmp_path / name)
     source = pickle.loads(pickle.dumps(open_source(tmp_path / name, Hints(31, spectra=True))))

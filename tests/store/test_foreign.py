@@ -9,9 +9,9 @@ import zarr
 
 from fastsr import FastsrError
 from fastsr.io.formats.zarr import ZarrWriter
+from fastsr.io.opening import open_sources
 from fastsr.io.source import Header
 from fastsr.store.reading import open_store
-from fastsr.store.zarr_cubes import open_zarr_cubes
 
 pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata", "ignore:The data type")
 NM = np.arange(400.0, 450, 10)
@@ -25,7 +25,7 @@ def dataset(values=CUBE, name="reflectance", nm=NM, units="nm"):
 
 def scaled(scene):
     """(pixels, bands), with NaN where a pixel is masked."""
-    chunks = [scene.read(i) for i in range(scene.chunks)]
+    chunks = map(scene.read, range(scene.chunks))
     parts = [np.where(True if c.mask is None else c.mask[:, None], c.spectra, np.nan) for c in chunks]
     return np.concatenate(parts) / scene.scale
 
@@ -50,9 +50,9 @@ def test_values_are_those_that_xarray_decodes(tmp_path, version, order, packing)
     scene = pickle.loads(pickle.dumps(store.scenes[0]))
     assert (scene.name, scene.shape, store.quantity) == ("mine", (7, 6), "reflectance")
     np.testing.assert_allclose(scaled(scene), expected.reshape(-1, 5), atol=1e-6)
-    (raster,) = open_zarr_cubes(str(path))
-    found, mask, _ = raster.read()
-    np.testing.assert_allclose(np.where(mask[..., None], found / raster.scale, np.nan), expected, atol=1e-6)
+    (source,) = open_sources(str(path))
+    found, mask, _ = source.read()
+    np.testing.assert_allclose(np.where(mask[..., None], found / source.scale, np.nan), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize(("nm", "units"), [(NM / 1000, "micrometers"), (NM / 1000, None), (NM / 1e9, "m")])
@@ -106,16 +106,16 @@ def test_what_is_ambiguous_is_named(tmp_path):
         open_store(tmp_path / "counts")
 
 
-def test_a_bare_array_is_a_raster(tmp_path):
+def test_a_bare_array_is_a_source(tmp_path):
     zarr.create_array(tmp_path / "photo.zarr", data=CUBE, chunks=(2, 6, 5))
-    (raster,) = open_zarr_cubes(str(tmp_path / "photo.zarr"))
-    assert (raster.name, raster.wavelengths) == ("photo", None)
-    np.testing.assert_array_equal(raster.read().values, CUBE)
+    (source,) = open_sources(str(tmp_path / "photo.zarr"))
+    assert (source.name, source.wavelengths) == ("photo", None)
+    np.testing.assert_array_equal(source.read().values, CUBE)
 
 
 def test_eight_bits_in_three_channels_may_be_a_photograph(tmp_path):
     zarr.create_array(tmp_path / "photo.zarr", data=np.ones((4, 5, 3), np.uint8))
-    assert open_zarr_cubes(str(tmp_path / "photo.zarr"))[0].may_be_encoded
+    assert open_sources(str(tmp_path / "photo.zarr"))[0].may_be_encoded
 
 
 @pytest.mark.parametrize("lost", ["spectra/c.3.0.0", "wavelength/c.0"])
@@ -125,9 +125,9 @@ def test_a_result_that_lost_a_chunk_is_refused(tmp_path, monkeypatch, lost):
     ZarrWriter(path, Header(shape=CUBE.shape, dtype=CUBE.dtype, wavelengths=NM), {}).save(values)
     xr.open_zarr(path).to_zarr(tmp_path / "copy.zarr")  # It leaves out the blank chunk.
     for whole in (path, path / "spectra", tmp_path / "copy.zarr"):
-        np.testing.assert_array_equal(open_zarr_cubes(str(whole))[0].read().values, values)
+        np.testing.assert_array_equal(open_sources(str(whole))[0].read().values, values)
     (path / lost).unlink()
-    for read in (open_store, open_zarr_cubes):
+    for read in (open_store, open_sources):
         for named in (path, path / "spectra"):
             with pytest.raises(FastsrError, match=f"{Path(lost).name} is missing"):
                 read(str(named))

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from small_stores import add, source
 
 from fastsr import FastsrError
+from fastsr.io.opening import open_sources
 from fastsr.store import grid
 from fastsr.store.reading import open_store
 from fastsr.store.source_scene import SourceScene
 from fastsr.store.writing import open_writer
-from fastsr.store.zarr_cubes import open_zarr_cubes
 
 NM = np.arange(400.0, 450, 10)
 
@@ -52,7 +52,7 @@ def test_values_come_back_from_our_reader_and_from_xarray(tmp_path, dtype, shape
     outside = xr.open_zarr(path, group="a [1]", chunks=None)
     np.testing.assert_array_equal(outside.spectra.transpose("y", "x", "wavelength"), values)
     np.testing.assert_array_equal(outside.wavelength, NM)
-    with open_zarr_cubes(str(path))[0].open() as read:
+    with open_sources(str(path))[0].open() as read:
         np.testing.assert_array_equal(read(shape[0] // 3, 99).values, values[shape[0] // 3 :])
 
 

@@ -15,14 +15,20 @@ if TYPE_CHECKING:  # --help lists the formats, and must not load NumPy.
     from fastsr.io.formats.base import FormatWriter
     from fastsr.io.source import Header
 
-Content = Literal["cubes", "pictures", "tables"]
+Kind = Literal["cube", "arrays", "picture", "raw", "table", "folder"]
+"""A module for ``arrays`` also has ``list_arrays(path)``. One for a ``folder`` has only ``open_folder``."""
+
+EXTRAS = ("flags", "low", "high")
+"""The further arrays of a result, which lie inside it or else in folders of these names."""
+MASK_NAME = "true where the pixel is valid"
+"""The ``long_name`` of our own mask, which stays with a scene that is copied out of its store."""
 
 
 class Format(NamedTuple):
     module_name: str
     suffixes: str
     """Those of the files that it reads, between spaces. The first is the one that it writes."""
-    holds: tuple[Content, ...]
+    kinds: tuple[Kind, ...]
     writer_name: str | None = None
     has_room: bool = False
     """Further arrays, such as flags, can lie in the same output."""
@@ -31,7 +37,7 @@ class Format(NamedTuple):
 
     @property
     def module(self) -> ModuleType:
-        return import_module(f"{__name__}.{self.module_name}")
+        return import_module(self.module_name, __name__)
 
     @property
     def suffix(self) -> str:
@@ -50,12 +56,34 @@ class Format(NamedTuple):
         return getattr(self.module, self.writer_name)(Path(path), header, dict(extras or {}))
 
 
+_SPREADSHEETS = ".xlsx .xls .xlsm .xlsb .ods"
+_COLOUR_TOOLS = ".ti3 .cie .sp .cgats .it8 .cxf .mxf"
+_INSTRUMENTS = ".sed .sig .jaz .jazirrad .transmission .reflection .ttt .trt .irr"
+
 FORMATS = {
-    "zarr": Format("zarr", ".zarr", ("cubes",), "ZarrWriter", has_room=True),
-    "envi": Format("envi", ".hdr", ("cubes",), "EnviWriter", data_suffix=".img"),
-    "tiff": Format("tiff", ".tif .tiff", ("cubes", "pictures"), "TiffWriter"),
-    "mat": Format("matlab", ".mat", ("cubes",), "MatlabWriter", has_room=True),
-    "npy": Format("npy", ".npy .npz", ("cubes",), "NpyWriter"),
-    "csv": Format("csv", ".csv", ("tables",), "CsvWriter"),
-    "png": Format("pictures", ".png", ("pictures",), "PngWriter"),
+    # The store keeps its own strict reader, and is tried first: it is also a zarr.
+    "store": Format("fastsr.store.sources", ".zarr", ("folder",)),
+    "zarr": Format(".zarr", ".zarr", ("folder",), "ZarrWriter", has_room=True),
+    "envi": Format(".envi", ".hdr", ("cube",), "EnviWriter", data_suffix=".img"),
+    "tiff": Format(".tiff", ".tif .tiff", ("cube", "picture"), "TiffWriter"),
+    "mat": Format(".matlab", ".mat", ("cube", "arrays"), "MatlabWriter", has_room=True),
+    "npy": Format(".npy", ".npy .npz", ("cube", "arrays"), "NpyWriter"),
+    "hdf5": Format(".hdf5", ".h5 .hdf5 .hdf .he5 .nc", ("cube", "arrays")),
+    "csv": Format(".csv", ".csv .tsv .txt .dat .tab .asc .prn", ("table",), "CsvWriter"),
+    "spreadsheet": Format(".csv", _SPREADSHEETS, ("table",)),
+    "export": Format(".csv", f"{_COLOUR_TOOLS} {_INSTRUMENTS}", ("table",)),
+    "png": Format(".pictures", ".png", ("picture",), "PngWriter"),
+    "exr": Format(".pictures", ".exr", ("cube", "picture")),
+    "picture": Format(".pictures", ".jpg .jpeg .bmp .webp .ppm .pgm .jp2", ("picture",)),
+    "raw": Format(".raw", ".dng .cr2 .cr3 .nef .nrw .arw .raf .orf .rw2 .pef .srw .3fr .iiq", ("raw",)),
 }
+
+
+def suffixes_of(kind: Kind) -> set[str]:
+    return {suffix for row in FORMATS.values() if kind in row.kinds for suffix in row.suffixes.split()}
+
+
+def format_of(path: Path) -> Format:
+    """A file's format, by its suffix. Instruments give their tables any suffix, so all others are tables."""
+    files = (row for row in FORMATS.values() if "folder" not in row.kinds)
+    return next((row for row in files if path.suffix.lower() in row.suffixes.split()), FORMATS["csv"])

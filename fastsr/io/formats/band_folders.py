@@ -13,7 +13,7 @@ import numpy as np
 
 from fastsr.errors import FastsrError
 from fastsr.io.source import Read, Rows, Source, all_valid, read_array, reading
-from fastsr.io.stored import SLAB_BYTES
+from fastsr.io.stages import SLAB_BYTES
 from fastsr.io.units import nanometres
 from fastsr.threads import checkpoint
 

@@ -110,6 +110,7 @@ def with_facts(source: Source, attributes: Mapping[str, Any]) -> Source:
         for key, text in attributes.items()
         if key.startswith(FACT_PREFIX) and isinstance(text, str)
     }
+    record.pop("result", None)  # It only marks a zarr as ours.
     if not record:
         return source
     bands = source.shape[2]

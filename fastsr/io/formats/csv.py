@@ -1,12 +1,20 @@
-"""CSV: a line for each sample or pixel, and a column for each band. io.tables reads it, as any table."""
+"""CSV: a line for each sample or pixel, and a column for each band. Every other table is read here too."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import orjson
 
 from fastsr.io.formats.base import FormatWriter, Write
+from fastsr.io.source import Hints, Source
+
+
+def open_file(path: Path, hints: Hints) -> Source:
+    from fastsr.io.tables.table import open_table
+
+    return open_table(path, hints)
 
 
 def text_cell(text: str) -> str:

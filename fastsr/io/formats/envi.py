@@ -9,13 +9,13 @@ from urllib.parse import unquote
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.io.arrays import array_source
+from fastsr.io.axes import array_source
+from fastsr.io.file_arrays import flat_array
 from fastsr.io.formats.base import FlatWriter, escaped, facts_of, with_facts
-from fastsr.io.source import Source
+from fastsr.io.source import Hints, Source
 from fastsr.io.stages import calibrated, ignoring
-from fastsr.io.stored import binary
 from fastsr.io.suffixes import ENVI_DATA, envi_name
-from fastsr.io.units import nanometres, unit_in, wavelengths_in_names
+from fastsr.io.units import stated_nanometres, unit_in, wavelengths_in_names
 
 _TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
 _BAND_AXIS = {"bsq": 0, "bil": 1, "bip": 2}
@@ -69,7 +69,7 @@ class EnviHeader:
         return int(numbers[0])
 
 
-def open_envi(path: Path) -> Source:
+def open_file(path: Path, hints: Hints) -> Source:
     """``path`` is the header."""
     header = EnviHeader(path)
     file_type = header.fields.get("file type", "")
@@ -100,7 +100,7 @@ def open_envi(path: Path) -> Source:
     shape = [rows, columns]
     if not library:
         shape.insert(_BAND_AXIS[interleave], bands)
-    stored = binary(data, offset, dtype, tuple(shape))
+    array = flat_array(data, offset, dtype, tuple(shape))
     needed, size = rows * columns * bands * dtype.itemsize, data.stat().st_size - offset
     if needed and size - needed >= max(needed // rows, needed // 100):
         raise FastsrError(
@@ -108,7 +108,7 @@ def open_envi(path: Path) -> Source:
             "Correct its lines, samples, bands, data type or header offset."
         )
     kind = "ENVI spectral library" if library else f"ENVI {interleave}"
-    source = array_source(stored, kind, None, 1 if library else _BAND_AXIS[interleave])
+    source = array_source(array, kind, 1 if library else _BAND_AXIS[interleave])
 
     good, names = header.numbers("bbl"), header.words("spectra names")
     if len(good) not in (0, source.shape[2]):
@@ -153,12 +153,8 @@ def _wavelengths(header: EnviHeader, bands: int, remarks: list[str]) -> np.ndarr
     if not len(stated):
         named = wavelengths_in_names(header.words("band names"))
         return named[1] if named and len(named[0]) == bands else None
-    if "wavenumber" in unit and stated.all():
-        return nanometres(1e7 / stated, 1.0)
-    if unit_in(unit) or unit not in ("unknown", "<unspecified>", ""):
-        return nanometres(stated, unit_in(unit)) if unit_in(unit) else None
-    nm = nanometres(stated)
-    if nm is not None:
+    nm = stated_nanometres(stated, unit)
+    if nm is not None and not unit_in(unit) and "wavenumber" not in unit:
         assumed = "nanometres" if stated[0] >= 100 else "micrometres"
         remarks.append(f"The header gives no wavelength unit; {assumed} are assumed.")
     return nm

@@ -1,9 +1,8 @@
-"""The arrays of an HDF5 file, which MATLAB v7.3 and netCDF-4 files are too."""
+"""HDF5, which netCDF-4 and MATLAB v7.3 files are too."""
 
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,33 +11,51 @@ import h5py
 import imagecodecs
 import numpy as np
 
+from fastsr.errors import FastsrError
+from fastsr.io.containers import open_container
+from fastsr.io.file_arrays import Fetch, FileArray, from_chunks
 from fastsr.io.source import check_fits
-from fastsr.io.stored import Box, Fetch, Stored, binary, within_chunk
 
 _SHUFFLE, _DEFLATE = h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE
+_NOT_HDF5 = {b"CDF": ("netCDF-3", "nccopy -k nc4"), b"\x0e\x03\x13": ("HDF4", "h4toh5")}
+
+open_file = open_container
 
 
-def hdf5_arrays(path: Path, matlab: bool) -> dict[str, Stored]:
-    """Every array of numbers, with its attributes and those of the groups above it."""
-    arrays: dict[str, Stored] = {}
+def list_arrays(path: Path) -> tuple[str, dict[str, FileArray]]:
+    with path.open("rb") as file:
+        start = file.read(6)
+    if start[:3] in _NOT_HDF5:
+        kind, tool = _NOT_HDF5[start[:3]]
+        raise FastsrError(f"{path} is {kind}, which is not read. Convert it with `{tool}`.")
+    arrays: dict[str, FileArray] = {}
 
     def visit(name: str, item: Any) -> None:
-        if not isinstance(item, h5py.Dataset) or name.startswith("#") or item.dtype.kind not in "uifb":
-            return
-        attributes = {**_attributes(file), **_attributes(item.parent), **_attributes(item)}
-        opaque = attributes.keys() & {"MATLAB_empty", "MATLAB_object_decode"}
-        if not item.shape or not item.size or opaque or attributes.get("MATLAB_class") == "char":
-            return
-        if item.chunks is None and item.id.get_offset() is not None:
-            stored = binary(path, item.id.get_offset(), item.dtype, item.shape)
-        else:
-            chunks = item.chunks or (1, *item.shape[1:])
-            stored = Stored(path, item.shape, item.dtype, partial(_open, path, name), chunks)
-        arrays[name] = replace(stored, fortran=matlab, attributes=attributes)
+        if _holds_numbers(item) and not name.startswith("#"):
+            arrays[name] = FileArray(
+                str(path),
+                item.shape,
+                item.dtype,
+                partial(_open, path, name),
+                chunks=item.chunks or (1,) * item.ndim,
+                attributes=_attributes(item),
+                inherited=_attributes(item.file) | _attributes(item.parent),
+            )
 
-    with h5py.File(path, "r", locking=False) as file:
+    with opened(path) as file:
         file.visititems(visit)
-    return arrays
+    return "HDF5", arrays
+
+
+def opened(path: Path) -> Any:
+    return h5py.File(path, "r", locking=False)
+
+
+def _holds_numbers(item: Any) -> bool:
+    if not isinstance(item, h5py.Dataset) or item.dtype.kind not in "uifb" or not (item.shape and item.size):
+        return False
+    opaque = item.attrs.keys() & {"MATLAB_empty", "MATLAB_object_decode"}
+    return not opaque and item.attrs.get("MATLAB_class") not in ("char", b"char")
 
 
 def _attributes(item: Any) -> dict[str, Any]:
@@ -51,28 +68,27 @@ def _attributes(item: Any) -> dict[str, Any]:
 
 @contextmanager
 def _open(path: Path, name: str) -> Iterator[Fetch]:
-    with h5py.File(path, "r", locking=False) as file:
+    with opened(path) as file:
         dataset = file[name]
         settings = dataset.id.get_create_plist()
         filters = [settings.get_filter(i)[0] for i in range(settings.get_nfilters())]
-        chunks, dtype, identifier = dataset.chunks, dataset.dtype, dataset.id
+        chunks, dtype = dataset.chunks, dataset.dtype
         nbytes = math.prod(chunks or ()) * dtype.itemsize
         check_fits(path, nbytes)
 
-        def inflate(box: Box) -> np.ndarray:
+        def inflate(index: tuple[int, ...]) -> np.ndarray:
             """h5py inflates under one lock for the whole process; libdeflate needs none, and is faster."""
-            index, part = within_chunk(box, chunks)
+            corner = [i * size for i, size in zip(index, chunks, strict=True)]
             try:
-                skipped, packed = identifier.read_direct_chunk(
-                    [i * n for i, n in zip(index, chunks, strict=True)]
-                )
+                skipped, packed = dataset.id.read_direct_chunk(corner)
             except (RuntimeError, OSError, ValueError):  # A chunk that was never written.
                 skipped = True
             if skipped:
-                return dataset[box]
+                return dataset[tuple(slice(i, i + size) for i, size in zip(corner, chunks, strict=True))]
             data = np.frombuffer(imagecodecs.deflate_decode(packed, out=nbytes), np.uint8)
             if _SHUFFLE in filters:
                 data = np.stack(np.split(data, dtype.itemsize), axis=1)
-            return data.view(dtype).reshape(chunks)[part]
+            return data.view(dtype).reshape(chunks)
 
-        yield inflate if filters in ([_DEFLATE], [_SHUFFLE, _DEFLATE]) else dataset.__getitem__
+        deflated = filters in ([_DEFLATE], [_SHUFFLE, _DEFLATE])
+        yield partial(from_chunks, inflate, chunks, dtype) if deflated else dataset.__getitem__

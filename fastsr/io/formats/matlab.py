@@ -1,17 +1,84 @@
 """MATLAB's files. v5 is read through SciPy. v7.3, which is HDF5 with the axes reversed, is also written."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fastsr.io.formats.base import FormatWriter, Write, facts_of
+from fastsr.io.containers import open_container
+from fastsr.io.file_arrays import FileArray, loaded_array
+from fastsr.io.formats.base import FACT_PREFIX, FormatWriter, Write, facts_of
 from fastsr.io.source import Header
 
 SIGNATURE = b"MATLAB 7.3 MAT-file, Created by fastsr, HDF5 schema 1.00 .".ljust(116) + bytes(8) + b"\0\2IM"
 USER_BLOCK = 512
 _CLASSES = {"float32": "single", "float64": "double"}
+_TYPES = {"double": "f8", "single": "f4", "logical": "u1"} | {
+    f"{sign}int{bits}": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
+}
+_ATTRIBUTES = {"full_scale": "full_scale", "no_data": "missing_value"}
+"""Variables of one number that describe the cube, and the attributes that they stand for."""
+
+open_file = open_container
+
+
+def list_arrays(path: Path) -> tuple[str, dict[str, FileArray]]:
+    with path.open("rb") as file:
+        start = file.read(USER_BLOCK + 4)
+    facts: dict[str, Any] = {}
+    if b"\x89HDF" in (start[:4], start[USER_BLOCK:]):
+        from fastsr.io.formats import hdf5
+
+        kind, arrays = hdf5.list_arrays(path)
+        if not start.startswith(b"MATLAB"):
+            return kind, arrays
+        kind, arrays = "MATLAB v7.3", {name: array.transposed() for name, array in arrays.items()}
+        with hdf5.opened(path) as file:
+            texts = [name for name in file if name.startswith(FACT_PREFIX)]
+            facts = {name: file[name][:].tobytes().decode("utf-16-le") for name in texts}
+    else:
+        kind, arrays = "MATLAB v5", _v5_arrays(path)
+    for name, attribute in _ATTRIBUTES.items():
+        if name in arrays and max(arrays[name].shape) == 1:
+            facts[attribute] = arrays.pop(name).load()
+    return kind, {name: replace(array, inherited=facts) for name, array in arrays.items()}
+
+
+def _v5_arrays(path: Path) -> dict[str, FileArray]:
+    from scipy.io import loadmat, whosmat
+
+    found = {}
+    for name, shape, kind in whosmat(path):
+        if kind in _TYPES:
+            found[name] = shape, np.dtype(_TYPES[kind])
+        elif kind == "struct" and shape == (1, 1):
+            # MATLAB saves doubles that are whole as small integers, which would get another full scale.
+            with warnings.catch_warnings(action="ignore", category=np.exceptions.ComplexWarning):
+                record = loadmat(path, variable_names=[name], mat_dtype=True)[name][0, 0]
+            for key in record.dtype.names or ():
+                if isinstance(record[key], np.ndarray) and record[key].dtype.kind in "uif":
+                    found[f"{name}/{key}"] = record[key].shape, record[key].dtype
+    return {
+        name: loaded_array(path, shape, dtype, partial(_load_v5, path, name))
+        for name, (shape, dtype) in found.items()
+        if all(shape)
+    }
+
+
+def _load_v5(path: Path, name: str) -> np.ndarray:
+    from scipy.io import loadmat
+
+    variable, _, key = name.partition("/")
+    values = loadmat(path, variable_names=[variable])[variable]
+    values = values[0, 0][key] if key else values
+    if np.iscomplexobj(values):
+        raise ValueError(f"{name} is complex")
+    return values
 
 
 class MatlabWriter(FormatWriter):

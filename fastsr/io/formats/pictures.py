@@ -28,8 +28,7 @@ from fastsr.io.source import (
     read_array,
     usual_scale,
 )
-from fastsr.io.stages import changed
-from fastsr.io.stored import in_slabs
+from fastsr.io.stages import changed, in_slabs
 from fastsr.io.units import wavelengths_in_names
 
 WHOLE_BYTES = 2**26
@@ -46,7 +45,7 @@ _SETTINGS = oiio.ImageSpec()
 _SETTINGS.attribute("oiio:UnassociatedAlpha", 1)
 
 
-def open_picture(path: Path, hints: Hints = NO_HINTS) -> Source:
+def open_file(path: Path, hints: Hints = NO_HINTS) -> Source:
     """Alpha becomes the mask. An OpenEXR file gives its spectral channels, unless R, G and B are expected."""
     with _opened(path) as file:
         spec, kind = file.spec(), file.format_name()

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.io.source import Read, Source, read_array, reading
+from fastsr.io.source import Hints, Read, Source, read_array, reading
 
 
-def open_raw(path: Path) -> Source:
+def open_file(path: Path, hints: Hints) -> Source:
     """Demosaiced and upright, with black at 0 and saturation at 65535: no white balance, matrix or curve."""
     try:
         import rawpy

@@ -17,12 +17,13 @@ import numpy as np
 import tifffile
 
 from fastsr.errors import FastsrError
-from fastsr.io.arrays import array_source, band_axis
+from fastsr.io.axes import array_source, band_axis
+from fastsr.io.file_arrays import Fetch, FileArray, flat_array, from_chunks
+from fastsr.io.formats import pictures
 from fastsr.io.formats.base import FlatWriter, escaped, facts_of, with_facts
-from fastsr.io.formats.pictures import likely_encoding, open_picture, upright, with_alpha
+from fastsr.io.formats.pictures import likely_encoding, upright, with_alpha
 from fastsr.io.source import NO_HINTS, Header, Hints, Source, check_fits, reading
 from fastsr.io.stages import calibrated, ignoring
-from fastsr.io.stored import Box, Fetch, Stored, binary, within_chunk
 from fastsr.io.units import nanometres, unit_in, wavelengths_in_names
 
 GDAL_METADATA, GDAL_NODATA = 42112, 42113
@@ -32,12 +33,12 @@ STRIP_BYTES = 1 << 18
 _ORIENTATION, _PROFILE = 274, 34675
 
 
-def open_tiff(path: Path, hints: Hints = NO_HINTS) -> Source:
+def open_file(path: Path, hints: Hints = NO_HINTS) -> Source:
     with reading(path, "TIFF"), tifffile.TiffFile(path) as file:
         pages = _pages(file)
         page = pages[0]
         if page.photometric == tifffile.PHOTOMETRIC.PALETTE:
-            return open_picture(path, hints)
+            return pictures.open_file(path, hints)
         planes, _, rows, columns, samples = page.shaped
         space = page.photometric.name
         if space == "YCBCR" and page.compression == tifffile.COMPRESSION.JPEG and samples == 3:
@@ -54,11 +55,11 @@ def open_tiff(path: Path, hints: Hints = NO_HINTS) -> Source:
         if count > 1 and planes * samples > 1:
             raise FastsrError(f"{path} holds {count} pictures in colour. Save each in a file of its own.")
         shape = (count * planes, rows, columns) if planar else (rows, columns, samples)
-        stored, axis = _stored(path, file, pages, shape), 0 if planar else 2
+        axis = 0 if planar else 2
         # tifffile makes pages of an array's first axis, whatever it is.
         if count > 1 and file.is_shaped:
             axis = band_axis(shape, hints.bands)
-        source = array_source(stored, "TIFF", None, axis)
+        source = array_source(_array(path, file, pages, shape), "TIFF", axis)
         tags = {
             code: page.tags.valueof(code) for code in (_ORIENTATION, _PROFILE, GDAL_METADATA, GDAL_NODATA)
         }
@@ -69,7 +70,7 @@ def open_tiff(path: Path, hints: Hints = NO_HINTS) -> Source:
 
     bands = source.shape[2]
     if bands <= 4:
-        encoding = open_picture(path).encoding if tags[_PROFILE] else likely_encoding(source.dtype)
+        encoding = pictures.open_file(path).encoding if tags[_PROFILE] else likely_encoding(source.dtype)
         source = replace(source, encoding=encoding)
     if sum(page.extrasamples[-1:]) > 0 and bands in (2, 4) and hints.bands != bands and _is_alpha(source):
         source = with_alpha(source, list(range(bands - 1)), bands - 1)
@@ -93,15 +94,15 @@ def _is_alpha(source: Source) -> bool:
     return bool(np.mean((last == 0) | (last == source.scale)) > 0.5)
 
 
-def _stored(path: Path, file: tifffile.TiffFile, pages: list[Any], shape: tuple[int, int, int]) -> Stored:
+def _array(path: Path, file: tifffile.TiffFile, pages: list[Any], shape: tuple[int, int, int]) -> FileArray:
     page = pages[0]
     series = file.series[0]
     if series.dataoffset is not None and series.size == math.prod(shape):
-        return binary(path, series.dataoffset, page.dtype.newbyteorder(file.byteorder), shape)
+        return flat_array(path, series.dataoffset, page.dtype.newbyteorder(file.byteorder), shape)
     piece = (page.tilelength, page.tilewidth) if page.is_tiled else (page.rowsperstrip, page.imagewidth)
     chunks = (1, *piece) if page.shaped[4] == 1 else (*piece, shape[2])
     check_fits(path, math.prod(chunks) * page.dtype.itemsize)
-    return Stored(path, shape, page.dtype, partial(_open, path, shape, chunks), chunks)
+    return FileArray(str(path), shape, page.dtype, partial(_open, path, shape, chunks), chunks)
 
 
 @contextmanager
@@ -110,8 +111,7 @@ def _open(path: Path, shape: tuple[int, ...], chunks: tuple[int, ...]) -> Iterat
     with tifffile.TiffFile(path) as file:
         pages = _pages(file)
 
-        def fetch(box: Box) -> np.ndarray:
-            index, part = within_chunk(box, chunks)
+        def decode_segment(index: tuple[int, ...]) -> np.ndarray:
             number, segment = divmod(int(np.ravel_multi_index(index, grid)), math.prod(grid) // len(pages))
             page = pages[number]
             with lock:
@@ -120,11 +120,11 @@ def _open(path: Path, shape: tuple[int, ...], chunks: tuple[int, ...]) -> Iterat
             if len(packed) < page.databytecounts[segment]:
                 raise EOFError("it ends early")
             if not packed:  # GDAL leaves out tiles that hold no data.
-                return np.full(chunks, page.nodata, page.dtype)[part]
+                return np.full(chunks, page.nodata, page.dtype)
             values = decode(packed, segment, jpegtables=page.jpegtables)[0]
-            return (values[..., 0] if page.shaped[4] == 1 else values[0])[part]
+            return values[..., 0] if page.shaped[4] == 1 else values[0]
 
-        yield fetch
+        yield partial(from_chunks, decode_segment, chunks, pages[0].dtype)
 
 
 def _described(source: Source, gdal: str, labels: list[str], no_data: str | None) -> Source:
@@ -162,7 +162,9 @@ def _gdal_metadata(header: Header) -> str:
 
     def add(name: str, text: object, **place: str) -> None:
         # GDAL escapes the text once more than XML does.
-        ElementTree.SubElement(root, "Item", name=name, **place).text = html.escape(str(text), quote=False)
+        ElementTree.SubElement(root, "Item", {"name": name, **place}).text = html.escape(
+            str(text), quote=False
+        )
 
     for key, text in facts_of(header).items():
         add(key, escaped(text))

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastsr.errors import FastsrError
 from fastsr.io.channels import in_order, real_names
-from fastsr.io.containers import ARAD
+from fastsr.io.data_sets import ARAD
 from fastsr.io.sample_names import rows_by_name
 from fastsr.io.source import Rows, Source, read_array
 from fastsr.io.stages import changed
