@@ -5,6 +5,7 @@ import numpy as np
 from fastsr.errors import FastsrError
 from fastsr.io.source import Source
 from fastsr.optics import cie, srgb
+from fastsr.optics.lights import load_light
 from fastsr.progress import log
 
 PREVIEW_SIDE = 2048
@@ -54,7 +55,7 @@ def preview(source: Source) -> np.ndarray:
     weights = np.zeros((len(nm), 3))
     if len(good) > 3 and nm[good[0]] <= 470 and nm[good[-1]] >= 630:
         curves = cie.observer("cie1931", nm[good]) @ srgb.XYZ_TO_SRGB.T * np.gradient(nm[good])[:, None]
-        lit = curves * cie.illuminant("D65", nm[good])[:, None]
+        lit = curves * load_light("D65", nm[good])[1][:, None]
         weights[good] = (curves if source.quantity == "radiance" else lit) / lit.sum(axis=0)
     else:
         picked = good[np.linspace(len(good) - 1, 0, 3).astype(int)]

@@ -86,7 +86,9 @@ camera = combine(
         "--camera", metavar="NAME|FILE", help="cie1964 (the default), cie1931, srgb, or a file of curves."
     ),
     click.option("--channels", metavar="LIST", help="Pick and order the file's curves: R,G1,B or 2,1,3."),
-    click.option("--illuminant", metavar="NAME|FILE", help="The light on reflectance data, such as D65."),
+    click.option(
+        "--illuminant", metavar="NAME|5000K|FILE", help="The light on reflectance data, such as D65."
+    ),
 )
 camera_wavelengths = click.option(
     "--camera-wavelengths", metavar="400:700:10", help="The points of the camera's curves, in a bare array."

@@ -1,7 +1,7 @@
 """A camera at a store's wavelengths: the matrix S in ``responses = spectra @ S``."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from fastsr.errors import FastsrError
 from fastsr.io.curves import Channels, Curves, pick_channels, read_camera
 from fastsr.optics import cie
+from fastsr.optics.lights import ANY, FLAT, NEGLIGIBLE, load_light
 from fastsr.optics.srgb import XYZ_TO_SRGB
 from fastsr.optics.wavelengths import (
     Wavelengths,
@@ -20,8 +21,6 @@ from fastsr.optics.wavelengths import (
 from fastsr.progress import log
 
 BUILT_IN = (*cie.OBSERVERS, "srgb")
-NEGLIGIBLE = 0.05
-"""A curve that ends below this share of its peak is taken to be zero from there on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +32,35 @@ class Camera:
     """How this camera's pictures are encoded: ``linear`` or ``srgb``."""
     channel_names: tuple[str, ...] = ()
     illuminant: str | None = None
+    """The light's name. None, ``E`` and ``any`` leave the curves as they are."""
+    unlit: np.ndarray | None = None
+    """The curves without the light, where that changed them."""
+
+    @property
+    def white(self) -> np.ndarray:
+        """(channels,): the responses to a perfect white."""
+        return self.curves.sum(axis=0)
+
+    @property
+    def sensitivities(self) -> np.ndarray:
+        """(bands, channels): the curves with no light in them."""
+        if self.unlit is not None:
+            return self.unlit
+        if self.illuminant not in (None, FLAT, ANY):
+            raise FastsrError(
+                f"This model's curves were saved with the light {self.illuminant} in them, so it cannot be "
+                "put under another. Train it again."
+            )
+        return self.curves
+
+    def under(self, name: str, power: np.ndarray) -> "Camera":
+        """This camera with a light of (bands,) power in place of its own, exposed so that white just fits."""
+        curves = self.sensitivities * power[:, None]
+        white = curves.sum(axis=0)
+        if white.max() <= 0:
+            raise FastsrError(f"The camera {self.name} sees nothing under the light {name}.")
+        unlit = None if name == FLAT else self.sensitivities
+        return replace(self, curves=curves / white.max(), illuminant=name, unlit=unlit)
 
 
 def load_camera(
@@ -82,23 +110,22 @@ def load_camera(
         illuminant = "D65"
     if srgb and illuminant is None and quantity is None:
         log.info("Taking the spectra for radiance. If they are reflectance, add --illuminant D65.")
-    light = None
-    if illuminant is not None:
-        curves = _lit(curves, illuminant, wavelengths)
-        light = cie.illuminant_name(illuminant)
 
-    sums = curves.sum(axis=0)
+    brightest = curves.sum(axis=0).max()
     blind = [channel for channel, curve in zip(own.names, curves.T, strict=True) if not curve.any()]
-    if blind or sums.max() <= 0:
+    if blind or brightest <= 0:
         raise FastsrError(
             f"The camera {name} sees nothing at {describe_wavelengths(wavelengths)} in channel "
             f"{', '.join(blind or own.names)}. Give other curves with --camera, or pick some with --channels."
         )
-    # A grid that is coarse or cuts off the observer's tails would leave D65 slightly off white.
-    white = srgb and light == "D65" and sums.min() > 0.8 * sums.max()
-    return Camera(
-        name, curves / (sums if white else sums.max()), "srgb" if srgb else "linear", own.names, light
-    )
+    loaded = Camera(name, curves / brightest, "srgb" if srgb else "linear", own.names)
+    if illuminant is None:
+        return loaded
+    lit = loaded.under(*load_light(illuminant, wavelengths, curves))
+    if srgb and lit.illuminant == "D65" and lit.white.min() > 0.8:
+        # A grid that is coarse or cuts off the observer's tails would leave D65 slightly off white.
+        return replace(lit, curves=lit.curves / lit.white)
+    return lit
 
 
 def _from_array(camera: np.ndarray, wavelengths: np.ndarray) -> Curves:
@@ -142,13 +169,3 @@ def _at_bands(curves: Curves, wavelengths: np.ndarray, name: str) -> np.ndarray:
     if shares:
         log.warning("%s Real pictures will hold light that training never saw.", problem)
     return resampling_matrix(grid, wavelengths).T @ curves.values
-
-
-def _lit(curves: np.ndarray, illuminant: str | os.PathLike[str], wavelengths: np.ndarray) -> np.ndarray:
-    grid = cie.illuminant_curve(illuminant).wavelengths
-    if np.abs(curves[~covered(grid, wavelengths)]).max(initial=0) > NEGLIGIBLE * np.abs(curves).max():
-        raise FastsrError(
-            f"The illuminant {illuminant} is known from {grid[0]:g} to {grid[-1]:g} nm, and the camera sees "
-            "beyond that. Give --illuminant a file that covers the camera's range."
-        )
-    return curves * cie.illuminant(illuminant, wavelengths)[:, None]

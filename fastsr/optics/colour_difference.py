@@ -8,6 +8,7 @@ import numpy as np
 from fastsr.errors import FastsrError
 from fastsr.kernels.ciede2000 import ciede2000
 from fastsr.optics import cie
+from fastsr.optics.lights import load_light
 from fastsr.optics.wavelengths import describe_wavelengths
 
 
@@ -27,7 +28,8 @@ class Light:
 
     @classmethod
     def of(cls, illuminant: str | os.PathLike[str], observer: str, wavelengths: np.ndarray) -> "Light":
-        power = cie.illuminant(illuminant, wavelengths) * np.gradient(wavelengths)
+        name, power = load_light(illuminant, wavelengths)
+        power = power * np.gradient(wavelengths)
         weights = cie.observer(observer, wavelengths).T * power
         white = weights.sum(axis=1, keepdims=True)
         if not (white > 0).all():
@@ -35,7 +37,7 @@ class Light:
                 f"The illuminant {illuminant} gives no white at {describe_wavelengths(wavelengths)}. "
                 "Give one that covers the visible range."
             )
-        return cls(cie.illuminant_name(illuminant), weights / white)
+        return cls(name, weights / white)
 
 
 def colour_difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:

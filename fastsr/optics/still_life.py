@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from fastsr.optics import cie
+from fastsr.optics.lights import load_light
 
 WAVELENGTHS = np.arange(400.0, 701, 10)
 SHAPE = (132, 198)
@@ -50,6 +50,6 @@ def render(paints: np.ndarray, seed: int) -> np.ndarray:
         facing = SUN @ [down[inside], along[inside], np.sqrt(1 - np.hypot(down, along)[inside] ** 2)]
         lit = facing.clip(0, 1)[:, None]
         cube[inside] = blend() * (0.2 + 0.8 * lit) + 0.15 * lit**60
-    light = cie.illuminant(DAYLIGHTS[seed % len(DAYLIGHTS)], WAVELENGTHS)
+    _, light = load_light(DAYLIGHTS[seed % len(DAYLIGHTS)], WAVELENGTHS)
     cube *= random.uniform(0.7, 0.9) * 65535 * light / light.max()
     return cube.clip(0, 65535).astype(np.uint16)

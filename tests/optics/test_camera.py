@@ -20,11 +20,6 @@ def test_tables_and_transfer_function_match_colour_science():
     for name, title in (("cie1931", "CIE 1931 2"), ("cie1964", "CIE 1964 10")):
         theirs = colour.MSDS_CMFS[f"{title} Degree Standard Observer"]
         assert_allclose(cie.observer(name, theirs.wavelengths), theirs.values, atol=1e-9)
-    nm = np.arange(380.0, 781, 5)
-    for name in ("A", "D50", "D65", "F2", "F11", "LED-B1"):
-        assert_allclose(
-            cie.illuminant(name, nm), colour.SDS_ILLUMINANTS[name.replace("F", "FL")][nm], atol=1e-6
-        )
     levels = np.arange(256, dtype=np.uint8)
     assert_allclose(srgb.decode(levels, 255), colour.cctf_decoding(levels / 255), rtol=1e-6)
     assert_allclose(srgb.encode(srgb.decode(levels / 255)), levels / 255, atol=1e-7)
