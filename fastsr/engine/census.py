@@ -44,6 +44,8 @@ class Seen(NamedTuple):
 
 
 class Census(Work):
+    patient = True
+
     def on_chunk(self, batch: Batch) -> Seen:
         return Seen(len(batch.pixels.responses), extremes(read_only(batch.pixels.responses)))
 

@@ -14,7 +14,7 @@ from numba.core import event
 
 from fastsr.engine.graphs import Graph, graph_of_calls, graph_of_passes
 from fastsr.engine.jobs import Call, Job, Remote, Request, Result
-from fastsr.engine.passes import Pass
+from fastsr.engine.passes import Pass, due
 from fastsr.errors import FastsrError
 from fastsr.progress import log, progress
 from fastsr.threads import blas_libraries, count_workers, stopping, thread_pool
@@ -97,7 +97,7 @@ class Executor:
             if calls := [request for request in waiting if isinstance(request, Call)]:
                 self._serve(calls, graph_of_calls(calls), "tasks")
             else:
-                passes = [request for request in waiting if isinstance(request, Pass)]
+                passes = due([request for request in waiting if isinstance(request, Pass)])
                 self._serve(passes, graph_of_passes(passes), "passes in one read")
         return job.result
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from fastsr.engine.jobs import Request
 from fastsr.engine.reading import Batch, Part, Reading
@@ -23,6 +23,9 @@ FAN_IN = 4
 
 class Work:
     """What a pass does. It travels to the workers, so it must pickle."""
+
+    patient: ClassVar[bool] = False
+    """Whether its pass can wait for another that prepares the same pixels, or until no other is left."""
 
     def on_chunk(self, batch: Batch) -> Any:
         """The result for one chunk. It must not keep the batch's spectra, which the next read overwrites."""
@@ -46,6 +49,12 @@ class Pass(Request):
     parts: Sequence[Part]
     reading: Reading
     work: Work
+
+
+def due(passes: Sequence[Pass]) -> Sequence[Pass]:
+    """Those of the waiting passes that the next read serves."""
+    urgent = {(tuple(one.parts), one.reading) for one in passes if not one.work.patient}
+    return [one for one in passes if (tuple(one.parts), one.reading) in urgent] or passes
 
 
 class Visit(NamedTuple):

@@ -52,6 +52,8 @@ class Reading:
     """Pixels per scene that take the place of all of them."""
     thinned: int | None = None
     """Pixels per scene, out of those, weighted to stand for the rest."""
+    share: float = 1.0
+    """Without ``thinned``, the share of the pixels to keep, weighted likewise."""
     chunk_limit: int | None = None
     """Chunks per scene, evenly spread, weighted likewise."""
     seed: int = 0
@@ -128,7 +130,8 @@ class Batch:
         if part.folds > 1:
             rows = np.arange(len(spectra)) if rows is None else rows
             rows = rows[part.holds(start + rows)]
-        if reading.thinned and (share := reading.thinned * weight * part.folds / sampled) < 1:
+        share = reading.thinned * weight * part.folds / sampled if reading.thinned else reading.share
+        if share < 1:
             count = len(spectra) if rows is None else len(rows)
             kept = np.sort(self.random("thin").choice(count, int(np.ceil(count * share)), replace=False))
             rows, weight = kept if rows is None else rows[kept], weight * count / max(len(kept), 1)

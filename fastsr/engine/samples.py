@@ -12,8 +12,10 @@ from fastsr.kernels.leverage import root_leverage
 from fastsr.kernels.losses import Pixels
 from fastsr.kernels.tiles import TILE, aligned, padded
 
-SURPRISE = 16
+MOST_SHARES = 16
 """No chunk gives more than this many times its share of a sample, however unlike the pilot it is."""
+CANDIDATES = 16
+"""A sample in memory is drawn from this many times its size, which spares a large store's other pixels."""
 
 
 def take(pixels: Pixels, rows: np.ndarray) -> Pixels:
@@ -93,12 +95,14 @@ class Draw(Collect):
         chance += self.base
         chance *= pixels.weight
         chance /= self.threshold
-        most = SURPRISE * (self.share * pixels.weight.sum() + 16)
+        most = MOST_SHARES * (self.share * pixels.weight.sum() + 16)
         if chance.sum() > most and np.minimum(chance, 1).sum() > most:
             chance /= sure_score(chance, np.ones(len(chance)), most)
-        rows = np.flatnonzero(random.random(len(chance)) < chance)
+        # Evenly spaced along the running sum of the chances, which spreads the sample over the scene.
+        running = np.cumsum(np.minimum(chance, 1, out=chance))
+        rows = np.searchsorted(running, np.arange(random.random(), running.max(initial=0)))
         sample = take(pixels, rows)
-        return sample._replace(weight=sample.weight / np.minimum(chance[rows], 1))
+        return sample._replace(weight=sample.weight / chance[rows])
 
 
 def sure_score(scores: np.ndarray, counts: np.ndarray, size: float) -> float:

@@ -8,7 +8,7 @@ from typing import Any
 from fastsr.engine.jobs import Call, Remote, Shared, Together
 from fastsr.engine.passes import Pass, Work
 from fastsr.engine.reading import Reading
-from fastsr.engine.samples import Collect
+from fastsr.engine.samples import CANDIDATES, Collect, Draw
 from fastsr.errors import FastsrError
 from fastsr.kernels.losses import Pixels
 from fastsr.models.features import FeatureMap
@@ -69,10 +69,15 @@ async def _pilot(data: Scenes) -> Remote[Pixels]:
     return pilot
 
 
-async def _draw(data: Scenes, features: FeatureMap, training: tuple[Data, ...], size: int) -> Remote[Pixels]:
+async def _plan(data: Scenes, features: FeatureMap, training: tuple[Data, ...], size: int) -> Draw:
     *pilots, own = await Together(one.pilot() for one in (*training, data))
-    draw = await Call(draw_for, features, pilots, own, size)
-    return await Pass(data.parts, data.reading, draw, title="Sampling by leverage", keep=True)
+    return await Call(draw_for, features, pilots, own, size)
+
+
+async def _draw(data: Scenes, features: FeatureMap, training: tuple[Data, ...], size: int) -> Remote[Pixels]:
+    draw = await _plan(data, features, training, size)
+    reading = replace(data.reading, share=min(CANDIDATES * draw.share, 1))
+    return await Pass(data.parts, reading, draw, title="Sampling by leverage", keep=True)
 
 
 def require_pixels(samples: list[Pixels]) -> None:
