@@ -1,5 +1,6 @@
 """``fastsr crossval``: Lin and Finlayson's experiment, on any store."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -30,6 +31,7 @@ from fastsr.evaluation.crossval.experiment import Experiment
 from fastsr.evaluation.crossval.groups import deal, read_groups
 from fastsr.evaluation.crossval.records import Records
 from fastsr.evaluation.crossval.waves import WaveTrainer
+from fastsr.evaluation.outsiders import Regressor
 from fastsr.evaluation.report.calls import words_of_call
 from fastsr.evaluation.report.score_files import data_files
 from fastsr.evaluation.results import Evaluation
@@ -62,6 +64,18 @@ def _choose_example(store: Store, parts: Parts, example: str | None) -> str | No
     return matches[0].scene.name
 
 
+def _check_others(others: Mapping[str, Regressor], taken: Sequence[str]) -> None:
+    if not isinstance(others, Mapping):
+        raise FastsrError('others= takes a dictionary, such as {"ridge": Ridge()}.')
+    for name, regressor in others.items():
+        if not name or not isinstance(name, str) or name in taken:
+            raise FastsrError(f"others= cannot have the name {name!r}. Give each a name of its own, as text.")
+        if isinstance(regressor, type) or not all(hasattr(regressor, one) for one in ("fit", "predict")):
+            raise FastsrError(
+                f"others[{name!r}] must be an object with fit() and predict(), such as Ridge()."
+            )
+
+
 def _identity(trainer: WaveTrainer, shared: Settings, paper: bool, groups: list[Parts]) -> object:
     """What all the cells depend on. A scene with no fingerprint cannot be shown to be unchanged."""
     store = trainer.store
@@ -76,6 +90,7 @@ def crossval(
     *,
     models: Names = None,
     methods: Names = None,
+    others: Mapping[str, Regressor] | None = None,
     groups: Paths = None,
     by_prefix: bool = False,
     scenes: Globs = None,
@@ -129,6 +144,10 @@ def crossval(
         Such as ``"lr,pr:order=3:intercept=true"``. By default, all that suit the channels.
     methods : str or list of str, default "ls,ls-pc,rels,relad"
         Each runs on the models that it serves.
+    others : dict, optional
+        Your own methods, by name: any objects with ``fit(responses, spectra)`` and ``predict(responses)``,
+        for arrays of (pixels, channels) and (pixels, bands) in which 1 is full scale. A copy is fitted to
+        each trial's training scenes: to ``sample`` pixels of each, or else to at most 262,144 in all.
     groups : list of four paths, optional
         Files that name the scenes of groups A to D, one on each line. By default the scenes are dealt.
     by_prefix : bool, default False
@@ -236,7 +255,10 @@ def crossval(
     parts = tuple(sorted(part for group in dealt for part in group))
     check_crop(crop, parts)
     example = _choose_example(store, parts, example)
-    cubes = find_predictions(predictions, store, parts, scale, variable, [row.name for row in rows])
+    names = [row.name for row in rows]
+    others = others or {}
+    _check_others(others, names)
+    cubes = find_predictions(predictions, store, parts, scale, variable, [*names, *others])
     scorer = Scorer(
         store,
         floor=rows[0].settings.floor,
@@ -248,11 +270,12 @@ def crossval(
     settings = settings_of(arguments) | {
         "models": list(dict.fromkeys(row.model for row in rows)),
         "methods": list(dict.fromkeys(row.settings.method for row in rows)),
+        "others": {name: repr(regressor) for name, regressor in others.items()},
         "camera": trainer.camera and trainer.camera.name,
     }
     with claim(output_folder(output)) as outputs, open_executor(workers, scheduler) as executor:
         records = Records(outputs, _identity(trainer, shared, paper, dealt), force)
-        experiment = Experiment(rows, dealt, cubes, trainer, scorer, records)
+        experiment = Experiment(rows, others, cubes, dealt, trainer, scorer, records)
         evaluation = experiment.run(executor, settings, example)
         call = words_of_call(crossval, arguments | {"force": False}, repeated=REPEATED_OPTIONS)
         records.finish(data_files(evaluation) | draw_report(evaluation, call))

@@ -13,6 +13,7 @@ from fastsr.engine.reading import Part, Reading
 from fastsr.evaluation.metrics import METRICS
 from fastsr.evaluation.metrics.metric import Metric
 from fastsr.evaluation.metrics.picture import Picturing
+from fastsr.evaluation.outsiders import Outsider
 from fastsr.evaluation.pixel_errors import Rules
 from fastsr.evaluation.predictions import Predictions, score_file
 from fastsr.evaluation.results import EXPOSURES, SAMPLE, Result, SceneScore
@@ -24,7 +25,7 @@ from fastsr.optics.colour_difference import Light
 from fastsr.optics.sensor import Sensor
 from fastsr.store.scene import Scene, Store
 
-Subject = Model | Predictions
+Subject = Model | Outsider | Predictions
 """What is scored."""
 
 
@@ -61,8 +62,9 @@ class Scorer:
         pixels = self.floor, self.crop, self.exposure, self.other_exposures
         return digest((list(METRICS), pixels, illuminants, sensor))
 
-    def conditions(self, model: Model) -> Conditions:
+    def conditions(self, subject: Model | Outsider) -> Conditions:
         """A model meets the noise, clipping and rounding that it was trained for, at one exposure."""
+        model = subject.peer if isinstance(subject, Outsider) else subject
         if model.camera is None:
             return Conditions()
         camera = self._cameras.setdefault(model.camera.curves.tobytes(), model.camera)
@@ -145,13 +147,10 @@ class Scorer:
             for subject in subjects
         ]
 
-    async def scores(self, subjects: Sequence[Subject], parts: Sequence[Part]) -> list[list[SceneScore]]:
-        """Each subject's score on each scene."""
-        by_scene = await Together(self._scene(subjects, part) for part in parts)
-        return [list(scores) for scores in zip(*by_scene, strict=True)]
-
     async def results(self, subjects: Mapping[str, Subject], parts: Sequence[Part]) -> list[Result]:
-        scores = await self.scores(list(subjects.values()), parts)
+        """With one read of each scene."""
+        by_scene = await Together(self._scene(list(subjects.values()), part) for part in parts if subjects)
+        scores = map(list, zip(*by_scene, strict=True))
         return [
             Result.of(name, subject, scenes, self.conditions_in_words(subject))
             if isinstance(subject, Model)

@@ -10,6 +10,7 @@ import numpy as np
 from fastsr.engine.passes import Work
 from fastsr.engine.reading import Batch
 from fastsr.evaluation.metrics.metric import Metric
+from fastsr.evaluation.outsiders import Outsider
 from fastsr.evaluation.pixel_errors import Errors, Rules, Truth
 from fastsr.io.scratch import scratch
 from fastsr.models.model import Model
@@ -48,13 +49,16 @@ class Scoring(Work):
     rules: Rules
     metrics: Mapping[str, Metric]
     conditions: Conditions = Conditions()
-    models: Sequence[Model] = ()
+    models: Sequence[Model | Outsider] = ()
 
-    def _errors(self, model: Model, responses: np.ndarray, truth: Truth) -> Errors:
+    def _errors(self, model: Model | Outsider, responses: np.ndarray, truth: Truth) -> Errors:
         """The one place where a model's estimates are made."""
         start = thread_time()
         estimates = scratch("estimates", truth.spectra.shape, np.float32)
-        model.apply(responses[truth.rows], estimates, scale=1.0, encoding="linear", workers=1)
+        if isinstance(model, Outsider):
+            model.predict(responses[truth.rows], estimates)
+        else:
+            model.apply(responses[truth.rows], estimates, scale=1.0, encoding="linear", workers=1)
         return truth.errors_of(estimates, thread_time() - start)
 
     def tally(self, errors: Errors) -> ByMetric:

@@ -4,10 +4,12 @@ import json
 import shutil
 from collections import Counter
 from dataclasses import replace
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import numpy as np
 import pytest
+from naive_scores import assert_scores
 from scipy.stats import ttest_rel
 from small_stores import save, scene
 
@@ -15,6 +17,7 @@ import fastsr
 from fastsr import FastsrError
 from fastsr.evaluation.crossval.records import Records
 from fastsr.evaluation.report.score_report import headline
+from fastsr.evaluation.report.score_tables import further_tables, main_tables
 from fastsr.store.stored import StoredScene
 from fastsr.training.settings import MODELS
 from fastsr.training.trainer import Trainer
@@ -325,6 +328,49 @@ def test_predictions_are_a_row(run, tmp_path, store):
     options = ("--models", "lr", "--methods", "ls", "--predictions", tmp_path / "net")
     lines = run("crossval", "--store", store, "-o", tmp_path / "out", *options).stdout.splitlines()
     assert [line.split() for line in lines].count(["net", "0.2500"]) == 2
+
+
+def test_anyones_regressor_is_a_row_and_never_sees_a_test_scene(tmp_path, store):
+    from sklearn.ensemble import GradientBoostingRegressor
+    from sklearn.linear_model import Ridge
+
+    seen = []
+
+    class Watched(Ridge):
+        def fit(self, responses, spectra):
+            seen.append({row.tobytes() for row in np.rint(spectra * 65535).astype(np.uint16)})
+            return super().fit(responses, spectra)
+
+    others = {"ridge": Watched(alpha=1e-3), "trees": GradientBoostingRegressor(n_estimators=1, max_depth=1)}
+    found = fastsr.crossval(store, tmp_path, models="lr", methods="ls", others=others)
+    camera = fastsr.load(tmp_path / "models/lr-ls-trial1.npz")
+    for trial, pixels in enumerate(seen, 1):
+        first, second, _, test = (found.groups[group] for group in ROLES[trial])
+        training = np.concatenate([CUBES[name].reshape(-1, 16) for name in first + second])
+        assert pixels == {row.tobytes() for row in training}
+        ridge = Ridge(alpha=1e-3).fit(camera.respond(training), training / 65535)
+        truth = CUBES[test[0]].reshape(-1, 16)
+        score = found["ridge"].on(test[0])
+        assert_scores(score, truth / 65535, ridge.predict(camera.respond(truth)), score.floor)
+    assert len(seen) == 4
+    assert not hasattr(others["ridge"], "coef_")
+    assert sorted(fingerprints(tmp_path)) == [f"lr-ls-trial{number}" for number in ROLES]
+    assert {found.best.name, *(test.rival for test in found.rivals)} == {"lr-ls", "ridge", "trees"}
+    tables = main_tables(found) | further_tables(found)
+    assert [name for name, table in tables.items() if "trees" not in [row[0] for row in table.rows]] == []
+    assert found["trees"].training_seconds > 0
+
+
+def test_unfit_regressors_are_named(tmp_path, store):
+    narrow = SimpleNamespace(fit=lambda *_: None, predict=lambda responses: responses)
+    for others, message in [
+        ([narrow], "takes a dictionary"),
+        ({"lr-ls": narrow}, "cannot have the name 'lr-ls'"),
+        ({"mine": len}, "must be an object with fit"),
+        ({"mine": narrow}, r"mine predicted the shape \(480, 3\) for 480 pixels of 16 bands"),
+    ]:
+        with pytest.raises(FastsrError, match=message):
+            fastsr.crossval(store, tmp_path, models="lr", methods="ls", others=others)
 
 
 def test_a_model_that_does_not_suit_the_channels_is_left_out(tmp_path, store):

@@ -18,7 +18,8 @@ RECIPE: dict[str, Any] = {"floor": 0.0, "guard": False, "validation_sample": 200
 RELAD_RECIPE: dict[str, Any] = {"solver": "irls", "sample": 30_000}
 MODEL_OPTIONS = {option for kind in MODELS.values() for option in kind.options}
 METHOD_OPTIONS = {"solver", "gamma", "components"}
-NEVER_A_MODELS_OWN = ("model", "method", "floor", "seed")
+NEVER_A_MODELS_OWN = ("model", "method", "floor", "seed", "consistent", "noise", "bits", "stops")
+"""All rows meet the same responses, and are scored on the same values."""
 
 
 class Row(NamedTuple):

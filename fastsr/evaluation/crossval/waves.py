@@ -4,18 +4,25 @@ import ctypes
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from fastsr.engine.executor import Executor
 from fastsr.engine.jobs import Job, Together
+from fastsr.engine.passes import Pass
+from fastsr.engine.samples import Collect
 from fastsr.evaluation.crossval.cells import Cell
 from fastsr.evaluation.crossval.records import Records, Trained
 from fastsr.models.model import Model
 from fastsr.progress import log
 from fastsr.training.record import remark
 from fastsr.training.settings import Settings
-from fastsr.training.split import Split
+from fastsr.training.split import Parts, Split
 from fastsr.training.trainer import Trainer
+
+MOST_PIXELS = 2**18
+"""That an outside regressor is given, unless ``sample`` says otherwise. It holds them all in memory."""
 
 
 def _wave_of(cell: Cell) -> Hashable:
@@ -59,6 +66,16 @@ class WaveTrainer(Trainer):
         records.keep_model(cell, trained)
         self.finished[cell.row.settings, cell.split] = trained
         remark(trained.model)
+
+    async def pixels(self, settings: Settings, parts: Parts) -> tuple[np.ndarray, np.ndarray]:
+        """Scaled responses and spectra in float64, as a model with these settings is trained on them."""
+        (scenes,), _ = await self._data(self._reading(settings), None, Split((parts,), ()))
+        reading = scenes.reading
+        if not settings.sample and scenes.size > MOST_PIXELS:
+            reading = replace(reading, thinned=MOST_PIXELS // len(parts) or 1)
+        pixels = await Pass(scenes.parts, reading, Collect(), title="Sampling")
+        response_unit, spectral_unit = reading.units
+        return pixels.responses * response_unit, pixels.spectra.astype(float) * (pixels.gain * spectral_unit)
 
     def train_cells(self, executor: Executor, cells: Sequence[Cell], records: Records) -> dict[Cell, Trained]:
         """The anchored models come last, so that A++ finds its guide trained."""

@@ -113,6 +113,7 @@ def _set_up(evaluation: Evaluation) -> list[Table]:
         settings = evaluation[name].settings
         options = [f"{k}={v}" for k, v in settings.items() if v is not None and k not in ("model", "method")]
         rows.append((evaluation[name].label, f"{model} by {method}, with {', '.join(options)}"))
+    rows += evaluation.settings.get("others", {}).items()
     tables = [Table("Each model's settings", ("model", "settings"), rows)] if rows else []
     if evaluation.groups:
         groups = [(letter, ", ".join(group)) for letter, group in zip("ABCD", evaluation.groups, strict=True)]
