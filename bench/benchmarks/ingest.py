@@ -1,4 +1,4 @@
-"""`fastsr ingest` against writing the same chunks through zarr on all cores, and its memory on a huge cube."""
+"""`fastsr ingest` against writing the same chunks through zarr, and its memory on a huge cube."""
 
 import itertools
 from concurrent.futures import ThreadPoolExecutor

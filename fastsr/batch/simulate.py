@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import cast
 
 import numpy as np
 
@@ -23,7 +22,6 @@ from fastsr.optics.camera import Camera
 from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
 from fastsr.store.scene import Chunk, Scene, Store
 from fastsr.store.source_scene import SourceScene
-from fastsr.store.stored import StoredScene
 from fastsr.threads import checkpoint
 from fastsr.version import VERSION
 
@@ -57,16 +55,15 @@ class Exposure:
         return responses
 
     @contextmanager
-    def _read(self, scene: SourceScene | StoredScene) -> Iterator[Read]:
+    def _read(self, scene: Scene) -> Iterator[Read]:
         grid = scene.grid
 
         def respond(top: int, bottom: int) -> Rows:
-            indices = range(top // grid.height * grid.across, -(-bottom // grid.height) * grid.across)
-            parts = [self._respond(read_chunk(index), scene.scale) for index in indices]
+            parts = [self._respond(read_chunk(index), scene.scale) for index in grid.covering(top, bottom)]
             rows = np.concatenate(parts, dtype=np.float32).reshape(-1, grid.columns, parts[0].shape[1])
             return Rows(rows[top % grid.height :][: bottom - top])
 
-        with scene.open() if isinstance(scene, SourceScene) else nullcontext(scene.read) as read_chunk:
+        with scene.open() as read_chunk:
             yield in_slabs(respond, grid.rows, grid.height, grid.columns * len(self.wavelengths))
 
     def _responses(self, scene: Scene, label: str) -> Source:
@@ -77,7 +74,7 @@ class Exposure:
             shape=(*scene.shape, self.camera.curves.shape[1]),
             dtype=np.dtype("float32"),
             is_table=scene.is_table,
-            reader=partial(self._read, cast(SourceScene | StoredScene, scene)),
+            reader=partial(self._read, scene),
         )
 
     def _open_file(self, one: BatchInput) -> Source:

@@ -24,7 +24,8 @@ class Commands(click.Group):
                     encoding="utf-8" if sys.platform == "win32" else None, errors="backslashreplace"
                 )
         # click would take a pattern of scenes for one of files. Commands expand their own.
-        return super().main(*arguments, **keywords | {"windows_expand_args": False})
+        keywords["windows_expand_args"] = False
+        return super().main(*arguments, **keywords)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)

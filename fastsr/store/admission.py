@@ -8,8 +8,7 @@ import numpy as np
 from fastsr.errors import FastsrError
 from fastsr.io.channels import places_of
 from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
-from fastsr.store.folder import Folder
-from fastsr.store.metadata import DOCUMENT
+from fastsr.store.folder import DOCUMENT, Folder, LocalFolder
 from fastsr.store.root import Shared
 
 
@@ -32,7 +31,7 @@ def check_names(folder: Folder, names: Collection[str], scenes: Collection[str])
                 f"The store {folder} has a scene {other}, and some disks take {name} for the same name. "
                 f"Rename the source: to {other} if it should replace that scene."
             )
-        if folder.is_local:  # In a bucket, it is what an interrupted move left of this scene.
+        if isinstance(folder, LocalFolder):  # In a bucket, it is what an interrupted move left of this scene.
             raise FastsrError(
                 f"{folder}/{other} is not a scene, and fastsr will not replace it. Move it away."
             )

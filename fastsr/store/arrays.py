@@ -16,17 +16,13 @@ from fastsr.store.scene import Chunk, Scene, Store
 class ArrayScene(Scene):
     """The arrays are (..., columns, depth): all the leading dimensions count as rows."""
 
-    grid: Grid
     spectra: np.ndarray
     responses: np.ndarray | None
 
-    @property
-    def chunks(self) -> int:
-        return self.grid.chunks
-
     def read(self, index: int) -> Chunk:
         rows, columns = self.grid.window(index)
-        arrays, mask = [], None
+        arrays = []
+        mask = None
         for array in (self.spectra, self.responses):
             if array is None:
                 continue
@@ -90,11 +86,11 @@ def store_of_arrays(
 
     is_table = cube.ndim == 2
     if is_table:
-        cube, measured = cube[:, None], None if measured is None else measured[:, None]
+        cube = cube[:, None]
+        measured = None if measured is None else measured[:, None]
     shape = (math.prod(cube.shape[:-2]), cube.shape[-2])
     scene = ArrayScene(
         name="arrays",
-        shape=shape,
         is_table=is_table,
         scale=scale_of(cube, "spectra"),
         response_scale=1.0 if measured is None else scale_of(measured, "responses"),

@@ -1,6 +1,6 @@
 """The bytes of a chunk: zarr's ``bytes``, ``blosc`` and ``crc32c`` codecs, without zarr's event loop."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import google_crc32c
 import imagecodecs
@@ -18,7 +18,7 @@ RESIDUE = 0x48674BC7
 class Packing(NamedTuple):
     """How Blosc compresses, with lz4."""
 
-    shuffle: str
+    shuffle: Literal["shuffle", "bitshuffle"]
     level: int
 
 
@@ -26,20 +26,6 @@ BY_BYTES = Packing("shuffle", 5)
 """The fastest to decode, where each value has a byte that hardly changes."""
 BY_BITS = Packing("bitshuffle", 1)
 """For values that fill 16 bits: smaller, and encoded in half the time."""
-
-
-def codecs(dtype: np.dtype, packing: Packing | None) -> list[dict]:
-    """How zarr metadata describes ``encode``."""
-    chain: list[dict] = [{"name": "bytes", "configuration": {"endian": "little"}}]
-    if packing:
-        settings = {
-            "typesize": dtype.itemsize,
-            "cname": "lz4",
-            "clevel": packing.level,
-            "shuffle": packing.shuffle,
-        }
-        chain.append({"name": "blosc", "configuration": settings | {"blocksize": 0}})
-    return [*chain, {"name": "crc32c"}]
 
 
 def encode(values: np.ndarray, packing: Packing | None = None) -> tuple[memoryview, bytes]:

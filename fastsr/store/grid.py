@@ -40,10 +40,13 @@ class Grid(NamedTuple):
     def window(self, index: int) -> tuple[slice, slice]:
         """The rows and columns of a chunk."""
         down, along = divmod(index, self.across)
-        top, left = down * self.height, along * self.width
-        return slice(top, min(top + self.height, self.rows)), slice(
-            left, min(left + self.width, self.columns)
-        )
+        rows = slice(down * self.height, min((down + 1) * self.height, self.rows))
+        columns = slice(along * self.width, min((along + 1) * self.width, self.columns))
+        return rows, columns
+
+    def covering(self, start: int, stop: int) -> range:
+        """The chunks that hold these rows."""
+        return range(start // self.height * self.across, -(-stop // self.height) * self.across)
 
     def span(self, index: int) -> tuple[int, int]:
         """A chunk's first pixel, and how many it has."""

@@ -1,17 +1,14 @@
-"""The zarr v3 documents that we write, shaped so that xarray opens them."""
+"""The zarr v3 documents of a store, shaped so that xarray opens it."""
 
 import json
-from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from fastsr.store.codec import Packing, codecs
-from fastsr.store.grid import Grid
+from fastsr.store.codec import Packing
 
 Document = dict[str, Any]
-
-DOCUMENT = "zarr.json"
 
 
 def dump(document: Document) -> bytes:
@@ -19,55 +16,34 @@ def dump(document: Document) -> bytes:
 
 
 def group(attributes: Document, members: dict[str, Document] | None = None) -> Document:
-    """A group, with the documents of all its ``members`` consolidated into its own where they are given."""
+    """A group, with the documents of any ``members`` in it.
+
+    zarr can consolidate only what is in place, and a new root must list scenes that are still aside.
+    """
     document = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
     if members is not None:
         document["consolidated_metadata"] = {"kind": "inline", "must_understand": False, "metadata": members}
     return document
 
 
-def array(
-    dimensions: Sequence[str],
-    shape: Sequence[int],
-    chunk: Sequence[int],
-    dtype: str,
-    attributes: Document,
-    packing: Packing | None,
-) -> Document:
-    return {
-        "zarr_format": 3,
-        "node_type": "array",
-        "shape": list(shape),
-        "data_type": dtype,
-        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": list(chunk)}},
+@lru_cache(4096)  # zarr takes a millisecond, which is as long as all the rest of a small scene.
+def array(axes: tuple[tuple[str, int, int], ...], dtype: str, packing: Packing | None) -> Document:
+    """An array as ``codec`` encodes it. Each axis has a name, a length, and its length in a chunk."""
+    import zarr
+    from zarr.codecs import BloscCodec, Crc32cCodec
+
+    names, shape, chunk = zip(*axes, strict=True)
+    blosc = [BloscCodec(cname="lz4", clevel=packing.level, shuffle=packing.shuffle)] if packing else []
+    files: dict[str, Any] = {}
+    zarr.create_array(
+        files,
+        shape=shape,
+        dtype=dtype,
+        chunks=chunk,
+        compressors=[*blosc, Crc32cCodec()],
+        fill_value=np.nan if np.dtype(dtype).kind == "f" else 0,
+        dimension_names=names,
         # With this separator an array is one folder, not a folder for every chunk.
-        "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
-        "fill_value": {"b": False, "f": "NaN"}.get(np.dtype(dtype).kind, 0),
-        "codecs": codecs(np.dtype(dtype), packing),
-        "dimension_names": list(dimensions),
-        "attributes": attributes,
-    }
-
-
-def wavelength_array(bands: int) -> Document:
-    return array(["wavelength"], [bands], [bands], "float64", {"units": "nm"}, None)
-
-
-def pixel_array(
-    grid: Grid,
-    is_table: bool,
-    depth: dict[str, int],
-    dtype: str,
-    attributes: Document,
-    packing: Packing | None,
-) -> Document:
-    """An array over a scene's pixels. ``depth`` names and sizes its last dimension, if it has one."""
-    sizes = {"sample": grid.rows} if is_table else {"y": grid.rows, "x": grid.columns}
-    chunk = [grid.height] if is_table else [grid.height, grid.width]
-    sizes |= depth
-    return array(list(sizes), list(sizes.values()), [*chunk, *depth.values()], dtype, attributes, packing)
-
-
-def chunk_key(grid: Grid, index: int, is_table: bool, has_depth: bool) -> str:
-    down, along = divmod(index, grid.across)
-    return f"c.{down}" + ("" if is_table else f".{along}") + (".0" if has_depth else "")
+        chunk_key_encoding={"name": "default", "separator": "."},
+    )
+    return json.loads(files["zarr.json"].to_bytes())

@@ -5,8 +5,7 @@ import os
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.store.folder import Folder
-from fastsr.store.metadata import DOCUMENT
+from fastsr.store.folder import DOCUMENT, Folder
 from fastsr.store.root import read_root
 from fastsr.store.scene import Store
 

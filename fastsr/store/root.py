@@ -14,8 +14,8 @@ import numpy as np
 from fastsr.errors import FastsrError
 from fastsr.io.stamps import digest
 from fastsr.store import metadata
-from fastsr.store.folder import Folder
-from fastsr.store.metadata import DOCUMENT, Document
+from fastsr.store.folder import DOCUMENT, Folder
+from fastsr.store.metadata import Document
 from fastsr.store.stored import StoredScene
 from fastsr.version import VERSION
 
@@ -88,7 +88,8 @@ def read_root(folder: Folder) -> Root | None:
     with parsing(folder, DOCUMENT):
         document = json.loads(content)
         # No one flipped bit can make our store pass for a user's own zarr.
-        if b'"fastsr_store"' not in content and b'"response_encoding"' not in content:
+        own = repr(document | {"consolidated_metadata": None})
+        if "'fastsr_store'" not in own and "'response_encoding'" not in own:
             return None
         header = document["attributes"]["fastsr_store"]
         if header["format"] > FORMAT:

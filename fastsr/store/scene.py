@@ -1,10 +1,14 @@
 """What a pass needs to know of a scene, wherever its pixels are."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+
+from fastsr.store.grid import Grid
 
 
 class Chunk(NamedTuple):
@@ -38,8 +42,7 @@ class Scene(ABC):
     """A cube or a table. It pickles small where it lives in a store, so that workers read for themselves."""
 
     name: str
-    shape: tuple[int, int]
-    """Rows and columns. A table has one column of pixels."""
+    grid: Grid
     is_table: bool = False
     scale: float = 1.0
     """The stored value of a spectrum that means 1.0."""
@@ -52,17 +55,26 @@ class Scene(ABC):
     """Changes when the pixels do."""
 
     @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns. A table has one column of pixels."""
+        return self.grid.rows, self.grid.columns
+
+    @property
     def pixels(self) -> int:
         return self.shape[0] * self.shape[1]
 
     @property
-    @abstractmethod
     def chunks(self) -> int:
         """How many chunks there are. Each holds whole rows, or part of one where a row is too long."""
+        return self.grid.chunks
 
     @abstractmethod
     def read(self, index: int) -> Chunk:
         """Read one chunk. Damage raises FastsrError."""
+
+    def open(self) -> AbstractContextManager[Callable[[int], Chunk]]:
+        """Yield a ``read`` for many chunks, which keeps any files open. Threads may share it."""
+        return nullcontext(self.read)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -10,10 +10,9 @@ import numpy as np
 from fastsr.errors import FastsrError
 from fastsr.io.stamps import digest
 from fastsr.store import codec, metadata
-from fastsr.store.folder import Folder
+from fastsr.store.folder import DOCUMENT, Folder
 from fastsr.store.grid import chunk_dtype
 from fastsr.store.levels import Histogram, histogram, levels, merge
-from fastsr.store.metadata import DOCUMENT
 from fastsr.store.scene import Chunk
 from fastsr.store.source_scene import SourceScene
 from fastsr.store.stored import STAGING, Layer, StoredScene
@@ -72,7 +71,6 @@ class SceneWriter:
         }
         return StoredScene(
             name=scene.name,
-            shape=scene.shape,
             is_table=scene.is_table,
             scale=scene.scale,
             response_scale=scene.response_scale,

@@ -29,27 +29,20 @@ def _pixels(values: np.ndarray, dtype: np.dtype, layer: str) -> np.ndarray:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class SourceScene(Scene):
-    grid: Grid
     sources: dict[str, Source]
     """Of the ``spectra``, and of the ``responses`` where they were measured."""
 
     @classmethod
     def of(cls, spectra: Source, responses: Source | None = None) -> "SourceScene":
-        rows, columns, bands = spectra.shape
         return cls(
             name=spectra.name,
-            shape=(rows, columns),
             is_table=spectra.is_table,
             scale=float(spectra.scale or 1),
             response_scale=float((responses and responses.scale) or 1),
             float_responses=responses is not None and responses.dtype.kind == "f",
-            grid=Grid.of((rows, columns), bands),
+            grid=Grid.of(spectra.shape[:2], spectra.shape[2]),
             sources={"spectra": spectra} | ({"responses": responses} if responses else {}),
         )
-
-    @property
-    def chunks(self) -> int:
-        return self.grid.chunks
 
     @property
     def has_mask(self) -> bool:
@@ -57,8 +50,6 @@ class SourceScene(Scene):
 
     @contextmanager
     def open(self) -> Iterator[Callable[[int], Chunk]]:
-        """Yield a ``read`` that keeps the files open, and that threads may share."""
-
         @lru_cache(1 if self.grid.across > 1 else 0)  # Sources give whole rows, however long.
         def read_rows(start: int, stop: int) -> dict[str, Rows]:
             return {layer: read(start, stop) for layer, read in reads.items()}

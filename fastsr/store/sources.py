@@ -9,18 +9,19 @@ import numpy as np
 from fastsr.io.source import Hints, Read, Rows, Source
 from fastsr.io.stages import in_slabs
 from fastsr.store.folder import Folder
-from fastsr.store.reading import open_store, read_root
+from fastsr.store.reading import open_store
+from fastsr.store.root import read_root
 from fastsr.store.scene import Store
 from fastsr.store.stored import StoredScene
 
 
 @contextmanager
 def _read_stored(scene: StoredScene, layer: str) -> Iterator[Read]:
-    grid, (dtype, depth, _) = scene.grid, scene.layers[layer]
+    grid = scene.grid
+    dtype, depth, _ = scene.layers[layer]
 
     def gather(name: str, start: int, stop: int) -> np.ndarray:
-        indices = range(start // grid.height * grid.across, -(-stop // grid.height) * grid.across)
-        pixels = [scene.read_layer(name, index).copy() for index in indices]
+        pixels = [scene.read_layer(name, index).copy() for index in grid.covering(start, stop)]
         whole = pixels[0] if len(pixels) == 1 else np.concatenate(pixels)
         return whole.reshape(-1, grid.columns, *whole.shape[1:])[start % grid.height :][: stop - start]
 
@@ -41,7 +42,7 @@ def _stored_source(store: Store, scene: StoredScene, layer: str) -> Source:
         dtype=np.dtype(scene.layers[layer].dtype),
         layout=f"fastsr store, {layer}",
         reader=partial(_read_stored, scene, layer),
-        scale=scene.scale if spectral else scene.response_scale,
+        scale=scene.scale_of(layer),
         wavelengths=store.wavelengths if spectral else None,
         quantity=store.quantity if spectral else None,
         band_names=None if spectral else store.channel_names,

@@ -9,13 +9,15 @@ from fastsr.errors import FastsrError
 from fastsr.io.formats import MASK_NAME
 from fastsr.io.outputs import HOME
 from fastsr.store import codec, metadata
-from fastsr.store.folder import Folder
+from fastsr.store.folder import DOCUMENT, Folder
 from fastsr.store.grid import Grid
-from fastsr.store.metadata import DOCUMENT, Document
+from fastsr.store.metadata import Document
 from fastsr.store.scene import Chunk, Levels, Scene
 
 STAGING = f"{HOME}/staged/"
 """Where a scene is written, and where it stays until it moves into place."""
+_PLAIN = ("is_table", "scale", "response_scale", "fingerprint", "source")
+"""The fields that a scene's record holds as they are."""
 
 
 class Layer(NamedTuple):
@@ -32,21 +34,21 @@ class Layer(NamedTuple):
 class StoredScene(Scene):
     folder: Folder
     """The store's."""
-    grid: Grid
     layers: dict[str, Layer]
     source: str = ""
     """What the scene was made from, in words that change when the source or the options do."""
 
-    @property
-    def chunks(self) -> int:
-        return self.grid.chunks
-
     def key(self, layer: str, index: int) -> str:
-        return f"{self.name}/{layer}/{metadata.chunk_key(self.grid, index, self.is_table, layer != 'mask')}"
+        down, along = divmod(index, self.grid.across)
+        place = f"{down}" if self.is_table else f"{down}.{along}"
+        return f"{self.name}/{layer}/c.{place}" + ("" if layer == "mask" else ".0")
+
+    def scale_of(self, layer: str) -> float:
+        return self.scale if layer == "spectra" else self.response_scale
 
     def packing(self, layer: str) -> codec.Packing:
-        scale = self.scale if layer == "spectra" else self.response_scale
-        return codec.BY_BITS if self.layers[layer].dtype == "uint16" and scale > 2**14 else codec.BY_BYTES
+        fills_16_bits = self.layers[layer].dtype == "uint16" and self.scale_of(layer) > 2**14
+        return codec.BY_BITS if fills_16_bits else codec.BY_BYTES
 
     def read(self, index: int) -> Chunk:
         start, _ = self.grid.span(index)
@@ -92,12 +94,10 @@ class StoredScene(Scene):
 
     @classmethod
     def of_record(cls, folder: Folder, name: str, record: Document) -> "StoredScene":
-        grid = Grid(**record["grid"])
         return cls(
             name=name,
             folder=folder,
-            shape=(grid.rows, grid.columns),
-            grid=grid,
+            grid=Grid(**record["grid"]),
             layers={name: Layer(**layer) for name, layer in record["layers"].items()},
             float_responses=record["layers"].get("responses", {}).get("dtype", "").startswith("float"),
             levels=Levels(**record["levels"]),
@@ -106,19 +106,16 @@ class StoredScene(Scene):
 
     def documents(self) -> dict[str, Document]:
         """The zarr documents of the scene's arrays."""
-        described: dict[str, tuple[str | None, Document]] = {
-            "spectra": ("wavelength", {"full_scale": self.scale}),
-            "responses": ("channel", {"full_scale": self.response_scale}),
-            "mask": (None, {"long_name": MASK_NAME}),
-        }
-        documents = {"wavelength": metadata.wavelength_array(self.layers["spectra"].depth)}
-        for name, layer in self.layers.items():
-            dimension, attributes = described[name]
-            depth = {dimension: layer.depth} if dimension else {}
-            documents[name] = metadata.pixel_array(
-                self.grid, self.is_table, depth, layer.dtype, attributes, self.packing(name)
-            )
+        grid = self.grid
+        plane = [("y", grid.rows, grid.height), ("x", grid.columns, grid.width)]
+        if self.is_table:
+            plane = [("sample", grid.rows, grid.height)]
+        bands = self.layers["spectra"].depth
+        wavelength = metadata.array((("wavelength", bands, bands),), "float64", None)
+        documents = {"wavelength": wavelength | {"attributes": {"units": "nm"}}}
+        for name, (dtype, depth, _) in self.layers.items():
+            last = [("wavelength" if name == "spectra" else "channel", depth, depth)] if depth else []
+            attributes = {"full_scale": self.scale_of(name)} if depth else {"long_name": MASK_NAME}
+            document = metadata.array((*plane, *last), dtype, self.packing(name))
+            documents[name] = document | {"attributes": attributes}
         return documents
-
-
-_PLAIN = ("is_table", "scale", "response_scale", "fingerprint", "source")

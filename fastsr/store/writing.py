@@ -16,20 +16,18 @@ No task may still be writing when the block is left: open the executor inside it
 
 import os
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastsr.errors import FastsrError
-from fastsr.io.outputs import HOME, claim, explaining
+from fastsr.io.outputs import HOME, explaining
 from fastsr.io.stamps import digest, is_clutter
 from fastsr.progress import log
 from fastsr.store.admission import agreed, check_names
-from fastsr.store.folder import Folder
-from fastsr.store.metadata import DOCUMENT
+from fastsr.store.folder import DOCUMENT, Folder
 from fastsr.store.root import Root, Shared, read_root, read_scene, write_root
 from fastsr.store.scene_writer import SceneWriter
 from fastsr.store.source_scene import SourceScene
@@ -178,7 +176,7 @@ def open_writer(
     bands = np.asarray(wavelengths, float).tolist()
     shared = Shared(bands, quantity, channels and int(channels), response_encoding, list(channel_names))
     asked = set(names)
-    with explaining(folder), claim(Path(folder.location)) if folder.is_local else nullcontext():
+    with explaining(folder), folder.claim():
         root = _own_root(folder)
         staged = _tidy_staging(folder, root)
         present = _whole_scenes(folder)

@@ -12,7 +12,7 @@ from published import NM, cube, save_bands, save_envi, save_icvl, save_v73
 import fastsr
 from fastsr import FastsrError
 from fastsr.optics import srgb
-from fastsr.store.folder import Folder
+from fastsr.store.folder import LocalFolder
 from fastsr.store.reading import open_store
 
 BANDS = ("--wavelengths", "400:700:10")
@@ -178,13 +178,13 @@ def test_another_file_of_the_same_name_size_and_time_is_noticed_and_a_copy_is_ke
     "change", [lambda path: np.save(path, cube(seed=9)), lambda path: os.truncate(path, 200)]
 )
 def test_a_source_that_changes_while_it_is_read_is_named_and_skipped(monkeypatch, change):
-    def put(folder, key, *parts, real=Folder.put):
+    def put(folder, key, *parts, real=LocalFolder.put):
         real(folder, key, *parts)
         if key.endswith("b/spectra/c.0.0.0"):
             change("in/b.npy")
 
     monkeypatch.setattr("fastsr.store.grid.CHUNK_PIXELS", 20)
-    monkeypatch.setattr(Folder, "put", put)
+    monkeypatch.setattr(LocalFolder, "put", put)
     with pytest.raises(FastsrError, match=r"b\.npy changed while it was read"):
         fastsr.ingest("in", "s.zarr", wavelengths=NM, workers=1)
     assert [scene.name for scene in open_store("s.zarr").scenes] == ["a", "c"]

@@ -10,8 +10,8 @@ from fastsr.io.channels import in_order
 from fastsr.io.outputs import DiskFull
 from fastsr.io.source import Source
 from fastsr.io.stamps import unchanged
+from fastsr.store.folder import DOCUMENT
 from fastsr.store.ingest.scales import check_peak
-from fastsr.store.metadata import DOCUMENT
 from fastsr.store.scene_writer import SceneWriter
 from fastsr.store.source_scene import SourceScene
 from fastsr.threads import count_workers
