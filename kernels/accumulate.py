@@ -25,6 +25,7 @@ def accumulate(
     stand for zeros, and an empty sum is skipped. ``tile`` is (2, TILE, padded bands) of scratch space.
     """
     totals, gradient, gram = sums
+    curved = gram.size > 0 or loss.duals.size > 0
     length = len(pixels.responses) // len(totals)
     for group in range(len(totals)):
         for start in range(group * length, (group + 1) * length, TILE):
@@ -34,7 +35,7 @@ def accumulate(
                 predict(design, coefficients[group], tile[0])
             else:
                 tile[0].fill(0)
-            weigh(loss, gram.size > 0, group, pixels, start, count, tile, totals[group])
+            weigh(loss, curved, group, pixels, start, count, tile, totals[group])
             if gradient.size:
                 add_gradient(design, tile[0], gradient[group])
             if gram.size and loss.kind == SQUARES:
