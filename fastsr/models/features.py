@@ -77,6 +77,12 @@ class FeatureMap(ABC):
         """The quickest map and (bands, features) coefficients that predict the same."""
         return self, coefficients
 
+    def made_safe(self, coefficients: np.ndarray, ceiling: float, brightest: float) -> np.ndarray | None:
+        """Coefficients that need no safeguard, if the map has such: their spectra lie between 0 and the
+        ceiling, for any responses up to ``brightest``.
+        """
+        return None
+
     def predict(self, responses: np.ndarray, coefficients: np.ndarray, out: np.ndarray) -> None:
         """``out = features(responses) @ coefficients``, in the precision of the padded coefficients."""
         spare = np.empty((TILE + SPILL, out.shape[1]), out.dtype)

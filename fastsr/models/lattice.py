@@ -6,7 +6,7 @@ guard.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -104,8 +104,22 @@ class Lattice(FeatureMap):
             *arrays, (CORNERS @ self.strides).astype(np.uint64), scratch[:3], scratch[3:4], scratch[4:]
         )  # type: ignore[call-arg]
 
-    def folded(self, coefficients: np.ndarray) -> tuple[Self, np.ndarray]:
-        return self, np.maximum(coefficients, 0)  # So that no spectrum is ever negative.
+    def made_safe(self, coefficients: np.ndarray, ceiling: float, brightest: float) -> np.ndarray:
+        """The table clipped, node by node, at 0 and at what the brightest response that touches it allows."""
+        side = np.linspace(0, 1, 129) ** 2
+        face = np.stack(np.broadcast_arrays(1.0, side[:, None], side), axis=-1).reshape(-1, 3)
+        faces = brightest * np.concatenate([np.roll(face, turn, axis=1) for turn in range(3)])
+        brightness = faces @ self.balance
+        roots = np.sqrt(faces * self.balance / brightness[:, None] + LIFT)
+        colours = roots @ self.placement[:2, :3].T + self.placement[:2, 4]
+        cells = np.clip(colours, 0, np.subtract(self.nodes[:2], 2)).astype(int)
+        touching = np.full(self.nodes[:2], brightness.min())
+        for corner in np.ndindex(2, 2):
+            np.maximum.at(touching, tuple((cells + corner).T), brightness)
+        # Only pixels darker than the next level touch a node.
+        octaves = (np.arange(1, self.nodes[2] + 1) - self.placement[2, 4]) / self.placement[2, 3]
+        next_level = np.append(2 ** (octaves[:-1] + 0.1), np.inf)
+        return np.clip(coefficients, 0, ceiling / np.minimum(touching[..., None], next_level).ravel())
 
 
 def _trend(colour: np.ndarray, ratios: np.ndarray, nodes: tuple[int, int, int]) -> np.ndarray:

@@ -1,65 +1,81 @@
 """A trained model: the map, what it expects, and how it was made."""
 
 import os
-import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastsr.choices import ENCODINGS, check_choice
 from fastsr.engine.reading import respond_to
 from fastsr.errors import FastsrError
+from fastsr.io.channels import named_responses
 from fastsr.kernels.arrays import read_only
-from fastsr.kernels.respond import make_consistent
-from fastsr.kernels.tiles import padded
-from fastsr.models.anchored import Anchored
-from fastsr.models.guard import Region
-from fastsr.models.lattice import Lattice
-from fastsr.models.model_file import digest, is_model_file, read_model, write_model
-from fastsr.models.polynomial import Polynomial
-from fastsr.models.rbfn import RadialBasis
+from fastsr.kernels.mixing import mix_channels
+from fastsr.models.arrays import as_pixels, blank_masked, map_pixels
+from fastsr.models.consistency import Consistency
+from fastsr.models.description import Capture, Options, Training
+from fastsr.models.model_file import fingerprint_of, read_model, write_model
 from fastsr.models.regression import Predictor, Regression
-from fastsr.models.root_polynomial import RootPolynomial
+from fastsr.models.safeguard import Safeguard
 from fastsr.optics import srgb
 from fastsr.optics.camera import Camera
 from fastsr.store.arrays import full_scale
 from fastsr.store.grid import chunk_dtype
-from fastsr.threads import for_each_block
 from fastsr.version import VERSION
 
-__all__ = ["Model", "is_model_file", "load"]
+CACHED_VALUES = 2**18
+"""Spectra are mended or reduced this many values at a time, while they are still in the cache."""
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class Model:
+    """A map from a camera's responses to spectra, as `train`, `fit` and `load` return it.
+
+    Attributes
+    ----------
+    wavelengths : ndarray, shape (bands,)
+        In nm.
+    coefficients : ndarray, shape (terms, bands)
+        The paper's M, for scaled responses. A+ and A++ have one for each anchor.
+    gamma : ndarray, shape (bands,) or (anchors, bands)
+        The weight of the penalty.
+    channel_names : tuple of str
+        The channels in the order that `apply` takes them, or empty where they had no names.
+    """
+
     predictor: Predictor
     """Works in the model's own units."""
+    safeguard: Safeguard | None = None
+    """None for a bare model, and for a lattice whose table is safe already."""
     wavelengths: np.ndarray
-    """(bands,) in nm."""
     coefficients: np.ndarray
-    """The paper's M, (terms, bands), for scaled responses. A+ and A++ have one for each anchor."""
     gamma: np.ndarray
-    """(bands,), or (anchors, bands)."""
     camera: Camera | None
     """None where the responses were measured."""
+    capture: Capture | None = None
+    white: np.ndarray | None = None
+    """(channels,): the scaled, linear responses to a perfect white in training, where they are known."""
+    mixing: np.ndarray | None = None
+    """(channels, channels): takes one picture's responses to those that it would have had in training."""
+    reduction: np.ndarray | None = None
+    """(bands, outputs): what each spectrum is multiplied by, where the spectra themselves are not wanted."""
     encoding: str
     """What pictures it expects: ``linear`` or ``srgb``."""
     scale: float | None
     """The full scale of the measured pictures that it was trained on."""
+    float_scale: float = 1.0
+    """The full scale of responses in floats: 1, unless it was trained on measured floats with another."""
     range: np.ndarray
     """(2, channels): the least and the greatest scaled, linear training responses."""
     units: tuple[float, float]
     """What scaled responses and spectra are divided by inside the model, to bring them to about 1."""
     quantity: str | None
-    settings: dict[str, Any]
-    """The options of ``train``, with the defaults filled in."""
-    training: dict[str, Any]
-    """The scenes and floors used, and what the method reports of each band."""
-    float_scale: float = 1.0
-    """The full scale of responses in floats: 1, unless it was trained on measured floats with another."""
+    settings: Options
+    training: Training
     version: str = VERSION
 
     def __post_init__(self) -> None:
@@ -67,23 +83,47 @@ class Model:
             raise ValueError("the wavelengths do not fit the coefficients")
 
     @property
+    def name(self) -> str:
+        """Such as ``pr-relad``."""
+        return f"{self.settings['model']}-{self.settings['method']}"
+
+    @property
     def channels(self) -> int:
         return self.range.shape[1]
 
     @property
     def channel_names(self) -> tuple[str, ...]:
-        """The camera's, or those of the measured responses. Empty where they had none."""
         return self.camera.channel_names if self.camera else self.training.get("channel_names", ())
+
+    @property
+    def depth(self) -> int:
+        """How many values `apply` gives for a pixel."""
+        return len(self.wavelengths) if self.reduction is None else self.reduction.shape[1]
+
+    @property
+    def margin(self) -> int:
+        """How many pixels on each side a pixel's spectrum depends on."""
+        return self.predictor.margin
+
+    @property
+    def needs_white(self) -> bool:
+        """Whether it serves any light, and has not been told of one."""
+        return self.camera is not None and self.camera.illuminant == "any" and self.mixing is None
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes when the output would."""
-        return digest(
+        """Its ID, which changes when the output would."""
+        consistent_with = self.camera if self.settings["consistent"] else None
+        return fingerprint_of(
             {
-                "map": self.predictor,
-                "nm": self.wavelengths,
-                "in": (self.encoding, self.scale, self.float_scale, self.units),
-                "out": self._consistency,
+                "reading": (self.encoding, self.scale, self.float_scale, self.units),
+                "white": self.white,
+                "mixing": self.mixing,
+                "predictor": self.predictor,
+                "safeguard": self.safeguard,
+                "consistent_with": consistent_with,
+                "wavelengths": self.wavelengths,
+                "reduction": self.reduction,
             }
         )
 
@@ -92,121 +132,223 @@ class Model:
         responses: Any,
         out: np.ndarray | None = None,
         *,
+        white: ArrayLike | None = None,
+        white_colour: ArrayLike | None = None,
         scale: float | None = None,
         encoding: str | None = None,
         workers: int | None = None,
     ) -> Any:
-        """Spectra (..., bands) in float32, from responses (..., channels). A dask array stays lazy.
+        """Reconstruct spectra from responses.
 
-        Integers are divided by ``scale``, else by the scale of the training pictures, else by 255 or 65535;
-        floats by ``scale``, else by ``float_scale``. Unless ``encoding`` is given, integers are taken to be
-        in the model's, and floats to be linear.
-        A pixel that is masked, or has a response that is not finite, gives NaN in every band.
+        Parameters
+        ----------
+        responses : array_like, shape (..., channels)
+            Of any real type and memory layout. A dask array stays lazy.
+        out : ndarray, shape (..., bands), optional
+            A C-ordered float32 array to fill. Reusing one saves the page faults.
+        white : array_like, shape (channels,), optional
+            The responses to a perfect white, in the light, exposure, scale and encoding of `responses`.
+            The result is then reflectance. A model for any light needs this or `white_colour`.
+        white_colour : array_like, shape (channels,), optional
+            Its linear responses, known only up to a factor. So is the result, then.
+        scale : float, optional
+            The value that means 1.0. By default it is that of the training pictures, else 255 or 65535 for
+            unsigned integers of 8 and 16 bits, and 1 for floats.
+        encoding : {"linear", "srgb"}, optional
+            By default integers are in the model's encoding, and floats are linear.
+        workers : int, optional
+            Threads to use. By default, all cores.
+
+        Returns
+        -------
+        ndarray of float32, shape (..., bands)
+            In the units of the training spectra. A pixel that is masked, or has a response that is not
+            finite, is NaN in every band.
+
+        Examples
+        --------
+        >>> import fastsr, numpy as np
+        >>> spectra = np.random.default_rng(0).random((50, 4))
+        >>> model = fastsr.fit(spectra[:, :3], spectra, [400, 500, 600, 700], model="lr", method="ls")
+        >>> model.apply(np.full((2, 5, 3), 0.5)).shape
+        (2, 5, 4)
         """
-        responses = _numbers(responses, self.channels, "responses", "channels")
-        integers, bands = responses.dtype.kind != "f", len(self.wavelengths)
+        responses, model, scale, encoding = self.take(responses, white, white_colour, scale, encoding)
+        step = partial(model.predict, scale=scale, encoding=encoding)
+        return map_pixels(step, responses, self.depth, np.float32, out, workers)
+
+    def take(
+        self,
+        responses: Any,
+        white: ArrayLike | None,
+        white_colour: ArrayLike | None,
+        scale: float | None,
+        encoding: str | None,
+    ) -> tuple[Any, "Model", float, str]:
+        """Settle the arguments of `apply`: the array, the model for its white, its scale and its encoding."""
+        responses = named_responses(responses, self.channel_names, self.channels)
+        responses = as_pixels(responses, self.channels, "responses", "channels")
+        integers = responses.dtype.kind != "f"
         if scale is None:
             scale = self.scale if integers else self.float_scale
         scale = full_scale(responses.dtype, scale, "responses")
         encoding = encoding or (self.encoding if integers else "linear")
         check_choice("encoding=", encoding, ENCODINGS)
-        shape = (*responses.shape[:-1], bands)
-        if _is_lazy(responses):
-            if out is not None:
-                raise FastsrError(
-                    "A dask array gives a lazy result, so it takes no out=. Use dask.array.store."
-                )
-            step = partial(self.apply, scale=scale, encoding=encoding, workers=1)
-            return _lazily(step, responses, bands, np.float32)
-        if out is None:
-            out = np.empty(shape, np.float32)
-        elif (
-            not isinstance(out, np.ndarray)
-            or out.shape != shape
-            or out.dtype != np.float32
-            or not out.flags.c_contiguous
-            or not out.flags.writeable
-        ):
-            raise FastsrError(f"out= must be a writable, C-ordered float32 array of shape {shape}.")
-        elif np.may_share_memory(out, responses):
-            responses = responses.copy()
-        for_each_block(partial(self._apply_block, scale, encoding), responses, out, workers)
-        return out
+        if white is not None and white_colour is not None:
+            raise FastsrError("Give either white= or white_colour=, not both.")
+        model = self
+        if white is not None:
+            scaled = self._checked_white(white) / scale
+            model = self.for_white(srgb.decode(scaled) if encoding == "srgb" else scaled)
+        elif white_colour is not None:
+            colour = self._checked_white(white_colour)
+            model = self.for_white(colour / colour.max())
+        return responses, model, scale, encoding
 
-    def _apply_block(self, scale: float, encoding: str, responses: np.ndarray, out: np.ndarray) -> None:
-        dtype, values = self.predictor.precision, np.ma.getdata(responses, subok=False)
+    def _checked_white(self, white: ArrayLike) -> np.ndarray:
+        values = np.asarray(white)
+        numbers = values.dtype.kind in "uif" and values.shape == (self.channels,)
+        if not (numbers and np.isfinite(values).all() and (values > 0).all()):
+            raise FastsrError(f"A white is {self.channels} positive numbers, one a channel, not {values}.")
+        return values.astype(np.float64)
+
+    def for_white(self, white: ArrayLike) -> "Model":
+        """This model for pictures in which a perfect white gives these scaled, linear responses."""
+        if self.quantity == "radiance":
+            raise FastsrError("This model gives radiance, which holds its light. Leave out the white.")
+        if self.white is None:
+            raise FastsrError("This model's training data do not show what a white gives. Leave it out.")
+        return replace(self, mixing=np.diag(self.white / self._checked_white(white)))
+
+    def reduced(self, weights: np.ndarray) -> "Model":
+        """A model whose `apply` gives ``spectra @ weights``, for (bands, outputs) weights, with no cube."""
+        return replace(self, reduction=weights if self.reduction is None else self.reduction @ weights)
+
+    def inputs(self, block: np.ndarray, scale: float = 1.0, encoding: str = "linear") -> np.ndarray:
+        """(pixels, channels) as the predictor takes them: linear, in its units and under its light."""
+        dtype = self.predictor.precision
+        values = np.ma.getdata(block, subok=False)
         if encoding == "srgb":
-            values, scale = srgb.decode(values, scale), 1.0
-        divisor = scale * self.units[0]
-        if divisor == 1:
+            values = srgb.decode(values, scale)
+            scale = 1.0
+        gain = 1 / (scale * self.units[0])
+        if gain == 1 or self.mixing is not None:
             values = np.require(values, dtype, ("C", "A"))
         else:
-            values = np.multiply(
-                values,
-                1 / divisor,
-                np.empty(values.shape, dtype),
-                dtype=np.result_type(values, dtype),
-                casting="same_kind",
-            )
+            wide = np.result_type(values, dtype)
+            values = np.multiply(values, gain, np.empty(values.shape, dtype), dtype=wide, casting="same_kind")
         values = values.reshape(-1, self.channels)
-        self.predictor.predict(values, out)
-        if self._consistency is not None:
-            make_consistent(read_only(values), self._consistency["curves"], self._consistency["inverse"], out)
-        if self.units[1] != 1:
-            out *= np.float32(self.units[1])
-        _blank_masked(responses, out)
+        if self.mixing is None:
+            return values
+        mixed = np.empty_like(values)
+        mix_channels(read_only(values), (gain * self.mixing).astype(dtype), mixed)
+        return mixed
+
+    def predict(
+        self, block: np.ndarray, out: np.ndarray, scale: float = 1.0, encoding: str = "linear"
+    ) -> None:
+        """`apply` for one block of pixels, in this thread. ``out`` is (pixels, depth)."""
+        try:
+            with np.errstate(over="raise"):
+                self._predict(self.inputs(block, scale, encoding), out)
+                if self.units[1] != 1:
+                    out *= np.float32(self.units[1])
+        except FloatingPointError as error:
+            raise FastsrError(
+                f"The responses are too large for a model that was trained on values up to "
+                f"{self.range[1].max():.3g}. Give their full scale, with --scale or scale=."
+            ) from error
+        blank_masked(block, out)
+
+    def _predict(self, inputs: np.ndarray, out: np.ndarray) -> None:
+        if self._direct is not None:
+            return self._direct.predict(inputs, out)
+        bands = len(self.wavelengths)
+        step = max(CACHED_VALUES // bands, 1)
+        for start in range(0, len(inputs), step):
+            responses, results = inputs[start : start + step], out[start : start + step]
+            spectra = results if self.reduction is None else np.empty((len(results), bands), np.float32)
+            self.predictor.predict(responses, spectra)
+            if self.safeguard is not None:
+                self.safeguard.apply(responses, spectra)
+            if self._consistency is not None:
+                self._consistency.apply(responses, spectra)
+            if self.reduction is not None:
+                np.matmul(spectra, self.reduction.astype(np.float32), out=results)
 
     @cached_property
-    def _consistency(self) -> dict[str, np.ndarray] | None:
-        if not self.settings["consistent"] or self.camera is None:
+    def _direct(self) -> Predictor | None:
+        """A predictor that gives the results in one step, if there is one. A reduction folds into it."""
+        predictor = self.predictor
+        if self.safeguard is not None or self._consistency is not None:
             return None
-        curves = self.camera.curves
-        return {"curves": padded(curves.T, np.float64), "inverse": padded(np.linalg.pinv(curves), np.float64)}
+        if self.reduction is None:
+            return predictor
+        if isinstance(predictor, Regression):
+            return replace(predictor, coefficients=self.reduction.T @ predictor.coefficients)
+        return None
+
+    @cached_property
+    def _consistency(self) -> Consistency | None:
+        return Consistency(self.camera.curves) if self.camera and self.settings["consistent"] else None
 
     def respond(self, spectra: Any, *, scale: float | None = None, workers: int | None = None) -> Any:
-        """Linear responses (..., channels) in float64, from spectra (..., bands), through its camera.
+        """Simulate the responses of the model's camera.
 
-        Integers, masks and dask arrays are treated as by ``apply``.
+        Parameters
+        ----------
+        spectra : array_like, shape (..., bands)
+            At the model's wavelengths. Masks and dask arrays are treated as by `apply`.
+        scale : float, optional
+            The value that means 1.0. By default 255 or 65535 for unsigned 8 and 16 bits, and 1 for floats.
+        workers : int, optional
+            Threads to use. By default, all cores.
+
+        Returns
+        -------
+        ndarray of float64, shape (..., channels)
+            Linear responses.
+
+        Examples
+        --------
+        >>> import fastsr, numpy as np
+        >>> spectra = np.random.default_rng(0).random((50, 4))
+        >>> model = fastsr.fit(None, spectra, [400, 500, 600, 700], model="lr", method="ls")
+        >>> model.respond(spectra).shape
+        (50, 3)
         """
-        if (camera := self.camera) is None:
+        if self.camera is None:
             raise FastsrError("This model was trained on measured responses, so it knows no camera curves.")
-        spectra = _numbers(spectra, len(self.wavelengths), "spectra", "bands")
-        scale = full_scale(spectra.dtype, scale, "spectra")
-        if _is_lazy(spectra):
-            return _lazily(partial(self.respond, scale=scale, workers=1), spectra, self.channels, np.float64)
-        gain = self.units[0] / self.units[1] / scale
-
-        def respond(block: np.ndarray, out: np.ndarray) -> None:
-            values = np.require(np.ma.getdata(block, subok=False), chunk_dtype(block.dtype), ("C", "A"))
-            respond_to(values.reshape(-1, block.shape[-1]), camera, gain, out)
-            _blank_masked(block, out)
-
-        out = np.empty((*spectra.shape[:-1], self.channels))
-        for_each_block(respond, spectra, out, workers)
-        return out
+        spectra = as_pixels(spectra, len(self.wavelengths), "spectra", "bands")
+        gain = self.units[0] / self.units[1] / full_scale(spectra.dtype, scale, "spectra")
+        step = partial(_respond, self.camera, gain)
+        return map_pixels(step, spectra, self.channels, np.float64, workers=workers)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model. A file of that name is replaced, whole or not at all."""
+        """Write the model file. A file of that name is replaced, whole or not at all.
+
+        Parameters
+        ----------
+        path : str or path
+            Usually ends in ``.npz``.
+        """
         write_model(self, Path(path).expanduser())
 
     def describe(self) -> dict[str, Any]:
-        """What the model is, ready for JSON."""
-
-        def plain(value: Any) -> Any:
-            if isinstance(value, np.ndarray):
-                return np.ma.masked_invalid(value).tolist()
-            return list(value) if isinstance(value, tuple) else value
-
+        """What the model is and how it was trained, ready for JSON: what ``fastsr info --json`` prints."""
         training = {
             key: value for key, value in self.training.items() if key not in ("curve", "fingerprints")
         }
         description = {
             "name": self.name,
+            "id": self.fingerprint,
             "channels": self.channels,
             "terms": self.coefficients.shape[-2],
             "wavelengths": self.wavelengths,
             "quantity": self.quantity,
             "camera": self.camera and self.camera.name,
+            "illuminant": self.camera and self.camera.illuminant,
+            "capture": self.capture and {key: _plain(value) for key, value in vars(self.capture).items()},
             "encoding": self.encoding,
             "scale": self.scale,
             "float_scale": self.float_scale,
@@ -218,12 +360,7 @@ class Model:
             "settings": self.settings,
             "version": self.version,
         }
-        return {key: plain(value) for key, value in description.items()}
-
-    @property
-    def name(self) -> str:
-        """Such as ``pr-relad``."""
-        return f"{self.settings['model']}-{self.settings['method']}"
+        return {key: _plain(value) for key, value in description.items()}
 
     def __repr__(self) -> str:
         return f"<fastsr.Model {self.name}: {self.channels} channels to {len(self.wavelengths)} bands>"
@@ -232,48 +369,36 @@ class Model:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
 
-def _is_lazy(array: Any) -> bool:
-    return "dask.array" in sys.modules and isinstance(array, sys.modules["dask.array"].Array)
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return np.ma.masked_invalid(value).tolist()
+    return list(value) if isinstance(value, tuple) else value
 
 
-def _lazily(step: Any, array: Any, depth: int, dtype: type) -> Any:
-    chunks, meta = (*array.chunks[:-1], (depth,)), np.empty((0,) * array.ndim, dtype)
-    return array.rechunk({-1: -1}).map_blocks(step, chunks=chunks, dtype=dtype, meta=meta)
-
-
-def _blank_masked(block: np.ndarray, out: np.ndarray) -> None:
-    if np.ma.is_masked(block):
-        out[np.ma.getmaskarray(block).any(axis=-1).ravel()] = np.nan
-
-
-def _numbers(values: Any, size: int, what: str, unit: str) -> Any:
-    if isinstance(values, str | os.PathLike):
-        raise FastsrError(f"The {what} must be an array. For files, use fastsr.apply or fastsr.simulate.")
-    array = values if _is_lazy(values) or np.ma.isMaskedArray(values) else np.asarray(values)
-    if array.dtype.kind not in "uif":
-        raise FastsrError(f"The {what} must be real numbers, not {array.dtype}.")
-    if array.shape[-1:] != (size,):
-        raise FastsrError(
-            f"The model takes {size} {unit}, along the last axis, "
-            f"and the {what} have the shape {array.shape}."
-        )
-    return array
-
-
-STORED: list[type] = [
-    Model,
-    Camera,
-    Regression,
-    Anchored,
-    Region,
-    Polynomial,
-    RootPolynomial,
-    RadialBasis,
-    Lattice,
-]
-"""The classes that a model file may name, its root first. Their names and fields are part of its format."""
+def _respond(camera: Camera, gain: float, block: np.ndarray, out: np.ndarray) -> None:
+    values = np.require(np.ma.getdata(block, subok=False), chunk_dtype(block.dtype), ("C", "A"))
+    respond_to(values.reshape(-1, block.shape[-1]), camera, gain, out)
+    blank_masked(block, out)
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model that ``fastsr train`` or ``Model.save`` wrote."""
-    return read_model(Path(path).expanduser(), STORED)
+    """Read a model that ``fastsr train`` or `Model.save` wrote, in this release or an earlier one.
+
+    Parameters
+    ----------
+    path : str or path
+        The model file.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> import fastsr, numpy as np
+    >>> spectra = np.random.default_rng(0).random((50, 4))
+    >>> fastsr.fit(None, spectra, [400, 500, 600, 700], model="lr", method="ls").save("model.npz")
+    >>> fastsr.load("model.npz")
+    <fastsr.Model lr-ls: 3 channels to 4 bands>
+    """
+    return read_model(Path(path).expanduser())

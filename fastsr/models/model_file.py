@@ -4,8 +4,6 @@ import hashlib
 import json
 import os
 import zipfile
-import zlib
-from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,39 +11,18 @@ import numpy as np
 
 from fastsr.errors import FastsrError
 from fastsr.io.outputs import written_aside
+from fastsr.models.format_1 import migrate
+from fastsr.models.schema import FORMAT, MODEL, SCHEMA
 
-FORMAT = 1
 HEADER = "fastsr_model"
+MOST_BYTES = 2**32
+"""A file whose entries claim more is damaged: the largest model, A++ with 240 bands, takes a sixtieth."""
 
 
-def flatten(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
-    """A value as JSON. Its arrays move into ``arrays``, and its dataclasses are tagged with their class."""
-    if isinstance(value, np.ndarray):
-        arrays[name] = value
-        return {"array": name}
-    if is_dataclass(value):
-        own = {field.name: getattr(value, field.name) for field in fields(value) if field.init}
-        return {"class": type(value).__name__, "fields": flatten(own, name, arrays)["dict"]}
-    if isinstance(value, dict):
-        return {
-            "dict": {key: flatten(item, f"{name}.{key}".lstrip("."), arrays) for key, item in value.items()}
-        }
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def _rebuild(value: Any, arrays: Any, classes: dict[str, type]) -> Any:
-    if not isinstance(value, dict):
-        return tuple(value) if isinstance(value, list) else value
-    if "array" in value:
-        return arrays[value["array"]]
-    members = value["fields" if "class" in value else "dict"]
-    items = {key: _rebuild(item, arrays, classes) for key, item in members.items()}
-    return classes[value["class"]](**items) if "class" in value else items
-
-
-def digest(value: Any) -> str:
+def fingerprint_of(value: Any) -> str:
+    """A short name for anything that a model file can hold, which changes when that does."""
     arrays: dict[str, np.ndarray] = {}
-    result = hashlib.sha256(json.dumps(flatten(value, "", arrays)).encode())
+    result = hashlib.sha256(json.dumps(SCHEMA.pack(value, arrays)).encode())
     for array in arrays.values():
         result.update(array.tobytes())
     return result.hexdigest()[:16]
@@ -53,7 +30,8 @@ def digest(value: Any) -> str:
 
 def write_model(model: Any, path: Path) -> None:
     arrays: dict[str, Any] = {}
-    arrays[HEADER] = np.array(json.dumps({"format": FORMAT, "model": flatten(model, "", arrays)}).encode())
+    header = {"format": FORMAT, "model": SCHEMA.pack(model, arrays)}
+    arrays[HEADER] = np.array(json.dumps(header).encode())
     with written_aside(path) as aside, aside.open("wb") as file:
         np.savez(file, **arrays)
 
@@ -62,37 +40,41 @@ def is_model_file(path: str | os.PathLike[str]) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return f"{HEADER}.npy" in archive.namelist()
-    except (OSError, zipfile.BadZipFile):
+    except (OSError, zipfile.BadZipFile, NotImplementedError, ValueError):
         return False
 
 
-def read_model(path: Path, classes: list[type]) -> Any:
+def read_model(path: Path) -> Any:
+    """The Model in a file of this format or an earlier one."""
     if not path.exists():
         raise FastsrError(f"There is no model at {path}. Check the name, or make one with `fastsr train`.")
     if not is_model_file(path):
         raise FastsrError(
-            f"{path} is not a fastsr model, or is cut short. "
+            f"{path} is not a fastsr model, or is damaged or cut short. "
             "Name the model first, or make one with `fastsr train`."
         )
     try:
-        with np.load(path, allow_pickle=False) as arrays:
-            header = json.loads(arrays[HEADER].item())
-            if header["format"] <= FORMAT:
-                model = _rebuild(header["model"], arrays, {known.__name__: known for known in classes})
-                if not isinstance(model, classes[0]):
-                    raise ValueError("it holds no model")
-                return model
-    except (
-        ValueError,
-        KeyError,
-        TypeError,
-        AttributeError,
-        EOFError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+        arrays = _read_arrays(path)
+        header = json.loads(arrays[HEADER].item())
+        if header["format"] == 1:
+            return migrate(header["model"], arrays)
+        if header["format"] <= FORMAT:
+            if header["model"]["record"] != MODEL.name:
+                raise ValueError("it holds no model")
+            return SCHEMA.unpack(header["model"], arrays)
+    except Exception as error:  # zipfile and NumPy meet damage with a dozen kinds of exception.
         raise FastsrError(f"The model {path} is damaged ({error}). Restore it, or train it again.") from error
     raise FastsrError(
-        f"The model {path} has format {header['format']}, and this version reads format {FORMAT}. "
+        f"The model {path} has format {header['format']}, and this version reads up to format {FORMAT}. "
         "Upgrade fastsr."
     )
+
+
+def _read_arrays(path: Path) -> dict[str, np.ndarray]:
+    with np.load(path, allow_pickle=False) as archive:
+        if sum(entry.file_size for entry in archive.zip.infolist()) > MOST_BYTES:
+            raise ValueError(f"it claims over {MOST_BYTES // 2**30} GiB")
+        # NumPy stops reading where an entry's header says, which may be before its checksum is checked.
+        if damaged := archive.zip.testzip():
+            raise ValueError(f"{damaged} fails its checksum")
+        return dict(archive)

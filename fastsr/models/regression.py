@@ -16,6 +16,8 @@ class Predictor:
 
     precision: str
     """The type of the responses that it takes."""
+    margin = 0
+    """How many pixels on each side a pixel's spectrum depends on."""
 
     def predict(self, responses: np.ndarray, out: np.ndarray) -> None:
         """Fill (pixels, bands) float32 from (pixels, channels), in this thread."""

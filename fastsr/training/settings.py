@@ -8,11 +8,8 @@ from typing import Any
 
 from fastsr.choices import check_choice
 from fastsr.errors import FastsrError
-from fastsr.models.features import FeatureMap, Shape
-from fastsr.models.lattice import Lattice
-from fastsr.models.polynomial import Polynomial
-from fastsr.models.rbfn import RadialBasis
-from fastsr.models.root_polynomial import RootPolynomial
+from fastsr.models.features import Shape
+from fastsr.models.kinds import LOCAL, MODELS, Kind
 from fastsr.training.solvers.irls import irls
 from fastsr.training.solvers.least_squares import (
     least_squares,
@@ -29,30 +26,6 @@ MOST_ORDER = 12
 MOST_ANCHORS = 2**16
 
 Solver = Callable[[Problem], Coroutine[Any, Any, Solution]]
-
-
-@dataclass(frozen=True)
-class Kind:
-    label: str
-    features: type[FeatureMap]
-    options: tuple[str, ...] = ()
-    """Those of order, intercept, centres, nodes, anchors and neighbours that it has a use for."""
-    anchors: int = 0
-    neighbours: int = 0
-    guide: tuple[str, str] | None = None
-    """The model and method whose estimate picks the anchor. Without one, the responses do."""
-
-
-_LOCAL = ("anchors", "neighbours")
-MODELS = {
-    "lr": Kind("LR", Polynomial, ("intercept",)),
-    "rpr": Kind("RPR", RootPolynomial, ("order", "intercept")),
-    "aplus": Kind("A+", Polynomial, _LOCAL, anchors=1024, neighbours=8192),
-    "rbfn": Kind("RBFN", RadialBasis, ("centres",)),
-    "pr": Kind("PR", Polynomial, ("order", "intercept")),
-    "aplusplus": Kind("A++", Polynomial, _LOCAL, anchors=8192, neighbours=1024, guide=("pr", "rels")),
-    "lattice": Kind("Lattice", Lattice, ("nodes",)),
-}
 
 
 @dataclass(frozen=True)
@@ -166,7 +139,7 @@ class Settings:
             "centres": 45,
             "nodes": 12,
         }
-        defaults |= {option: getattr(kind, option) for option in _LOCAL}
+        defaults |= {option: getattr(kind, option) for option in LOCAL}
         filled = {option: defaults[option] for option in kind.options if getattr(self, option) is None}
         settings = replace(self, model=model, solver=self.solver or next(iter(method.solvers)), **filled)
         kind.features.check(settings.shape, channels, bands)

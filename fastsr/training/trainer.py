@@ -15,6 +15,7 @@ from fastsr.kernels.losses import RELATIVE_SQUARES, Pixels
 from fastsr.models.features import FeatureMap, Shape
 from fastsr.models.model import Model
 from fastsr.models.regression import Predictor, Regression
+from fastsr.models.safeguard import CEILING, Safeguard, learn_safeguard
 from fastsr.optics.camera import Camera
 from fastsr.optics.sensor import Sensor
 from fastsr.store.scene import Scene, Store
@@ -60,6 +61,16 @@ async def _above_floor(data: Scenes, features: FeatureMap) -> np.ndarray:
 
 def _regression(features: FeatureMap, coefficients: np.ndarray, pilots: list[Pixels]) -> Regression:
     return Regression(features, coefficients, features.precision(coefficients, join(pilots).responses))
+
+
+def _safe(
+    predictor: Predictor, pilots: list[Pixels], guard: bool, peak: float, brightest: float
+) -> tuple[Predictor, Safeguard | None]:
+    if isinstance(predictor, Regression):
+        ceiling = CEILING * peak if guard else np.inf
+        if (safe := predictor.features.made_safe(predictor.coefficients, ceiling, brightest)) is not None:
+            return replace(predictor, coefficients=safe), None
+    return predictor, learn_safeguard(join(pilots), peak, brightest) if guard else None
 
 
 @dataclass(eq=False)
@@ -114,7 +125,14 @@ class Trainer:
         coefficients = solution.point.raw.mT * (units[1] / units[0] ** features.degrees)[:, None]
         scenes = list(dict.fromkeys(part.scene for data in training for part in data.parts))
         scale = None if self.camera else _picture_scale(scenes)
+        pilots = await Together(data.pilot() for data in training)
+        peak = max(scene.levels.peak for scene in scenes if scene.levels) / units[1]
+        predictor, safeguard = await Call(
+            _safe, predictor, pilots, settings.guard, peak, census.range[1].max()
+        )
         return Model(
+            safeguard=safeguard,
+            white=self.camera.curves.sum(axis=0) * units[0] / units[1] if self.camera else None,
             predictor=predictor,
             wavelengths=self.store.wavelengths,
             coefficients=coefficients.astype(np.float32) if settings.anchors else coefficients[0],

@@ -18,8 +18,8 @@ from fastsr import FastsrError
 from fastsr.evaluation.crossval.records import Records
 from fastsr.evaluation.report.score_report import headline
 from fastsr.evaluation.report.score_tables import further_tables, main_tables
+from fastsr.models.kinds import MODELS
 from fastsr.store.stored import StoredScene
-from fastsr.training.settings import MODELS
 from fastsr.training.trainer import Trainer
 
 CUBES = {f"scene_{seed}": scene(seed) for seed in range(8)}

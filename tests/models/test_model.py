@@ -175,7 +175,7 @@ def test_measured_responses_have_no_camera():
 def test_the_scale_of_measured_pictures_is_remembered(dtype):
     picture = np.rint(PICTURE * 4095).astype(dtype)
     model = fastsr.fit(picture, CUBE, NM, scale=4095, method="wiener")
-    np.testing.assert_allclose(model.apply(picture), picture / 4095 @ model.coefficients, atol=1e-6)
+    np.testing.assert_allclose(model.apply(picture), (picture / 4095 @ model.coefficients).clip(0), atol=1e-6)
 
 
 def test_a_model_pickles_and_describes_itself(model):

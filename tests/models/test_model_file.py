@@ -17,7 +17,7 @@ KEPT = Path(__file__).with_name("format_1")
 def test_files_of_format_1_give_the_same_spectra(name):
     model = fastsr.load(KEPT / f"{name}.npz")
     with np.load(KEPT / "spectra.npz") as kept:
-        np.testing.assert_allclose(model.apply(kept["responses"]), kept[name], rtol=1e-4, atol=1e-5)
+        np.testing.assert_allclose(model.apply(kept["responses"]), kept[name].clip(0), rtol=1e-4, atol=1e-5)
     assert model.describe()["settings"]["model"] == name
 
 
@@ -46,7 +46,7 @@ def flip_a_bit(path):
         (lambda path: path.write_bytes(path.read_bytes()[:-100]), "cut short"),
         (lambda path: np.savez(path, weights=np.ones(3)), "not a fastsr model"),
         (flip_a_bit, "damaged"),
-        (rewritten(lambda header, _: header.update(format=2)), "format 2.*Upgrade"),
+        (rewritten(lambda header, _: header.update(format=3)), "format 3.*Upgrade"),
         (rewritten(lambda header, _: header["model"].update({"class": "Unknown"})), "damaged"),
         (rewritten(lambda header, _: header.update(model=3)), "damaged"),
         (rewritten(lambda _, arrays: arrays.pop("gamma")), "damaged"),

@@ -8,7 +8,8 @@ import synthetic
 
 import fastsr
 from fastsr import FastsrError
-from fastsr.training.settings import METHODS, MODELS
+from fastsr.models.kinds import MODELS
+from fastsr.training.settings import METHODS
 
 CELLS = [
     f"{model}-{name}-{solver}"

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from fastsr.errors import FastsrError
 from fastsr.evaluation.crossval.groups import Trial
+from fastsr.models.kinds import MODELS
 from fastsr.progress import log
-from fastsr.training.settings import METHODS, MODELS, Settings
+from fastsr.training.settings import METHODS, Settings
 from fastsr.training.split import Split
 from fastsr.training.trainer import Trainer
 

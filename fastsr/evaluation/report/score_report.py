@@ -10,8 +10,9 @@ from fastsr.evaluation.report.blocks import Pictures, Plots, Section, Table
 from fastsr.evaluation.report.terminal import as_text
 from fastsr.evaluation.results import Evaluation
 from fastsr.evaluation.significance import SIGNIFICANCE
+from fastsr.models.kinds import MODELS
 from fastsr.optics.wavelengths import describe_wavelengths
-from fastsr.training.settings import METHODS, MODELS
+from fastsr.training.settings import METHODS
 
 Paint = Callable[[np.ndarray], np.ndarray]
 """From a cube to its 8-bit colours."""

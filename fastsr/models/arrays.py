@@ -1,0 +1,74 @@
+"""How a model takes whatever array a user has: of any layout, masked or lazy."""
+
+import os
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fastsr.errors import FastsrError
+from fastsr.threads import for_each_block
+
+Step = Callable[[np.ndarray, np.ndarray], None]
+"""Fills its second argument, (pixels, depth), from the pixels along all but the last axis of its first."""
+
+
+def is_lazy(array: Any) -> bool:
+    return "dask.array" in sys.modules and isinstance(array, sys.modules["dask.array"].Array)
+
+
+def as_pixels(values: Any, size: int, what: str, unit: str) -> Any:
+    """A NumPy, masked or dask array of real numbers, with ``size`` of them along its last axis."""
+    if isinstance(values, str | os.PathLike):
+        raise FastsrError(f"The {what} must be an array. For files, use fastsr.apply or fastsr.simulate.")
+    array = values if is_lazy(values) or np.ma.isMaskedArray(values) else np.asarray(values)
+    if array.dtype.kind not in "uif":
+        raise FastsrError(f"The {what} must be real numbers, not {array.dtype}.")
+    if array.shape[-1:] != (size,):
+        raise FastsrError(
+            f"The model takes {size} {unit}, along the last axis, "
+            f"and the {what} have the shape {array.shape}."
+        )
+    return array
+
+
+def map_pixels(
+    step: Step,
+    pixels: Any,
+    depth: int,
+    dtype: type,
+    out: np.ndarray | None = None,
+    workers: int | None = None,
+) -> Any:
+    """(..., depth) results of a step, on all cores. A dask array stays lazy."""
+    shape = (*pixels.shape[:-1], depth)
+    if is_lazy(pixels):
+        if out is not None:
+            raise FastsrError("A dask array gives a lazy result, so it takes no out=. Use dask.array.store.")
+        return pixels.rechunk({-1: -1}).map_blocks(
+            partial(map_pixels, step, depth=depth, dtype=dtype, workers=1),
+            chunks=(*pixels.chunks[:-1], (depth,)),
+            meta=np.empty((0,) * pixels.ndim, dtype),
+        )
+    if out is None:
+        out = np.empty(shape, dtype)
+    elif not _fits(out, shape, dtype):
+        raise FastsrError(f"out= must be a writable, C-ordered {dtype.__name__} array of shape {shape}.")
+    elif np.may_share_memory(out, pixels):
+        pixels = pixels.copy()
+    for_each_block(step, pixels, out, workers)
+    return out
+
+
+def _fits(out: Any, shape: tuple[int, ...], dtype: type) -> bool:
+    if not isinstance(out, np.ndarray):
+        return False
+    return out.shape == shape and out.dtype == dtype and out.flags.c_contiguous and out.flags.writeable
+
+
+def blank_masked(block: np.ndarray, out: np.ndarray) -> None:
+    """Give NaN to each pixel of which any value is masked."""
+    if np.ma.is_masked(block):
+        out[np.ma.getmaskarray(block).any(axis=-1).ravel()] = np.nan

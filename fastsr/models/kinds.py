@@ -1,0 +1,49 @@
+"""The one table of models: each one's name, its feature map, its options and its record in a model file."""
+
+from dataclasses import dataclass
+
+from fastsr.models.features import FeatureMap
+from fastsr.models.lattice import Lattice
+from fastsr.models.polynomial import Polynomial
+from fastsr.models.rbfn import RadialBasis
+from fastsr.models.records import Record
+from fastsr.models.root_polynomial import RootPolynomial
+
+
+@dataclass(frozen=True)
+class Kind:
+    label: str
+    features: type[FeatureMap]
+    record: Record
+    options: tuple[str, ...] = ()
+    """Those of order, intercept, centres, nodes, anchors and neighbours that it has a use for."""
+    anchors: int = 0
+    neighbours: int = 0
+    guide: tuple[str, str] | None = None
+    """The model and method whose estimate picks the anchor. Without one, the responses do."""
+    augmentable: bool = False
+    """The papers' models stay as the papers have them."""
+
+
+_DENSE = ("channels", "guard", "mixing", "unmixing")
+_POLYNOMIAL = Record(
+    "polynomial",
+    "fastsr.models.polynomial:Polynomial",
+    (*_DENSE, "order", "intercept", "whitening", "colouring"),
+)
+_ROOTS = Record("roots", "fastsr.models.root_polynomial:RootPolynomial", (*_DENSE, "order", "intercept"))
+_GAUSSIANS = Record("gaussians", "fastsr.models.rbfn:RadialBasis", (*_DENSE, "centres", "width"))
+_LATTICE = Record("lattice", "fastsr.models.lattice:Lattice", ("nodes", "balance", "placement", "trend"))
+
+LOCAL = ("anchors", "neighbours")
+MODELS = {
+    "lr": Kind("LR", Polynomial, _POLYNOMIAL, ("intercept",)),
+    "rpr": Kind("RPR", RootPolynomial, _ROOTS, ("order", "intercept")),
+    "aplus": Kind("A+", Polynomial, _POLYNOMIAL, LOCAL, anchors=1024, neighbours=8192),
+    "rbfn": Kind("RBFN", RadialBasis, _GAUSSIANS, ("centres",)),
+    "pr": Kind("PR", Polynomial, _POLYNOMIAL, ("order", "intercept")),
+    "aplusplus": Kind(
+        "A++", Polynomial, _POLYNOMIAL, LOCAL, anchors=8192, neighbours=1024, guide=("pr", "rels")
+    ),
+    "lattice": Kind("Lattice", Lattice, _LATTICE, ("nodes",), augmentable=True),
+}

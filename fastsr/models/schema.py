@@ -1,0 +1,56 @@
+"""What a model file holds, as docs/model-file.md describes it. Feature maps' records stand in their table."""
+
+from fastsr.models.kinds import MODELS
+from fastsr.models.records import Record, Schema
+
+FORMAT = 2
+
+MODEL = Record(
+    "model",
+    "fastsr.models.model:Model",
+    (
+        "wavelengths",
+        "coefficients",
+        "gamma",
+        "predictor",
+        "safeguard",
+        "camera",
+        "capture",
+        "white",
+        "mixing",
+        "reduction",
+        "encoding",
+        "scale",
+        "float_scale",
+        "response_range",
+        "units",
+        "quantity",
+        "settings",
+        "training",
+        "version",
+    ),
+    attributes={"response_range": "range"},
+)
+
+SCHEMA = Schema(
+    [
+        MODEL,
+        Record(
+            "camera",
+            "fastsr.optics.camera:Camera",
+            ("name", "curves", "encoding", "channel_names", "illuminant", "unlit"),
+        ),
+        Record("capture", "fastsr.models.description:Capture", ("stack", "dark", "flat")),
+        Record(
+            "safeguard",
+            "fastsr.models.safeguard:Safeguard",
+            ("ceiling", "brightest", "tame", "reach", "dark"),
+        ),
+        Record(
+            "regression", "fastsr.models.regression:Regression", ("features", "coefficients", "precision")
+        ),
+        Record("anchored", "fastsr.models.anchored:Anchored", ("guide", "anchors", "maps", "precision")),
+        Record("region", "fastsr.models.guard:Region", ("ellipsoid", "facets", "hollow")),
+        *(kind.record for kind in MODELS.values()),
+    ]
+)

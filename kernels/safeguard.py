@@ -1,0 +1,58 @@
+"""Keeps spectra from being negative or wild."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastsr.kernels.jit import inlined, kernel
+from fastsr.kernels.vectors import lanes, load, load_first, splat, store_first, total
+
+
+class Limits(NamedTuple):
+    """A Safeguard as the kernel takes it, in float32."""
+
+    tame: np.ndarray
+    """(channels, padded bands)."""
+    reach: np.float32
+    dark: np.float32
+    ceiling: np.float32
+    brightest: np.float32
+
+
+@inlined
+def _tame(tame: np.ndarray, responses: np.ndarray, pixel: int, band: int) -> Any:
+    spectrum = splat(tame, 0)
+    for channel in range(responses.shape[1]):
+        spectrum += load(tame, (channel, band)) * responses[pixel, channel]
+    return max(spectrum, 0)
+
+
+@kernel
+def safeguard(limits: Limits, responses: np.ndarray, spectra: np.ndarray) -> None:
+    """Clip each spectrum, and fade it into the tame map's as it strays from once to twice the reach."""
+    tame, bands = limits.tame, spectra.shape[1]
+    for pixel in range(len(spectra)):
+        brightest = limits.brightest
+        nan_if_invalid = np.float32(0)
+        for channel in range(responses.shape[1]):
+            brightest = max(brightest, responses[pixel, channel])
+            nan_if_invalid += responses[pixel, channel] * np.float32(0)
+        excess = brightest / limits.brightest
+        ceiling = limits.ceiling * excess * excess
+
+        strayed = allowed = splat(tame, 0)
+        for band in range(0, bands, lanes(tame)):
+            values = min(max(load_first(spectra, (pixel, band), bands - band, tame), 0), ceiling)
+            store_first(spectra, (pixel, band), bands - band, values + nan_if_invalid)
+            fallback = _tame(tame, responses, pixel, band)
+            strayed += (values - fallback) * (values - fallback)
+            allowed += fallback * fallback
+        allowed *= limits.reach * limits.reach
+        if not total(strayed - allowed) > limits.dark * limits.dark:
+            continue
+
+        share = min(np.sqrt(total(strayed) / (total(allowed) + limits.dark * limits.dark)) - 1, 1)
+        for band in range(0, bands, lanes(tame)):
+            values = load_first(spectra, (pixel, band), bands - band, tame)
+            fallback = min(_tame(tame, responses, pixel, band), ceiling)
+            store_first(spectra, (pixel, band), bands - band, values * (1 - share) + fallback * share)
