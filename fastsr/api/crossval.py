@@ -36,6 +36,7 @@ from fastsr.evaluation.report.calls import words_of_call
 from fastsr.evaluation.report.score_files import data_files
 from fastsr.evaluation.results import Evaluation
 from fastsr.evaluation.scorer import Scorer
+from fastsr.evaluation.suitability import choose_lamps
 from fastsr.io.outputs import claim
 from fastsr.optics.camera import Channels
 from fastsr.store.reading import open_store
@@ -116,6 +117,7 @@ def crossval(
     sample: int | None = None,
     validation_sample: int | None = None,
     crop: int = 0,
+    lights: Paths = None,
     illuminants: Names = None,
     observer: str = "cie1964",
     predictions: Paths = None,
@@ -200,6 +202,9 @@ def crossval(
         Pixels of each scene to tune on. By default, ``sample``.
     crop : int, default 0
         Pixels to leave out of the scores along each edge of every scene.
+    lights : str, path or list of those, optional
+        Lamps to score reflectance under, such as ``"A,FL2,5000K,lamps.csv"``. Each model is told their
+        whites. By default a model for any light meets eight usual lamps, and any other its own light.
     illuminants : str or list of str, optional
         Names or files of the illuminants to give CIEDE2000 under. By default, none.
     observer : {"cie1964", "cie1931"}, default "cie1964"
@@ -263,6 +268,7 @@ def crossval(
         store,
         floor=rows[0].settings.floor,
         illuminants=choose_illuminants(store, illuminants or (), observer),
+        lamps=choose_lamps(listed(lights), {"each model": trainer.camera}, store),
         other_exposures=True,
         seed=seed,
         crop=crop,

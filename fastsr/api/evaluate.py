@@ -17,6 +17,7 @@ from fastsr.api.scoring_options import (
     distinct_names,
     find_predictions,
     from_any_folder,
+    listed,
     settings_of,
     several,
 )
@@ -28,7 +29,7 @@ from fastsr.evaluation.report.calls import check_report, words_of_call
 from fastsr.evaluation.results import Evaluation, require_scores
 from fastsr.evaluation.scorer import Scorer, Subject
 from fastsr.evaluation.significance import compare_rivals
-from fastsr.evaluation.suitability import check_model, check_scale, remark_on_seen
+from fastsr.evaluation.suitability import check_model, check_scale, choose_lamps, remark_on_seen
 from fastsr.io.outputs import written_aside
 from fastsr.io.source import Source, check_positive, read_array
 from fastsr.models.model import Model, load
@@ -61,6 +62,7 @@ def evaluate(
     exposure: float = 1.0,
     floor: float | None = None,
     crop: int = 0,
+    lights: Paths = None,
     illuminants: Names = None,
     observer: str = "cie1964",
     noise: float | None = None,
@@ -92,6 +94,9 @@ def evaluate(
         each scene has its own.
     crop : int, default 0
         Pixels to leave out along each edge of every scene. The NTIRE 2022 challenge leaves out 128.
+    lights : str, path or list of those, optional
+        Lamps to score reflectance under, such as ``"A,FL2,5000K,lamps.csv"``. Each model is told their
+        whites. By default a model for any light meets eight usual lamps, and any other its own light.
     illuminants : str or list of str, optional
         Names or files of the illuminants to give CIEDE2000 under, or "none". By default D65 and F2 for
         reflectance.
@@ -155,6 +160,7 @@ def evaluate(
         store,
         floor=floor,
         exposure=exposure,
+        lamps=choose_lamps(listed(lights), {name: one.camera for name, one in models.items()}, store),
         illuminants=choose_illuminants(store, illuminants, observer),
         noise=noise,
         bits=bits,
@@ -170,7 +176,8 @@ def evaluate(
         parts = tuple(part._replace(scene=measured[part.position]) for part in parts)
         known = [measured.get(position, scene).levels for position, scene in enumerate(store.scenes)]
         for name, one in models.items():
-            check_scale(name, one, store, [levels for levels in known if levels], exposure)
+            follows_white = one.needs_white or scorer.lamps
+            check_scale(name, one, store, [*filter(None, known)], None if follows_white else exposure)
         results = executor.run(scorer.results(subjects, parts))
         require_scores(results[0], store.location)
         evaluation = Evaluation(results, store.wavelengths, store.quantity, settings)

@@ -30,9 +30,9 @@ def several(given: Any) -> list[Any]:
     return [given] if isinstance(given, str | os.PathLike | Model) else list(given or ())
 
 
-def listed(names: Names, spell: Callable[[str], str] = str) -> list[str]:
+def listed(names: Paths, spell: Callable[[str], str] = str) -> list[str]:
     """Each once, from a list or from words with commas between."""
-    words = names.split(",") if isinstance(names, str) else names or ()
+    words = names.split(",") if isinstance(names, str) else several(names)
     return list(dict.fromkeys(filter(None, (spell(str(word).strip()) for word in words))))
 
 
@@ -65,7 +65,9 @@ def from_any_folder(arguments: Mapping[str, Any]) -> dict[str, Any]:
             changed[name] = list(map(absolute, several(value)))
         elif name in ("camera", "illuminant"):
             changed[name] = _file_or_name(value)
-        elif name in ("illuminants", "lights"):
+        elif name == "lights":
+            changed[name] = list(map(_file_or_name, listed(value)))
+        elif name == "illuminants":
             changed[name] = list(map(_file_or_name, listed(value))) or ["none"]
     return changed
 

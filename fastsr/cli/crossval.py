@@ -32,6 +32,7 @@ from fastsr.cli import batches, options, scores
 @options.consistent
 @options.sample
 @scores.crop
+@scores.lights
 @click.option("--illuminants", metavar="LIST", help="Also give CIEDE2000 under these, such as D65,F2.")
 @scores.observer
 @scores.predictions

@@ -14,6 +14,7 @@ from fastsr.cli import options, scores
 @click.option("--exposure", type=float, default=1.0, metavar="K", help="Multiply the scenes' light by K.")
 @options.floor
 @scores.crop
+@scores.lights
 @click.option(
     "--illuminants",
     metavar="LIST",

@@ -10,6 +10,11 @@ from fastsr.cli import options
 crop = click.option(
     "--crop", type=int, default=0, metavar="PIXELS", help="Leave this border of each scene out of the scores."
 )
+lights = click.option(
+    "--lights",
+    metavar="LIST",
+    help="Lamps to score under, such as A,FL2,lamps.csv.  [default: eight, for a model of any light]",
+)
 observer = click.option(
     "--observer", default="cie1964", metavar="NAME", help="For CIEDE2000: cie1964 (the default) or cie1931."
 )

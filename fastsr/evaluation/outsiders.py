@@ -2,7 +2,7 @@
 
 import copy
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -41,12 +41,18 @@ class Outsider:
     copies: list[Regressor]
     peer: Model
     """A model that was trained on the same scenes. Both meet the same responses."""
+    balance: np.ndarray | float = 1.0
+    """What the responses are multiplied by, to give a white what it gave in training."""
+
+    def for_white(self, white: np.ndarray) -> "Outsider":
+        assert self.peer.white is not None
+        return replace(self, balance=self.peer.white / white)
 
     def predict(self, responses: np.ndarray, out: np.ndarray) -> None:
         if not len(responses):
             return
         with _predicting:  # Each gets its own copy of the responses, since some scale them in place.
-            estimates = np.column_stack([one.predict(responses.copy()) for one in self.copies])
+            estimates = np.column_stack([one.predict(responses * self.balance) for one in self.copies])
         if estimates.shape != out.shape:
             raise FastsrError(
                 f"{self.name} predicted the shape {estimates.shape} for {len(out)} pixels of {out.shape[1]} "

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from operator import attrgetter
 from typing import Any
@@ -28,6 +29,8 @@ class SceneScore:
     scene: str
     floor: float
     scores: dict[str, Any]
+    by_light: dict[str, float] = field(default_factory=dict)
+    """MRAE under each lamp, where there are lamps. The scores are then means over them."""
     by_exposure: list[float] | None = None
     """MRAE of a sample at EXPOSURES."""
     seen: str | None = None
@@ -62,7 +65,7 @@ class Result:
     scenes: list[SceneScore]
     model: str | None = None
     method: str | None = None
-    settings: dict[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
     training_seconds: float | None = None
     """One core's time for a trial, shared work included."""
     tuning: Tuning | None = None
@@ -94,6 +97,11 @@ class Result:
         return next(score for score in self.scenes if score.scene == scene)
 
     @property
+    def by_light(self) -> dict[str, float]:
+        lamps = self.scenes[0].by_light
+        return {lamp: mean_of_known([scene.by_light[lamp] for scene in self.scenes]) for lamp in lamps}
+
+    @property
     def by_exposure(self) -> list[float] | None:
         return self.scenes[0].by_exposure and mean_of_known([scene.by_exposure for scene in self.scenes])
 
@@ -103,6 +111,7 @@ class Result:
             "model",
             "method",
             *METRICS,
+            "by_light",
             "by_exposure",
             "training_seconds",
             "conditions",
@@ -192,7 +201,7 @@ class Evaluation:
         return {result.name: result for result in self.results}[name]
 
     def __getattr__(self, name: str) -> Any:
-        if name not in (*METRICS, "scenes") or len(self.results) != 1:
+        if name not in (*METRICS, "by_light", "by_exposure", "scenes") or len(self.results) != 1:
             raise AttributeError(f"An Evaluation has no {name}. Each of its .results has the scores.")
         return getattr(self.results[0], name)
 

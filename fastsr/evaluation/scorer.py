@@ -1,7 +1,7 @@
 """Scores models and predictions on the scenes of a store, with one read of each scene for all the models."""
 
 from collections import defaultdict
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from fastsr.engine.census import with_levels
 from fastsr.engine.jobs import Call, Together
 from fastsr.engine.passes import Pass
 from fastsr.engine.reading import Part, Reading
+from fastsr.evaluation.conditions import Conditions, camera_in_words, sensor_in_words, usual_lamps
 from fastsr.evaluation.metrics import METRICS
 from fastsr.evaluation.metrics.metric import Metric
 from fastsr.evaluation.metrics.picture import Picturing
@@ -17,7 +18,7 @@ from fastsr.evaluation.outsiders import Outsider
 from fastsr.evaluation.pixel_errors import Rules
 from fastsr.evaluation.predictions import Predictions, score_file
 from fastsr.evaluation.results import EXPOSURES, SAMPLE, Result, SceneScore
-from fastsr.evaluation.scoring import ByMetric, Conditions, Scoring
+from fastsr.evaluation.scoring import ByMetric, Scoring, Setup
 from fastsr.io.stamps import digest
 from fastsr.models.model import Model
 from fastsr.optics.camera import Camera
@@ -27,6 +28,8 @@ from fastsr.store.scene import Scene, Store
 
 Subject = Model | Outsider | Predictions
 """What is scored."""
+Measured = dict[Subject, dict[str, ByMetric]]
+"""Scores by lamp. Those under no lamp have an empty name."""
 
 
 def _earlier_use(model: Model, scene: Scene) -> str | None:
@@ -37,56 +40,74 @@ def _earlier_use(model: Model, scene: Scene) -> str | None:
     return "same name" if scene.name in fingerprints else None
 
 
+def _model_of(subject: Model | Outsider) -> Model:
+    return subject.peer if isinstance(subject, Outsider) else subject
+
+
+def _over_lamps(scores: Mapping[str, ByMetric]) -> ByMetric:
+    by_lamp = list(scores.values())
+    if len(by_lamp) == 1:
+        return by_lamp[0]
+    return {name: METRICS[name].over_lamps([one[name] for one in by_lamp]) for name in by_lamp[0]}
+
+
 @dataclass(frozen=True, eq=False)
 class Scorer:
     store: Store
     _: KW_ONLY
     floor: float | None = None
+    crop: int = 0
     exposure: float = 1.0
+    lamps: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Their (bands,) power, by name. With none, each model meets its own light, or the usual lamps."""
     illuminants: tuple[Light, ...] = ()
+    """For colour differences."""
     noise: float | None = None
     bits: int | None = None
     """These two take the place of each model's own."""
     other_exposures: bool = False
     """Also score a sample at half and twice the exposure."""
     seed: int = 0
-    crop: int = 0
     _cameras: dict[bytes, Camera] = field(default_factory=dict)
-    """Models with the same curves get one Camera, so that they share their responses."""
+    _setups: dict[Model | Outsider, list[Setup]] = field(default_factory=dict)
 
     @property
     def fingerprint(self) -> str:
         """Changes when a model's scores on a scene would."""
         illuminants = [(one.name, one.weights.tolist()) for one in self.illuminants]
-        sensor = self.noise, self.bits, self.seed
+        lamps = [(name, power.tolist()) for name, power in self.lamps.items()]
         pixels = self.floor, self.crop, self.exposure, self.other_exposures
-        return digest((list(METRICS), pixels, illuminants, sensor))
+        return digest((list(METRICS), pixels, illuminants, lamps, self.noise, self.bits, self.seed))
 
-    def conditions(self, subject: Model | Outsider) -> Conditions:
-        """A model meets the noise, clipping and rounding that it was trained for, at one exposure."""
-        model = subject.peer if isinstance(subject, Outsider) else subject
+    def _conditions(self, model: Model) -> list[Conditions]:
+        """A model meets the noise, clipping and rounding that it was trained for, under each lamp."""
         if model.camera is None:
-            return Conditions()
-        camera = self._cameras.setdefault(model.camera.curves.tobytes(), model.camera)
+            return [Conditions()]
+        lamps = self.lamps
+        if model.needs_white and not lamps:
+            lamps = usual_lamps(model.camera, model.wavelengths)
+        cameras = {name: model.camera.under(name, power) for name, power in lamps.items()}
         noise = model.settings.get("noise") if self.noise is None else self.noise
         bits = model.settings.get("bits") if self.bits is None else self.bits
         sensor = Sensor(noise or 0.0, bits or 0, encoding=model.encoding) if noise or bits else None
-        return Conditions(camera, sensor, model.units)
+        # The same curves become the same Camera, so that models can share their responses.
+        return [
+            Conditions(self._cameras.setdefault(camera.curves.tobytes(), camera), sensor, model.units, lamp)
+            for lamp, camera in (cameras or {"": model.camera}).items()
+        ]
+
+    def _setups_of(self, subject: Model | Outsider) -> list[Setup]:
+        if subject not in self._setups:
+            self._setups[subject] = [
+                Setup(conditions, subject.for_white(conditions.white) if conditions.lamp else subject)
+                for conditions in self._conditions(_model_of(subject))
+            ]
+        return self._setups[subject]
 
     def conditions_in_words(self, model: Model) -> str:
-        conditions = self.conditions(model)
-        if (camera := model.camera) is None:
-            words = ["measured responses"]
-        elif camera.name == "custom":  # An array of curves has no name to tell it from another.
-            words = [f"camera {digest(camera.curves.tolist())[:6]}"]
-        else:
-            words = [f"camera {camera.name}"]
-        if camera and camera.illuminant:
-            words.append(f"light {camera.illuminant}")
-        if conditions.sensor and conditions.sensor.noise:
-            words.append(f"noise {conditions.sensor.noise:g}")
-        if conditions.sensor and conditions.sensor.bits:
-            words.append(f"{conditions.sensor.bits} bits")
+        conditions = [setup.conditions for setup in self._setups_of(model)]
+        lamps = [one.lamp for one in conditions if one.lamp]
+        words = [camera_in_words(model.camera, lamps), *sensor_in_words(conditions[0].sensor)]
         if self.exposure != 1:
             words.append(f"exposure {self.exposure:g}")
         if self.crop:
@@ -99,53 +120,77 @@ class Scorer:
         bands = len(self.store.wavelengths)
         return Rules(scene, bands, floor, self.exposure, self.illuminants, self.seed, self.crop)
 
+    async def _measure_file(
+        self, predictions: Predictions, part: Part, rules: Rules, metrics: Mapping[str, type[Metric]]
+    ) -> Measured:
+        # No responses are needed, but a pixel without its measured ones is left out, as it is for models.
+        camera = None if self.store.channels else Camera("flat", np.ones((rules.bands, 1)))
+        source = predictions.sources[part.scene.name]
+        arguments = source, predictions.scale, part, Reading(camera, floor=rules.floor)
+        (scores,) = await Call(score_file, *arguments, Scoring(rules, metrics), title="Scoring")
+        return {predictions: {"": scores}}
+
+    async def _measure_setups(
+        self,
+        setups: Sequence[tuple[Subject, Setup]],
+        part: Part,
+        rules: Rules,
+        metrics: Mapping[str, type[Metric]],
+        sample: int | None,
+    ) -> Measured:
+        """In one pass. All have measured responses or none has, and likewise with lamps."""
+        first = setups[0][1].conditions
+        reading = Reading(first.camera, floor=rules.floor, sample=sample, seed=self.seed)
+        truth_rules = replace(rules, exposure=1.0) if first.lamp else rules
+        scoring = Scoring(truth_rules, metrics, [setup for _, setup in setups], rules.exposure)
+        found = await Pass([part], reading, scoring, title="Scoring")
+        measured: Measured = defaultdict(dict)
+        for (subject, setup), scores in zip(setups, found, strict=True):
+            measured[subject][setup.conditions.lamp] = scores
+        return measured
+
     async def _measure(
         self,
         subjects: Sequence[Subject],
         part: Part,
         rules: Rules,
-        metrics: Mapping[str, Metric],
+        metrics: Mapping[str, type[Metric]],
         sample: int | None = None,
-    ) -> dict[Subject, ByMetric]:
-        groups: dict[Conditions | Predictions, list] = defaultdict(list)
+        lamps: slice = slice(None),
+    ) -> Measured:
+        jobs = []
+        by_conditions = defaultdict(list)
         for subject in dict.fromkeys(subjects):
-            groups[subject if isinstance(subject, Predictions) else self.conditions(subject)].append(subject)
-        reading = Reading(floor=rules.floor, sample=sample, seed=self.seed)
-
-        def request(key: Conditions | Predictions) -> Awaitable[list[ByMetric]]:
-            if isinstance(key, Conditions):
-                scoring = Scoring(rules, metrics, key, groups[key])
-                return Pass([part], replace(reading, camera=key.camera), scoring, title="Scoring")
-            # No responses are needed, but a pixel without its measured ones is left out, as for models.
-            camera = None if self.store.channels else Camera("flat", np.ones((rules.bands, 1)))
-            arguments = key.sources[part.scene.name], key.scale, part, replace(reading, camera=camera)
-            return Call(score_file, *arguments, Scoring(rules, metrics), title="Scoring")
-
-        found = await Together(map(request, groups))
-        return {
-            subject: scores
-            for group, results in zip(groups.values(), found, strict=True)
-            for subject, scores in zip(group, results, strict=True)
-        }
+            if isinstance(subject, Predictions):
+                jobs.append(self._measure_file(subject, part, rules, metrics))
+                continue
+            for setup in self._setups_of(subject)[lamps]:
+                by_conditions[setup.conditions].append((subject, setup))
+        by_pass: dict[tuple[bool, bool], list] = defaultdict(list)
+        for conditions, setups in by_conditions.items():
+            by_pass[conditions.camera is None, bool(conditions.lamp)] += setups
+        jobs += [self._measure_setups(setups, part, rules, metrics, sample) for setups in by_pass.values()]
+        return {subject: scores for found in await Together(jobs) for subject, scores in found.items()}
 
     async def _scene(self, subjects: Sequence[Subject], part: Part) -> list[SceneScore]:
         rules = await self._rules(part)
         models = [subject for subject in subjects if not isinstance(subject, Predictions)]
-        jobs = [self._measure(subjects, part, rules, {name: kind(rules) for name, kind in METRICS.items()})]
+        jobs = [self._measure(subjects, part, rules, METRICS)]
         for factor in EXPOSURES if self.other_exposures else ():
             exposed = replace(rules, exposure=factor * self.exposure)
-            jobs.append(self._measure(models, part, exposed, {"mrae": METRICS["mrae"](exposed)}, SAMPLE))
-        scores, *by_exposure = await Together(jobs)
-        return [
-            SceneScore(
-                part.scene.name,
-                rules.floor * self.exposure,
-                scores[subject],
-                by_exposure=[found[subject]["mrae"] for found in by_exposure if subject in found] or None,
-                seen=_earlier_use(subject, part.scene) if isinstance(subject, Model) else None,
-            )
-            for subject in subjects
-        ]
+            jobs.append(self._measure(models, part, exposed, {"mrae": METRICS["mrae"]}, SAMPLE))
+        measured, *by_exposure = await Together(jobs)
+        scores = []
+        for subject in subjects:
+            by_light = {lamp: found["mrae"] for lamp, found in measured[subject].items() if lamp}
+            floor = rules.floor if by_light else rules.floor * self.exposure
+            score = SceneScore(part.scene.name, floor, _over_lamps(measured[subject]), by_light)
+            if by_exposure and subject in models:
+                score.by_exposure = [_over_lamps(found[subject])["mrae"] for found in by_exposure]
+            if isinstance(subject, Model):
+                score.seen = _earlier_use(subject, part.scene)
+            scores.append(score)
+        return scores
 
     async def results(self, subjects: Mapping[str, Subject], parts: Sequence[Part]) -> list[Result]:
         """With one read of each scene."""
@@ -159,11 +204,11 @@ class Scorer:
         ]
 
     async def add_pictures(self, subjects: Sequence[Subject], results: Sequence[Result], part: Part) -> None:
-        """Give each subject's result what the report draws of one scene. They share their truth."""
+        """Give each subject's result what the report draws of one scene, under the first lamp."""
         rules = await self._rules(part)
         picturing = Picturing(rules)
         rules = replace(rules, only=np.union1d(picturing.grid, picturing.examples))
-        found = await self._measure(subjects, part, rules, {"picture": picturing})
-        truth = found[subjects[0]]["picture"].truth
-        for subject, result in zip(subjects, results, strict=True):
-            result.on(part.scene.name).picture = replace(found[subject]["picture"], truth=truth)
+        measured = await self._measure(subjects, part, rules, {"picture": Picturing}, lamps=slice(1))
+        pictures = [_over_lamps(measured[subject])["picture"] for subject in subjects]
+        for picture, result in zip(pictures, results, strict=True):
+            result.on(part.scene.name).picture = replace(picture, truth=pictures[0].truth)

@@ -1,6 +1,6 @@
 """Whether a model can be scored on a store, and whether those scores would flatter it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -8,6 +8,8 @@ from fastsr.errors import FastsrError
 from fastsr.evaluation.results import Result
 from fastsr.io.channels import misplaced
 from fastsr.models.model import Model
+from fastsr.optics.camera import Camera
+from fastsr.optics.lights import load_lights
 from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
 from fastsr.progress import log
 from fastsr.store.scene import Levels, Store
@@ -45,6 +47,25 @@ def check_model(label: str, model: Model, store: Store, with_sensor: bool) -> No
         )
 
 
+def choose_lamps(
+    lights: Sequence[str], cameras: Mapping[str, Camera | None], store: Store
+) -> dict[str, np.ndarray]:
+    """For ``--lights``. ``cameras`` are those of the models, by name."""
+    if not lights:
+        return {}
+    if store.quantity == "radiance":
+        raise FastsrError(
+            f"{store.location} holds radiance, which has its light already. Leave out --lights."
+        )
+    if not cameras:
+        raise FastsrError("--lights is for models: predictions have been made already. Leave it out.")
+    for label, camera in cameras.items():
+        if camera is None:
+            raise FastsrError(f"--lights needs a camera's curves, and {label} takes measured responses.")
+        lamps = load_lights(lights, store.wavelengths, camera.sensitivities)
+    return lamps
+
+
 def _mismatch(peaks: Sequence[float], ordinary: Sequence[float], trained: float) -> float:
     """How many times as bright as training the scenes are, or 1 where that may be their own doing."""
     if 0 < max(peaks) < trained / OTHER_SCALE:
@@ -53,8 +74,10 @@ def _mismatch(peaks: Sequence[float], ordinary: Sequence[float], trained: float)
     return typical / trained if typical > trained * OTHER_SCALE > 0 else 1.0
 
 
-def check_scale(label: str, model: Model, store: Store, levels: Sequence[Levels], exposure: float) -> None:
-    """Refuse a store at another scale than training's, unless ``exposure`` makes up for that."""
+def check_scale(
+    label: str, model: Model, store: Store, levels: Sequence[Levels], exposure: float | None
+) -> None:
+    """Refuse a store at another scale than training's, unless any ``exposure`` makes up for that."""
     response_unit, spectral_unit = model.units
     # A unit is at least a tenth of the brightest ordinary value, and no hot value moves it.
     response_peak = min(float(model.range[1].max()), 10 * response_unit)
@@ -67,12 +90,12 @@ def check_scale(label: str, model: Model, store: Store, levels: Sequence[Levels]
         compared.append(("responses", "--response-scale", peaks, peaks, response_peak))
     for what, option, peaks, ordinary, trained in compared:
         ratio = _mismatch(peaks, ordinary, trained)
-        if ratio != 1 and _mismatch(peaks, ordinary, trained / exposure) != 1:
+        if ratio != 1 and _mismatch(peaks, ordinary, trained / (exposure or 1)) != 1:
             size = f"{ratio:.3g} times brighter" if ratio > 1 else f"{1 / ratio:.3g} times dimmer"
             raise FastsrError(
                 f"The {what} of {store.location} are about {size} than those that trained {label}, so "
-                f"they seem to have another scale. Ingest them with the value that means 1.0 as {option}. "
-                f"If their scale is right, add --exposure {1 / ratio:.3g}."
+                f"they seem to have another scale. Ingest them with the value that means 1.0 as {option}."
+                + (f" If their scale is right, add --exposure {1 / ratio:.3g}." if exposure else "")
             )
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 import warnings
 
 import numpy as np
@@ -9,6 +10,7 @@ from small_stores import NM, save, scene
 import fastsr
 from fastsr import FastsrError
 from fastsr.optics.colour_difference import Light
+from fastsr.optics.lights import load_lights
 from fastsr.store import grid
 from fastsr.store.reading import open_store
 
@@ -169,6 +171,7 @@ def test_mistakes_are_named(run, tmp_path, store, file):
         ((file, "--store", store, "--exposure", "0"), "--exposure must be a positive number"),
         ((file, "--store", store, "--floor", "9"), "has a valid value above the floor"),
         ((file, "--store", store, "--illuminants", "D65"), "holds radiance"),
+        ((file, "--store", store, "--lights", "A"), "has its light already"),
         ((file, "--store", store, "--report", tmp_path / "taken.html"), "--force"),
     ]:
         assert message in run("evaluate", *arguments, status=1).stderr
@@ -225,6 +228,29 @@ def test_reflectance_gets_shens_table(run, tmp_path, model, file):
     np.testing.assert_allclose(np.array(lines[top + 3].split()[1:], float), np.ravel(expected), atol=0.006)
     assert list(fastsr.evaluate(model, store, illuminants="a").spread) == ["rms", "A"]
     assert list(fastsr.evaluate(model, store, illuminants="none").spread) == ["rms"]
+
+
+def test_under_lamps_a_model_is_told_each_white(run, tmp_path):
+    store = save(tmp_path / "r.zarr", {"a": scene(5), "b": scene(6)}, quantity="reflectance")
+    model = fastsr.train(store, train="a", model="lr", method="ls", gamma=0, illuminant="D65")
+    lamps = tmp_path / "lamps.csv"
+    np.savetxt(lamps, np.c_[NM, NM / 700, 2 - NM / 500], delimiter=",", header="nm,warm,cool", comments="")
+    found = fastsr.evaluate(model, store, scenes="b", lights=["A", lamps], floor=0.01, exposure=3)
+    truth = scene(6).reshape(-1, len(NM)) / 65535
+    expected = {}
+    for name, power in load_lights(["A", lamps], NM).items():
+        curves = model.camera.sensitivities * power[:, None]
+        expected[name] = scores(truth, model.apply(truth @ curves, white=curves.sum(axis=0)), 0.01)
+    assert found.by_light == pytest.approx({name: one["mrae"] for name, one in expected.items()}, rel=1e-4)
+    for metric in ("mrae", "mrae_p99", "rmse", "pixels", "left_out"):
+        assert getattr(found, metric) == pytest.approx(
+            np.mean([one[metric] for one in expected.values()]), 1e-4
+        )
+    model.save(tmp_path / "m.npz")
+    words = "evaluate", tmp_path / "m.npz", "--store", store, "--scenes", "b", "--floor", 0.01, "--lights"
+    assert re.search(rf"\nwarm +{found.by_light['warm']:.4f}\n", run(*words, f"A,{lamps}").stdout)
+    assert list(json.loads(run(*words, "FL2", "--json").stdout)["results"][0]["by_light"]) == ["FL2"]
+    assert "neither an illuminant nor a file" in run(*words, "candle", status=1).stderr
 
 
 def test_measured_responses_are_scored_as_they_are(tmp_path, store):

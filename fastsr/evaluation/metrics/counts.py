@@ -16,6 +16,10 @@ class Count(Metric):
     def over_scenes(cls, scores: Sequence[int]) -> int:
         return sum(scores)
 
+    @classmethod
+    def over_lamps(cls, scores: Sequence[int]) -> int:
+        return scores[0]
+
 
 class ValidPixels(Count):
     def tally(self, errors: Errors) -> int:

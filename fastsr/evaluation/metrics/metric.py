@@ -41,3 +41,7 @@ class Metric:
     @classmethod
     def over_scenes(cls, scores: Sequence[Any]) -> Any:
         return mean_of_known(scores)
+
+    @classmethod
+    def over_lamps(cls, scores: Sequence[Any]) -> Any:
+        return cls.over_scenes(scores)

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from fastsr.engine.reading import name_key
 from fastsr.evaluation.metrics.metric import Metric
-from fastsr.evaluation.pixel_errors import Errors, Rules
+from fastsr.evaluation.pixel_errors import Errors
 
 MAP_SIDE = 200
 MAP_VALUES = 2**21
@@ -36,14 +37,19 @@ class Gathered(NamedTuple):
 
 
 class Picturing(Metric):
-    def __init__(self, rules: Rules) -> None:
-        super().__init__(rules)
-        scene = rules.scene
+    @cached_property
+    def grid(self) -> np.ndarray:
+        """(rows, columns): the positions of evenly spaced pixels."""
+        scene = self.rules.scene
         rows, columns = (0, 1) if scene.is_table else scene.shape
-        step = -(-max(rows, columns) // min(MAP_SIDE, math.isqrt(MAP_VALUES // rules.bands)))
-        self.grid = np.arange(0, rows, step)[:, None] * columns + np.arange(0, columns, step)
-        random = np.random.default_rng((rules.seed, name_key(scene)))
-        self.examples = random.choice(scene.pixels, min(EXAMPLES, scene.pixels), replace=False)
+        step = -(-max(rows, columns) // min(MAP_SIDE, math.isqrt(MAP_VALUES // self.rules.bands)))
+        return np.arange(0, rows, step)[:, None] * columns + np.arange(0, columns, step)
+
+    @cached_property
+    def examples(self) -> np.ndarray:
+        scene = self.rules.scene
+        random = np.random.default_rng((self.rules.seed, name_key(scene)))
+        return random.choice(scene.pixels, min(EXAMPLES, scene.pixels), replace=False)
 
     def tally(self, errors: Errors) -> Gathered:
         truth = errors.truth

@@ -95,6 +95,8 @@ def _introduction(evaluation: Evaluation) -> list[str]:
         paragraphs.append(
             "Each scene is tested in one of four trials, by models neither trained nor tuned on it."
         )
+    if any(len(result.by_light) > 1 for result in evaluation.results):
+        paragraphs.append("Scores are means over the lamps. Maps and spectra are under the first lamp.")
     if evaluation.settings["predictions"]:
         paragraphs.append(
             "Predictions are scored as they were given: how they were trained is not known here."

@@ -28,6 +28,11 @@ def _columns(scores: Any) -> list[Number]:
     return [Number.of(getattr(scores, name), metric.decimals) for name, metric in COLUMNS.items()]
 
 
+def _row_with_lowest(name: str, scores: Sequence[float]) -> list[str | Number]:
+    lowest = min(scores) if len(scores) > 1 else None
+    return [name, *(Number.of(score, lowest=score == lowest) for score in scores)]
+
+
 def _conditions(evaluation: Evaluation) -> str:
     if len(evaluation.conditions) > 1:
         return "The conditions differ from model to model."
@@ -93,6 +98,16 @@ def spread_table(evaluation: Evaluation) -> Table:
     spans = [("spectral RMS" if name == "rms" else f"CIEDE2000, {name}", 3) for name in names]
     title = f"Errors over all {evaluation.results[0].pixels:,} spectra"
     return Table(title, ["model", *("mean", "std", "max") * len(names)], rows, spans=spans)
+
+
+def light_table(evaluation: Evaluation) -> Table:
+    """Lamps down, since a file may hold hundreds."""
+    results = [result for result in evaluation.leaders if result.by_light]
+    columns = [result.by_light for result in results]
+    lamps = dict.fromkeys(lamp for column in columns for lamp in column)
+    rows = [_row_with_lowest(lamp, [column.get(lamp, math.nan) for column in columns]) for lamp in lamps]
+    note = "Each model is told the white of each lamp."
+    return Table("MRAE by light", ["light", *(result.label for result in results)], rows, note)
 
 
 def exposure_table(evaluation: Evaluation) -> Table:
@@ -176,6 +191,8 @@ def main_tables(evaluation: Evaluation) -> dict[str, Table]:
         tables["means"] = summary_table(evaluation)
     if len(evaluation.conditions) > 1:
         tables["conditions"] = conditions_table(evaluation)
+    if any(result.by_light for result in evaluation.results):
+        tables["lights"] = light_table(evaluation)
     if evaluation.rivals:
         tables["rivals"] = rivals_table(evaluation)
     if evaluation.comparisons:
@@ -204,10 +221,8 @@ def tables_by_scene(evaluation: Evaluation) -> list[Table]:
         families = {"": evaluation.results}
     tables = []
     for name, family in families.items():
-        rows = []
-        for scenes in zip(*(result.scenes for result in family), strict=True):
-            lowest = min(scene.mrae for scene in scenes) if len(scenes) > 1 else None
-            rows.append((scenes[0].scene, *(Number.of(s.mrae, lowest=s.mrae == lowest) for s in scenes)))
+        by_scene = zip(*(result.scenes for result in family), strict=True)
+        rows = [_row_with_lowest(scenes[0].scene, [one.mrae for one in scenes]) for scenes in by_scene]
         headings = [(name and result.method_label) or result.label for result in family]
         tables.append(Table(f"MRAE by scene{', ' if name else ''}{name}", ["scene", *headings], rows))
     return tables
