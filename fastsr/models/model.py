@@ -21,6 +21,9 @@ from fastsr.models.description import Capture, Options, Training
 from fastsr.models.model_file import fingerprint_of, read_model, write_model
 from fastsr.models.regression import Predictor, Regression
 from fastsr.models.safeguard import Safeguard
+from fastsr.models.trust import methods
+from fastsr.models.trust.palette import Palette
+from fastsr.models.trust.spread import Spread
 from fastsr.optics import srgb
 from fastsr.optics.camera import Camera
 from fastsr.store.arrays import full_scale
@@ -74,6 +77,10 @@ class Model:
     units: tuple[float, float]
     """What scaled responses and spectra are divided by inside the model, to bring them to about 1."""
     quantity: str | None
+    palette: Palette | None = None
+    """The training colours. None in a file of release 0.2.0."""
+    spread: Spread | None = None
+    """The errors on held-out pixels, if there were any."""
     settings: Options
     training: Training
     version: str = VERSION
@@ -124,6 +131,7 @@ class Model:
                 "consistent_with": consistent_with,
                 "wavelengths": self.wavelengths,
                 "reduction": self.reduction,
+                "trust": {"palette": self.palette, "spread": self.spread},
             }
         )
 
@@ -176,6 +184,21 @@ class Model:
         responses, model, scale, encoding = self.take(responses, white, white_colour, scale, encoding)
         step = partial(model.predict, scale=scale, encoding=encoding)
         return map_pixels(step, responses, self.depth, np.float32, out, workers)
+
+    flags = methods.flags
+    interval = methods.interval
+    interval_around = methods.interval_around
+    check_intervals = methods.check_intervals
+    log_likelihood = methods.log_likelihood
+
+    @property
+    def has_intervals(self) -> bool:
+        return self.spread is not None
+
+    @property
+    def typical_log_likelihood(self) -> float | None:
+        """The mean `log_likelihood` of scenes that training left out, or None if it has no such record."""
+        return None if self.palette is None else self.palette.typical
 
     def take(
         self,

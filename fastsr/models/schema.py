@@ -25,6 +25,8 @@ MODEL = Record(
         "response_range",
         "units",
         "quantity",
+        "palette",
+        "spread",
         "settings",
         "training",
         "version",
@@ -51,6 +53,17 @@ SCHEMA = Schema(
         ),
         Record("anchored", "fastsr.models.anchored:Anchored", ("guide", "anchors", "maps", "precision")),
         Record("region", "fastsr.models.guard:Region", ("ellipsoid", "facets", "hollow")),
+        Record(
+            "palette",
+            "fastsr.models.trust.palette:Palette",
+            ("axes", "log_density", "typical", "unfamiliar", "dark"),
+        ),
+        Record("colour_axes", "fastsr.models.trust.palette:ColourAxes", ("balance", "axes", "origin")),
+        Record(
+            "spread",
+            "fastsr.models.trust.spread:Spread",
+            ("table", "darkest", "brightest", "least", "tails", "quantiles"),
+        ),
         *(kind.record for kind in MODELS.values()),
     ]
 )

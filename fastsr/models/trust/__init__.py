@@ -1,0 +1,1 @@
+"""How far a spectrum can be trusted: flags, intervals, and the likelihood of a colour."""

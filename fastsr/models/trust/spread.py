@@ -1,0 +1,89 @@
+"""How large a model's errors were on pixels that it had not seen, by colour and brightness."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fastsr.kernels.arrays import read_only
+from fastsr.kernels.tiles import aligned, padded_columns
+from fastsr.kernels.trust import widen
+from fastsr.models.trust.palette import MARGIN, Places
+
+TAIL_POWER = 1 / 3
+"""Beyond the rarest error seen, one that is n times rarer is taken to be n to this power times larger."""
+
+
+def node_positions(places: Places, nodes: tuple[int, ...], darkest: float, brightest: float) -> np.ndarray:
+    """(3, pixels) float32: where pixels lie in a table that spans training, short of its last nodes."""
+    positions = np.stack([places.u, places.v, np.log(np.fmax(places.brightness, darkest))])
+    first = np.array([[MARGIN], [MARGIN], [np.log(darkest)]], np.float32)
+    span = np.array([[1 - 2 * MARGIN], [1 - 2 * MARGIN], [np.log(brightest / darkest)]], np.float32)
+    last = np.array(nodes, np.float32)[:, None] - 1
+    positions -= first
+    positions *= last / span
+    return np.fmin(np.fmax(positions, 0, out=positions), np.nextafter(last, 0), out=positions)
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    table: np.ndarray
+    """(nodes, nodes, levels, bands): the mean error, as a share of a value's size."""
+    darkest: float
+    brightest: float
+    """The brightness of the table's first and last levels."""
+    least: float
+    """A value's size is halfway between itself and its spectrum's mean, which counts as at least this."""
+    tails: np.ndarray
+    """(tails,): rising probabilities, up to a half."""
+    quantiles: np.ndarray
+    """(2, tails, bands): the truth lay under the first, and over the second, with each probability.
+
+    They are measured from the estimate, in mean errors.
+    """
+
+    def __post_init__(self) -> None:
+        if self.table.ndim != 4 or min(self.table.shape[:3]) < 2 or not 0 < self.darkest < self.brightest:
+            raise ValueError("the table of errors has the wrong shape")
+        if self.quantiles.shape != (2, len(self.tails), self.table.shape[3]):
+            raise ValueError("the quantiles do not fit the table of errors")
+
+    def multipliers(self, level: float) -> np.ndarray:
+        """(2, bands): the ends of a central interval, in mean errors. It always holds the estimate."""
+        tail = (1 - level) / 2
+        position = np.interp(np.log(tail), np.log(self.tails), np.arange(len(self.tails)))
+        weights = np.maximum(1 - abs(np.arange(len(self.tails)) - position), 0)
+        ends = weights @ self.quantiles * max(self.tails[0] / tail, 1) ** TAIL_POWER
+        return np.stack([np.minimum(ends[0], 0), np.maximum(ends[1], 0)])
+
+    def around(self, spectra: np.ndarray, places: Places, multipliers: np.ndarray) -> np.ndarray:
+        """(2, pixels, bands): the low and the high ends, around C-ordered float32 spectra."""
+        if spectra.shape != (len(places.u), self.table.shape[3]):
+            raise ValueError("the spectra do not fit the responses")
+        positions = node_positions(places, self.table.shape[:3], self.darkest, self.brightest)
+        return _ends(self._table, positions, spectra, self.least, multipliers)
+
+    @cached_property
+    def _table(self) -> np.ndarray:
+        return _padded(self.table)
+
+
+def interpolate(table: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """(pixels, bands) of a table: the half-width of intervals of one mean error, for values of size 1."""
+    black = np.zeros((positions.shape[1], table.shape[3]), np.float32)
+    return _ends(_padded(table), positions, black, 2.0, np.ones((2, table.shape[3])))[1]
+
+
+def _ends(
+    table: np.ndarray, positions: np.ndarray, spectra: np.ndarray, least: float, multipliers: np.ndarray
+) -> np.ndarray:
+    ends = np.empty((2, *spectra.shape), np.float32)
+    widen(read_only(table), read_only(positions), read_only(spectra), least, _padded(multipliers), *ends)
+    return ends
+
+
+def _padded(values: np.ndarray) -> np.ndarray:
+    *leading, bands = values.shape
+    copy = aligned((*leading, padded_columns(bands, np.float32)), np.float32)
+    copy[..., :bands] = values
+    return copy

@@ -1,0 +1,179 @@
+"""Where a pixel lies among the training colours, and from that its flags and its interval."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastsr.kernels.guard import load_tile
+from fastsr.kernels.jit import inlined, kernel, subroutine
+from fastsr.kernels.lattice import LIFT
+from fastsr.kernels.tiles import TILE, transform
+from fastsr.kernels.vectors import lanes, load, load_first, splat, store, store_first, total, where
+
+CLIPPED = 1
+UNFAMILIAR = 2
+DARK = 4
+NO_DATA = 8
+
+
+class Locator(NamedTuple):
+    """The way from responses to a colour and a brightness, with one thread's scratch space. All float32."""
+
+    balance: np.ndarray
+    """(channels, channels): brightness is the sum of ``balance @ responses``, each term at least 0."""
+    axes: np.ndarray
+    """(axes, channels): from the roots of the terms' shares. The first two span the plane of colours."""
+    origin: np.ndarray
+    """(axes,)."""
+    responses: np.ndarray
+    """(channels, TILE)."""
+    roots: np.ndarray
+    """(channels, TILE)."""
+    along: np.ndarray
+    """(axes, TILE)."""
+    places: np.ndarray
+    """(4, TILE): two coordinates in the plane, the squared distance from it, and the brightness."""
+
+
+@inlined
+def _load_three(responses: np.ndarray, start: int, x: np.ndarray) -> None:
+    """A whole tile of three channels. With constant strides, this vectorises across pixels."""
+    flat = responses[start:].reshape(-1)
+    for t in range(TILE):
+        x[0, t] = flat[3 * t]
+        x[1, t] = flat[3 * t + 1]
+        x[2, t] = flat[3 * t + 2]
+
+
+@subroutine
+def _locate_tile(locator: Locator, responses: np.ndarray, start: int, count: int) -> None:
+    """Fill ``places``. A response that is not finite gives a brightness of NaN."""
+    roots, along, places = locator.roots, locator.along, locator.places
+    if len(roots) == 3 and count == TILE:
+        _load_three(responses, start, locator.responses)
+    else:
+        load_tile(responses, start, count, locator.responses)
+    transform(locator.balance, locator.responses, roots, 0)
+    for t in range(0, TILE, lanes(roots)):
+        brightness = splat(roots, 0)
+        for channel in range(len(roots)):
+            term = load(roots, (channel, t))
+            brightness += max(term, 0) + term * 0
+        store(places, (3, t), brightness)
+        inverse = 1 / max(brightness, 1e-30)
+        for channel in range(len(roots)):
+            store(roots, (channel, t), np.sqrt(max(load(roots, (channel, t)) * inverse, 0) + LIFT))
+    transform(locator.axes, roots, along, 0)
+    for t in range(0, TILE, lanes(roots)):
+        store(places, (0, t), load(along, (0, t)) - locator.origin[0])
+        store(places, (1, t), load(along, (1, t)) - locator.origin[1])
+        squares = splat(roots, 0)
+        for axis in range(2, len(along)):
+            offset = load(along, (axis, t)) - locator.origin[axis]
+            squares += offset * offset
+        store(places, (2, t), squares)
+
+
+@kernel
+def locate(locator: Locator, responses: np.ndarray, out: np.ndarray) -> None:
+    """Fill (4, pixels) with each pixel's place."""
+    for start in range(0, len(responses), TILE):
+        count = min(TILE, len(responses) - start)
+        _locate_tile(locator, responses, start, count)
+        for row in range(4):
+            for t in range(0, count, lanes(out)):
+                store_first(out, (row, start + t), count - t, load(locator.places, (row, t)))
+
+
+class Limits(NamedTuple):
+    clipped_from: float
+    clipped_to: float
+    """A pixel is clipped if its greatest response lies strictly between these two."""
+    least_response: float
+    least_brightness: float
+    """It is too dark if its greatest response, or its brightness, is not above these."""
+    reach: np.ndarray
+    """(cells, cells): the greatest squared distance from the plane at which each colour is familiar."""
+
+
+@kernel
+def flag(locator: Locator, limits: Limits, responses: np.ndarray, out: np.ndarray) -> None:
+    """Fill (pixels,) uint8 with the flags. A pixel with no data has no other, and a dark one no colour."""
+    x, places, cells = locator.responses, locator.places, len(limits.reach)
+    reach = limits.reach.reshape(-1)
+    indices, known = locator.along[0], locator.along[1]
+    for start in range(0, len(responses), TILE):
+        count = min(TILE, len(responses) - start)
+        _locate_tile(locator, responses, start, count)
+        for t in range(0, TILE, lanes(x)):
+            peak = load(x, (0, t))
+            for channel in range(1, len(x)):
+                peak = max(load(x, (channel, t)), peak)
+            brightness = load(places, (3, t))
+            dark = where(
+                peak > limits.least_response,
+                where(brightness > limits.least_brightness, splat(x, 0), DARK),
+                DARK,
+            )
+            clipped = where(
+                peak > limits.clipped_from, where(peak < limits.clipped_to, splat(x, CLIPPED), 0), 0
+            )
+            flags = where(brightness < np.inf, dark + clipped, NO_DATA)
+            store(known, (t,), flags)
+            store(places, (2, t), where(flags < DARK, load(places, (2, t)), -np.inf))
+            row = np.floor(min(max(load(places, (0, t)) * cells, 0), cells - 1))
+            column = np.floor(min(max(load(places, (1, t)) * cells, 0), cells - 1))
+            store(indices, (t,), row * cells + column)
+        results = out[start : start + count]
+        for t in range(count):
+            unfamiliar = places[2, t] > reach[np.uint32(np.int32(indices[t]))]
+            results[t] = np.int32(known[t]) + UNFAMILIAR * unfamiliar
+
+
+@kernel
+def widen(
+    table: np.ndarray,
+    positions: np.ndarray,
+    spectra: np.ndarray,
+    least: float,
+    quantiles: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+) -> None:
+    """Put an interval around each of (pixels, bands) spectra: a quantile times the table times a size.
+
+    A value's size is halfway between itself and its spectrum's mean, which counts as at least ``least``.
+    ``table`` is (nodes, nodes, levels, padded bands), and is interpolated at (3, pixels) ``positions``, which
+    lie short of its last nodes. ``quantiles`` is (2, padded bands). Neither end is ever negative.
+    """
+    bands, width = spectra.shape[1], lanes(table)
+    for pixel in range(len(spectra)):
+        sums = splat(table, 0)
+        for band in range(0, bands, width):
+            sums += abs(load_first(spectra, (pixel, band), bands - band, table))
+        mean = max(total(sums) * np.float32(1 / bands), np.float32(least))
+        i, j, k = np.int32(positions[0, pixel]), np.int32(positions[1, pixel]), np.int32(positions[2, pixel])
+        u = splat(table, positions[0, pixel] - np.float32(i))
+        v = splat(table, positions[1, pixel] - np.float32(j))
+        w = splat(table, positions[2, pixel] - np.float32(k))
+        for band in range(0, bands, width):
+            near = _between(_along(table, i, j, k, band, w), _along(table, i, j + 1, k, band, w), v)
+            far = _between(_along(table, i + 1, j, k, band, w), _along(table, i + 1, j + 1, k, band, w), v)
+            estimate = load_first(spectra, (pixel, band), bands - band, table)
+            spread = _between(near, far, u) * (abs(estimate) + mean) * 0.5
+            store_first(
+                low, (pixel, band), bands - band, max(0, estimate + spread * load(quantiles, (0, band)))
+            )
+            store_first(
+                high, (pixel, band), bands - band, max(0, estimate + spread * load(quantiles, (1, band)))
+            )
+
+
+@inlined
+def _between(first: Any, second: Any, share: Any) -> Any:
+    return first + (second - first) * share
+
+
+@inlined
+def _along(table: np.ndarray, i: Any, j: Any, k: Any, band: int, share: Any) -> Any:
+    return _between(load(table, (i, j, k, band)), load(table, (i, j, k + 1, band)), share)
