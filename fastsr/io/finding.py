@@ -18,7 +18,9 @@ _NUMBER = re.compile(r"(\d+(?:\.\d+)?)")
 Inputs = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
-def find_inputs(sources: Inputs, *, spectra: bool = False, skip: Path | None = None) -> list[str]:
+def find_inputs(
+    sources: Inputs, *, spectra: bool = False, skip: Path | None = None, band_folders: bool = True
+) -> list[str]:
     """Each file, zarr store and folder of bands that ``sources`` name, once. Folders are searched in depth.
 
     A folder yields only the kinds of file that are read, and its tables only if it has nothing else. With
@@ -43,7 +45,7 @@ def find_inputs(sources: Inputs, *, spectra: bool = False, skip: Path | None = N
         inputs = [
             path
             for match in map(Path, matches)
-            for path in (_search(match, spectra, seen) if match.is_dir() else [match])
+            for path in (_search(match, spectra, band_folders, seen) if match.is_dir() else [match])
         ]
         if not inputs:
             kinds = "cubes, folders of bands or tables" if spectra else "pictures, arrays or tables"
@@ -61,9 +63,9 @@ def is_zarr(path: str | Path) -> bool:
     return "://" in str(path) or (Path(path).is_dir() and any(Path(path, mark).exists() for mark in marks))
 
 
-def _search(folder: Path, spectra: bool, seen: set[Path]) -> Iterator[Path]:
+def _search(folder: Path, spectra: bool, band_folders: bool, seen: set[Path]) -> Iterator[Path]:
     """``seen`` holds the folders not to enter, so that links cannot lead in a circle."""
-    if is_zarr(folder) or band_files(folder, spectra):
+    if is_zarr(folder) or (band_folders and band_files(folder, spectra)):
         yield from () if folder.resolve() in seen and is_zarr(folder) else [folder]
         return
     seen.add(folder.resolve())
@@ -74,7 +76,7 @@ def _search(folder: Path, spectra: bool, seen: set[Path]) -> Iterator[Path]:
     found = [path for path in files if path.suffix.lower() in wanted]
     for entry in entries:
         if entry.is_dir() and Path(entry).resolve() not in seen:
-            found += _search(Path(entry), spectra, seen)
+            found += _search(Path(entry), spectra, band_folders, seen)
     if not found:
         notes = ("readme", "licen", "calib")
         tables = [path for path in files if path.suffix.lower() in suffixes.TABLES]

@@ -45,6 +45,7 @@ def open_bands(folder: Path, files: dict[float, Path], open_band: OpenBand) -> S
         dtype=first.dtype,
         layout="folder of bands",
         reader=partial(_read, first, paths, open_band),
+        slab=first.shape[0],
         scale=first.scale,
         wavelengths=wavelengths,
         has_mask=first.has_mask,

@@ -74,6 +74,7 @@ def open_file(path: Path, hints: Hints = NO_HINTS) -> Source:
         dtype=dtype,
         layout=layout,
         reader=reader,
+        slab=spec.height,
         scale=usual_scale(dtype),
         wavelengths=wavelengths,
         encoding=likely_encoding(dtype, _profile(path, spec, kind)),
@@ -147,6 +148,7 @@ def upright(source: Source, orientation: int) -> Source:
         source,
         shape=(columns, rows, channels) if orientation > 4 else source.shape,
         layout=f"{source.layout}, turned upright",
+        slab=max(rows, columns),
         reader=partial(_read_upright, source.reader, rows, orientation),
     )
 

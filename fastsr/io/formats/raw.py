@@ -27,6 +27,7 @@ def open_file(path: Path, hints: Hints) -> Source:
         dtype=np.dtype(np.uint16),
         layout="camera raw, demosaiced, without white balance",
         reader=partial(_develop, path, (rows, columns, channels)),
+        slab=rows,
         scale=65535.0,
     )
 
