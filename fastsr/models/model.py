@@ -22,8 +22,8 @@ from fastsr.models.model_file import fingerprint_of, read_model, write_model
 from fastsr.models.regression import Predictor, Regression
 from fastsr.models.safeguard import Safeguard
 from fastsr.models.trust import methods
+from fastsr.models.trust.error_table import ErrorTable
 from fastsr.models.trust.palette import Palette
-from fastsr.models.trust.spread import Spread
 from fastsr.optics import srgb
 from fastsr.optics.camera import Camera
 from fastsr.store.arrays import full_scale
@@ -79,7 +79,7 @@ class Model:
     quantity: str | None
     palette: Palette | None = None
     """The training colours. None in a file of release 0.2.0."""
-    spread: Spread | None = None
+    error_table: ErrorTable | None = None
     """The errors on held-out pixels, if there were any."""
     settings: Options
     training: Training
@@ -131,7 +131,7 @@ class Model:
                 "consistent_with": consistent_with,
                 "wavelengths": self.wavelengths,
                 "reduction": self.reduction,
-                "trust": {"palette": self.palette, "spread": self.spread},
+                "trust": {"palette": self.palette, "error_table": self.error_table},
             }
         )
 
@@ -193,7 +193,7 @@ class Model:
 
     @property
     def has_intervals(self) -> bool:
-        return self.spread is not None
+        return self.error_table is not None
 
     @property
     def typical_log_likelihood(self) -> float | None:

@@ -9,8 +9,8 @@ import numpy as np
 from fastsr.kernels.lattice import LIFT
 from fastsr.models.model import Model
 from fastsr.models.trust.assessor import DARK_SHARE
+from fastsr.models.trust.error_table import ErrorTable, interpolate, node_positions
 from fastsr.models.trust.palette import MARGIN, ColourAxes, Palette, Places
-from fastsr.models.trust.spread import Spread, interpolate, node_positions
 
 MOST_VALUES = 2**20
 """More residuals than this change nothing that matters."""
@@ -49,7 +49,7 @@ def with_trust(model: Model, held_out: Sequence[HeldOut]) -> Model:
     """The model with flags and intervals, where the held-out pixels also show its training colours."""
     joined = HeldOut(*map(np.concatenate, zip(*held_out, strict=True)))
     palette = learn_palette(joined.responses, joined.groups)
-    return replace(model, palette=palette, spread=learn_spread(palette, joined))
+    return replace(model, palette=palette, error_table=learn_error_table(palette, joined))
 
 
 def learn_palette(responses: np.ndarray, groups: np.ndarray) -> Palette:
@@ -128,7 +128,7 @@ def _log_density(counts: np.ndarray, bandwidth: float) -> np.ndarray:
     return np.log(density)
 
 
-def learn_spread(palette: Palette, held_out: HeldOut) -> Spread:
+def learn_error_table(palette: Palette, held_out: HeldOut) -> ErrorTable:
     """A table of mean errors, and the quantiles of errors divided by a table that lacks their own groups."""
     step = -(-len(held_out.spectra) // max(MOST_VALUES // held_out.spectra.shape[1], 4096))
     responses, spectra, estimates, groups = (values[::step] for values in held_out)
@@ -148,7 +148,7 @@ def learn_spread(palette: Palette, held_out: HeldOut) -> Spread:
         inside = folds == fold
         errors[inside] /= interpolate(_mean_errors(total - sums[fold]), positions[:, inside])
     tails, quantiles = _quantiles(errors)
-    return Spread(_mean_errors(total).astype(np.float16), darkest, brightest, least, tails, quantiles)
+    return ErrorTable(_mean_errors(total).astype(np.float16), darkest, brightest, least, tails, quantiles)
 
 
 def _sums_at_nodes(
@@ -180,7 +180,7 @@ def _mean_errors(sums: np.ndarray) -> np.ndarray:
 
 
 def _quantiles(errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`Spread.tails` and `Spread.quantiles`, from (pixels, bands).
+    """`ErrorTable.tails` and `ErrorTable.quantiles`, from (pixels, bands).
 
     A new error falls under the kth smallest of n with a probability of k / (n + 1), not k / n. That is what
     keeps the intervals of a few samples honest.

@@ -11,8 +11,8 @@ from fastsr.errors import FastsrError
 from fastsr.kernels import trust
 from fastsr.kernels.arrays import read_only
 from fastsr.models.arrays import blank_masked
+from fastsr.models.trust.error_table import ErrorTable
 from fastsr.models.trust.palette import ColourAxes, Palette, Places
-from fastsr.models.trust.spread import Spread
 from fastsr.optics import srgb
 
 if TYPE_CHECKING:
@@ -41,20 +41,20 @@ def palette_of(model: "Model") -> Palette:
     return model.palette
 
 
-def spread_of(model: "Model", level: float) -> Spread:
+def error_table_of(model: "Model", level: float) -> ErrorTable:
     if isinstance(level, bool) or not isinstance(level, int | float | np.floating) or not 0 < level < 1:
         raise FastsrError(f"The level of an interval lies between 0 and 1, such as 0.9, not {level!r}.")
-    if model.spread is None and model.palette is None:
+    if model.error_table is None and model.palette is None:
         raise FastsrError(
             f"This model, made by fastsr {model.version}, has no intervals. "
             "Train it again with this version, on the same data, to get them."
         )
-    if model.spread is None:
+    if model.error_table is None:
         raise FastsrError(
             "This model has no intervals, since nothing was held out when it was trained. "
             "Train it again without --gamma, or name scenes to hold out with --validate."
         )
-    return model.spread
+    return model.error_table
 
 
 def _any_colour(model: "Model") -> Palette:
@@ -138,12 +138,12 @@ class Assessor:
     def around(self, spectra: np.ndarray | None, block: np.ndarray, level: float) -> np.ndarray:
         """(2, pixels, depth): the two ends. ``spectra`` is what the model gives, if the caller has that."""
         model = self.model
-        spread = spread_of(model, level)
+        error_table = error_table_of(model, level)
         places = self._places(block)
         if spectra is None or model.reduction is not None:
             spectra = np.empty((len(places.u), len(model.wavelengths)), np.float32)
             self._unreduced.predict(block, spectra, self.scale, self.encoding)
-        ends = spread.around(spectra, places, spread.multipliers(level))
+        ends = error_table.around(spectra, places, error_table.multipliers(level))
         if model.reduction is None:
             return ends
         # Neighbouring bands err together, so each is taken at the end that moves the result furthest.

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from fastsr.errors import FastsrError
 from fastsr.models.arrays import map_pixels
-from fastsr.models.trust.assessor import Assessor, palette_of, spread_of
+from fastsr.models.trust.assessor import Assessor, error_table_of, palette_of
 
 if TYPE_CHECKING:
     from fastsr.models.model import Model
@@ -96,7 +96,7 @@ def interval(
     >>> (high - low > 0.1).tolist()  # Only the last band is a guess.
     [False, False, False, True]
     """
-    spread_of(self, level)
+    error_table_of(self, level)
     responses, model, scale, encoding = self.take(responses, white, white_colour, scale, encoding)
     step = partial(Assessor(model, scale, encoding).interval, level=level)
     ends = map_pixels(step, responses, 2 * self.depth, np.float32, workers=workers)
@@ -124,7 +124,7 @@ def interval_around(
 
 def check_intervals(self: "Model", level: float) -> None:
     """Raise the error that `interval` would, if the level is wrong or the model has no intervals."""
-    spread_of(self, level)
+    error_table_of(self, level)
 
 
 def log_likelihood(

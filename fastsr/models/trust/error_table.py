@@ -26,7 +26,7 @@ def node_positions(places: Places, nodes: tuple[int, ...], darkest: float, brigh
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
+class ErrorTable:
     table: np.ndarray
     """(nodes, nodes, levels, bands): the mean error, as a share of a value's size."""
     darkest: float
