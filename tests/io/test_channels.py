@@ -1,9 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from published import cube, save_envi
 
 from fastsr import FastsrError
+from fastsr.io.channels import named_responses
 from fastsr.io.opening import open_source
 from fastsr.io.source import Hints
 
@@ -47,3 +49,21 @@ def test_envi_and_zarr_name_their_channels(tmp_path):
     for name in ("a.img", "a.zarr"):
         raster = open_source(tmp_path / name, Hints(3, channels=("R", "G", "B")))
         np.testing.assert_array_equal(raster.read().values, values[..., ::-1])
+
+
+def test_a_name_given_twice_is_refused(tmp_path):
+    with pytest.raises(FastsrError, match="R, R, B, where R, G, B"):
+        responses(tmp_path, "R,R,B", "RGB")
+
+
+@pytest.mark.parametrize("wanted", [("R", "G", "B"), ("RGB_R", "RGB_G", "RGB_B"), ()])
+def test_a_dataframe_s_channels_are_matched_as_a_table_s(wanted):
+    frame = pd.DataFrame({"name": ["a", "b"], "Blue": [3, 6], "G": [2, 5], "r": [1, 4]})
+    assert named_responses(frame, wanted, 3).tolist() == [[1, 2, 3], [4, 5, 6]]
+    assert named_responses(frame.iloc[0], wanted, 3).tolist() == [1, 2, 3]
+    assert named_responses(pd.DataFrame([[3, 2, 1]]), wanted, 3).tolist() == [[3, 2, 1]]
+
+
+def test_a_dataframe_with_doubtful_channels_is_refused():
+    with pytest.raises(FastsrError, match="IR, R, G, where R, G, NIR"):
+        named_responses(pd.DataFrame([[1, 2, 3]], columns=["IR", "R", "G"]), ("R", "G", "NIR"), 3)

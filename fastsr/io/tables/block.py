@@ -60,7 +60,7 @@ class Block:
         return self.cells.numbers[rows][:, picked]
 
     def place(self, row: int) -> str:
-        return f"{self.path}, line {self.cells.line_numbers[row]}"
+        return f"{self.path}, line {self.cells.lines.numbers[row]}"
 
 
 def _as_slice(indices: np.ndarray) -> slice | np.ndarray:
@@ -68,10 +68,12 @@ def _as_slice(indices: np.ndarray) -> slice | np.ndarray:
     return slice(indices[0], indices[-1] + 1) if len(indices) and np.all(np.diff(indices) == 1) else indices
 
 
-def find_block(path: Path, cells: Cells, hints: Hints) -> Block:
+def find_block(path: Path, cells: Cells, hints: Hints | None) -> Block:
+    """``hints`` say what the numbers are. Without any, a row of numbers is a heading only by its corner."""
     is_number = ~np.isnan(cells.numbers)
     is_number[cells.is_comment] = False
-    is_number[: _below_marker(cells, is_number.sum(axis=1))] = False
+    top = _below_marker(cells, is_number.sum(axis=1))
+    is_number[:top] = False
     numeric = _numeric_columns(is_number, cells.is_text)
     counts = is_number[:, numeric].sum(axis=1)
     wrong = cells.is_text[:, numeric].sum(axis=1)
@@ -79,7 +81,8 @@ def find_block(path: Path, cells: Cells, hints: Hints) -> Block:
     if not busy.any():
         raise no_numbers(path)
     sound = np.flatnonzero(busy & (wrong == wrong[busy].min()))
-    by_wavelength = look_like_wavelengths(cells.numbers[sound, numeric[0]])
+    leading = cells.numbers[sound, numeric[0]]
+    by_wavelength = hints is not None and hints.spectra and look_like_wavelengths(leading)
 
     def continues(row: int) -> bool:
         """Whether a row at the edge of the block belongs to it, though it has a fault."""
@@ -101,9 +104,9 @@ def find_block(path: Path, cells: Cells, hints: Hints) -> Block:
 
     rows = first + np.flatnonzero(counts[first : last + 1] + wrong[first : last + 1])
     rows = rows[np.argmax(counts[rows] > 0) :]  # Rows of units, under headings that are numbers.
-    headings = find_headings(path, cells, int(rows[0]), int(sound[-1]), numeric)
-    if headings.row is not None and cells.lines.count(heading := cells.lines[headings.row]) > 1:
-        rows = rows[[cells.lines[row] != heading for row in rows]]  # Files that were joined end to end.
+    headings = find_headings(path, cells, range(top, rows[0]), cells.row(sound[-1]), numeric)
+    if headings.row is not None:
+        rows = _without_repeats(cells, rows, headings.row)
     if not len(rows):
         raise no_numbers(path)
     filled = np.flatnonzero(
@@ -112,7 +115,7 @@ def find_block(path: Path, cells: Cells, hints: Hints) -> Block:
     numeric = np.union1d(numeric[is_number[_as_slice(rows)].any(axis=0)[numeric]], filled)
     above = int(rows[0]) if headings.row is None else headings.row
     lone = [row for row in range(above + 1, rows[0]) if len(cells.row(row)) == 1]
-    titles = cells.lines[:above] + [cells.lines[row] for row in lone]
+    titles = [cells.lines[row] for row in (*range(above), *lone)]
     block = Block(path, cells, rows, numeric.tolist(), headings.names, headings.units, titles)
     if not block.numeric:
         raise no_numbers(path)
@@ -126,6 +129,15 @@ def _below_marker(cells: Cells, counts: np.ndarray) -> int:
     above = np.cumsum(counts)
     titles = np.flatnonzero((counts == 0) & (above < above[-1] / 2))
     return next((row + 1 for row in titles.tolist() if _DATA_BEGINS.fullmatch(cells.lines[row][:80])), 0)
+
+
+def _without_repeats(cells: Cells, rows: np.ndarray, heading: int) -> np.ndarray:
+    """The rows but for the headings, which files that are joined end to end repeat."""
+    lengths = cells.lines.ends - cells.lines.starts
+    last = cells.numbers[:, len(cells.row(heading)) - 1]
+    alike = (lengths[rows] == lengths[heading]) & (np.isnan(last[rows]) | (last[rows] == last[heading]))
+    repeats = [row for row in rows[alike] if cells.lines[row] == cells.lines[heading]]
+    return np.setdiff1d(rows, repeats) if repeats else rows
 
 
 def _numeric_columns(is_number: np.ndarray, is_text: np.ndarray) -> np.ndarray:

@@ -8,7 +8,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from unicodedata import normalize
 
+import numpy as np
+
 from fastsr.errors import FastsrError
+from fastsr.io.tables.lines import Lines
+from fastsr.io.units import look_like_wavelengths
 
 MISSING = ("", "-", "--", "?", "na", "n/a", "#n/a", "nan", "-nan", "nan(ind)", "-nan(ind)", "null", "none")
 SEPARATORS = "\t;|, "
@@ -39,7 +43,7 @@ def number(cell: str, decimal: str) -> float | None:
     cell = normalize("NFKC", cell).strip().lstrip("'").replace("\u2212", "-").lower()
     if cell in MISSING:
         return math.nan
-    if len(cell) > _LONGEST_NUMBER:
+    if len(cell) > _LONGEST_NUMBER or cell.endswith(","):
         return None
     digits = _SPACED.sub("", cell.removesuffix("%").strip())
     thousands = "," if decimal == "." else "."
@@ -64,9 +68,9 @@ def count_numbers(cells: Iterable[str]) -> int:
 
 
 def numbers_joined_in(cell: str) -> int:
-    """How many numbers the cell holds, if it is several of them and nothing else."""
-    parts = re.split(r"[\s;|,]+", cell.strip(), maxsplit=_TELLING_CELLS)[:_TELLING_CELLS]
-    return len(parts) if len(parts) > 1 and not is_number(cell) and all(map(is_number, parts)) else 0
+    """How many numbers the cell holds, if it is nothing but numbers and separators."""
+    parts = re.findall(r"[^\s;|,]+", cell[: _TELLING_CELLS * _LONGEST_NUMBER])[:_TELLING_CELLS]
+    return len(parts) if not is_number(cell) and all(map(is_number, parts)) else 0
 
 
 def choose_separator(lines: list[str]) -> str:
@@ -85,19 +89,21 @@ def _numbers_in_agreeing_rows(lines: list[str], separator: str) -> int:
     return max(by_width.values(), default=0)
 
 
-def choose_decimal(path: Path, lines: Iterable[tuple[int, str]], separator: str) -> str:
-    """A point or a comma: the first number that can be read in only one way decides.
-
-    ``lines`` are those of the block of numbers, each with its place in the file.
-    """
+def choose_decimal(path: Path, lines: Lines, separator: str) -> str:
+    """A point or a comma: the first number in the lines that can be read in only one way decides."""
+    may_have_commas = b'"' in lines.content if separator == "," else b"," in lines.content
+    if not may_have_commas and separator != ";":
+        return "."
     doubtful: tuple[int, str] | None = None
-    for line_number, line in lines:
-        if "." not in line and ("," not in line or (separator == "," and '"' not in line)):
+    starts = []
+    for line_number, line in zip(lines.numbers, lines, strict=True):
+        if "." not in line and "," not in line:
             continue
         cells = [cell.strip() for cell in split(line, separator)]
-        for cell in filter(is_number, cells):
+        starts.append(cells[0])
+        for cell in cells:
             marks = re.findall("[.,]", cell)
-            if not marks:
+            if not marks or not is_number(cell):
                 continue
             if len(set(marks)) > 1 or not _GROUPED[marks[0]].fullmatch(cell):
                 return marks[-1]
@@ -109,6 +115,9 @@ def choose_decimal(path: Path, lines: Iterable[tuple[int, str]], separator: str)
                 return "."
     if doubtful is None:
         return "."
+    mark = "," if "," in doubtful[1] else "."
+    if look_like_wavelengths(np.array([number(cell, mark) for cell in starts], np.float64)):
+        return mark
     raise FastsrError(
         f"{path}, line {doubtful[0]}: {doubtful[1]} may have a decimal mark or a thousands separator. "
         "Save the table with commas between cells, decimal points and no thousands separators."

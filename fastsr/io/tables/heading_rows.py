@@ -24,7 +24,7 @@ class Headings(NamedTuple):
 
 
 def is_heading(
-    path: Path, cells: Cells, row: int, others: np.ndarray, numeric: np.ndarray, hints: Hints
+    path: Path, cells: Cells, row: int, others: np.ndarray, numeric: np.ndarray, hints: Hints | None
 ) -> bool:
     """Whether a row of numbers names the columns of the ``others``, by wavelength or by counting."""
     names = cells.row(row)
@@ -40,6 +40,8 @@ def is_heading(
     is_corner = corner != label and (NAMING.fullmatch(corner) or means_wavelength(corner))
     if is_corner and (is_series or (corner and numeric[0] == 0)):
         return True
+    if hints is None:
+        return False
     if cells.is_text[row, numeric].any():
         named = counts_up(values) or look_like_wavelengths(values) or are_whole(values) > are_whole(below)
         return bool(
@@ -66,22 +68,21 @@ def _names_channels(path: Path, cells: Cells, row: int, values: np.ndarray, belo
     round_alone = are_whole(values / 5) and np.mean(below % 5 == 0) < 0.5
     if values.min() >= 350 and values.max() <= 1100 and (round_alone or np.nanmax(below) <= 255):
         raise FastsrError(
-            f"{path}, line {cells.line_numbers[row]} may be the channels' wavelengths or the first sample. "
+            f"{path}, line {cells.lines.numbers[row]} may be the channels' wavelengths or the first sample. "
             f"Write wavelengths as {values[0]:g}nm, or put a row of the channels' names above the samples."
         )
     return False
 
 
-def find_headings(path: Path, cells: Cells, first: int, last: int, numeric: np.ndarray) -> Headings:
-    """The headings over the numbers in the rows ``first`` to ``last``, and the units that go with them."""
+def find_headings(path: Path, cells: Cells, above: range, data: list[str], numeric: np.ndarray) -> Headings:
+    """The headings, among the rows ``above``, of rows like ``data``; and the units that go with them."""
     width = cells.numbers.shape[1]
-    data = cells.row(last)
     candidates = {}
-    for row in reversed(range(max(first - _ROWS_SEARCHED, 0), first)):
+    for row in reversed(above[-_ROWS_SEARCHED:]):
         names = _over_columns(cells.row(row), data, cells.separator)
         if names is not None:
             candidates[row] = names + [""] * (width - len(names))
-        elif row == first - 1:
+        elif row == above[-1]:
             _check_not_headings(path, cells, row, len(data))
     needed = 0.75 * max(len(numeric) - 1, min(len(numeric), 2))
     filled = {row: [names[i] for i in numeric if names[i]] for row, names in candidates.items()}
@@ -117,6 +118,6 @@ def _check_not_headings(path: Path, cells: Cells, row: int, width: int) -> None:
     series = wavelengths_in_names(names)
     if not cells.is_comment[row] and (rgb_order(names) or (series and len(series.places) > 2)):
         raise FastsrError(
-            f"{path}, line {cells.line_numbers[row]} has {len(names)} headings, and the rows below it "
+            f"{path}, line {cells.lines.numbers[row]} has {len(names)} headings, and the rows below it "
             f"{width} cells. Give each column one; put quotes around a cell that holds the separator."
         )

@@ -22,7 +22,7 @@ PERCENT = _words(r"(?<![\d.] )(?<!\d)%|percent|_pct")
 PERCENT_IN_TITLE = _words(
     r"(reflect|transmi|values?\b|units?\b)[a-z.]*\W{0,4}(in )?(%|percent)|%[rt]\b|\bin ?%"
 )
-ABSORBANCE = re.compile(r"(?i:absorbance|optical density|-log)|^\W*Abs\W*$")
+ABSORBANCE = re.compile(r"(?i:absorbance|optical density|-log)|^\W*Abs\b")
 WAVENUMBER = _words(r"wave ?number|wellenzahl|cm\^?[-\u207b][1\xb9]|1/cm")
 SPREAD = _words(r"(?<![a-z])(std|st\.? ?dev|stddev|sd|sigma|var(iance)?|err(or)?|uncertainty)(?![a-z])")
 SETTING = _words(
@@ -30,9 +30,11 @@ SETTING = _words(
     r"|lab|cmyk|delta)(?![a-z]).*|[labch]\*"
 )
 """The whole heading of a column of numbers that were recorded with the responses, and are none of them."""
+UNSEEN = _words(r"(n?ir|uv[ab]?|swir|infrared|clear)(?![a-z])")
+"""The start of a name that a channel may have, and a sample hardly."""
 CHANNEL = _words(
     r"(rgb|red|green|blue|[rgb]|ch(annel)?|band|filter|led)([\W_\d].*)?|[cmywe]|g[rb]|re|\d+ ?nm"
-    r"|(n?ir|nir|uv[ab]?|swir|infrared|clear|pan|mono|white|violet|cyan|teal|lime|yellow|amber|orange|magenta)"
+    r"|(n?ir|uv[ab]?|swir|infrared|clear|pan|mono|white|violet|cyan|teal|lime|yellow|amber|orange|magenta)"
     r"[\W_]?\d*"
 )
 """The whole heading of a column that is a channel, even beside R, G and B."""

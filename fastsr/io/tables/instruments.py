@@ -21,9 +21,11 @@ _SVC = ["Wavelength", "Radiance (Ref.)", "Radiance (Target)", "Reflectance [%]"]
 
 _UNIT = r"\s*([(\[].*[)\]])?"
 _DARK = re.compile(rf"(dark|dunkel)([ _](spectrum|counts?|current))?{_UNIT}")
-_REFERENCE = re.compile(rf"(white[ _])?ref(erence|erenz|\.)?([ _](spectrum|counts?))?{_UNIT}|.*\(ref\.?\)")
+_REFERENCE = re.compile(
+    rf"(white[ _])?ref(erence|erenz|\.)?([ _](spectrum|counts?))?{_UNIT}|.*\(ref\.?\)|ref\. dn"
+)
 _RAW = re.compile(
-    rf"(sample|scope|raw|target|counts?|probe)([ _](spectrum|counts?|data))?{_UNIT}|.*\(target\)"
+    rf"(sample|scope|raw|target|counts?|probe)([ _](spectrum|counts?|data))?{_UNIT}|.*\(target\)|tgt\. dn"
 )
 _RATIO = re.compile(r"(?<!-log )(refle[ckx]|transmi|tgt\./ref)|^\W*%[rt]\b|^[rt] ?[(\[]?%")
 _CORRECTED = re.compile(r"processed|corrected|irradiance|absorbance")
@@ -37,11 +39,9 @@ def with_implied_headings(block: Block) -> Block:
     named = [headings[column] for column in block.numeric]
     if named[0] == "W" and set(named) <= set(_LETTERS):
         return replace(block, headings=[_LETTERS.get(name, name) for name in headings])
-    if block.numeric == [0, 1, 2, 3] and re.search(
-        "spectra vista|GER.*SIG", " ".join(block.titles[:2]), re.I
-    ):
+    if block.numeric == [0, 1, 2, 3] and re.search("spectra vista|GER.*SIG", block.cells.lines[0], re.I):
         return replace(block, headings=_SVC + headings[4:])
-    lines = block.cells.lines[: block.rows[0]]
+    lines = list(block.cells.lines.only(slice(block.rows[0])))
     matches = filter(None, (_AXIS_TITLE.match(line[:200]) for line in lines))
     axes = {(match[1] or match[3]).lower(): (match[2] or match[4]).strip('\t ,;"') for match in matches}
     if set(axes) == {"x", "y"} and len(block.numeric) == 2:
@@ -70,7 +70,7 @@ def results_among(path: Path, names: list[str], quantity: str | None) -> list[in
     results = ratios or matching(_CORRECTED, whole=False)
     beside = matching(_BESIDE) + (readings + spreads if results else [])
     kept = [place for place in everything if place not in beside] or everything
-    in_pairs = any("(ref" in names[place].lower() for place in reference)
+    in_pairs = any(re.search(r"\(ref|dn$", names[place].lower()) for place in reference)
     if (not results and reference and (dark or in_pairs)) or (ratios and readings and quantity == "radiance"):
         raise FastsrError(
             f"{path} holds an instrument's readings: {listed(names)}. They are not samples of their own. "

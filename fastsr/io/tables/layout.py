@@ -16,7 +16,17 @@ from fastsr.io.tables.columns import (
     naming_column,
     option_of_columns,
 )
-from fastsr.io.tables.headings import NAMING, PLACING, SPREAD, WAVENUMBER, counts_up, listed
+from fastsr.io.tables.headings import (
+    CHANNEL,
+    NAMING,
+    PLACING,
+    SETTING,
+    SPREAD,
+    UNSEEN,
+    WAVENUMBER,
+    counts_up,
+    listed,
+)
 from fastsr.io.units import (
     NamedBands,
     look_like_wavelengths,
@@ -59,7 +69,7 @@ class Samples:
 
 
 def find_samples(block: Block, hints: Hints) -> Samples:
-    across = series_in_names(block.headings)
+    across = [series for series in series_in_names(block.headings) if len(series.places) > 1]
     has_channels = not hints.spectra and _has_channels(block, hints)
     column = _wavelength_column(block, hints, across)
     if column is not None and not places_of(hints.channels, block.headings):
@@ -161,7 +171,7 @@ def _by_labels(block: Block, hints: Hints) -> Samples | None:
     label = block.numeric[0] - 1
     texts = block.cells.column(label, block.rows[: 2 * MAX_BANDS])
     series = wavelengths_in_names(texts)
-    named = places_of(hints.channels, texts) or (rgb_order(texts) if len(texts) < 12 else None)
+    named = _are_channels(block, texts, hints)
     if named:
         places = channels_among(texts, hints)
     elif (
@@ -178,6 +188,21 @@ def _by_labels(block: Block, hints: Hints) -> Samples | None:
         units=[f"{unit} {texts[places[0]]}" for unit in samples.units],
         left_out=samples.left_out + [texts[row] for row in sorted(set(range(len(texts))) - set(places))],
     )
+
+
+def _are_channels(block: Block, labels: list[str], hints: Hints) -> bool:
+    """Whether the rows' labels are channels. Samples too are called red, green and blue."""
+    places = places_of(hints.channels, labels) or rgb_order(labels)
+    if hints.spectra or not places or all(CHANNEL.fullmatch(block.headings[i]) for i in block.numeric):
+        return False
+    others = [label for place, label in enumerate(labels) if place not in places]
+    if not all(SETTING.fullmatch(label) or SPREAD.search(label) or UNSEEN.match(label) for label in others):
+        return False
+    if len(block.numeric) == (hints.bands or 3) and not any(block.headings):
+        raise FastsrError(
+            f"{listed(labels)} may be the channels of {block.path} or its samples. Add a row of headings."
+        )
+    return True
 
 
 def _may_be_bands(block: Block, label: int, texts: list[str], series: NamedBands) -> bool:

@@ -11,14 +11,16 @@ from fastsr.errors import FastsrError
 from fastsr.io.channels import misplaced, places_of, rgb_order
 from fastsr.io.source import NO_HINTS
 from fastsr.io.tables.block import find_block
+from fastsr.io.tables.columns import naming_column
 from fastsr.io.tables.files import read_cells
+from fastsr.io.tables.headings import counts_up
 
 
 @dataclass(frozen=True)
 class Records:
     path: Path
     names: tuple[str, ...]
-    """The first column."""
+    """The first column, or the one that is headed as names are."""
     headings: tuple[str, ...]
     """Of the other columns of numbers, or none."""
     values: np.ndarray
@@ -63,12 +65,13 @@ class Records:
 def read_records(path: Path) -> Records:
     if not path.is_file():
         raise FastsrError(f"There is no file {path}. Check the path.")
-    block = find_block(path, read_cells(path, NO_HINTS)[0], NO_HINTS)
-    # pandas writes its own index before the names.
-    first = 1 if not block.headings[0] and block.numeric[0] == 0 and block.numeric[1:2] == [2] else 0
-    columns = [column for column in block.numeric if column > first]
+    block = find_block(path, read_cells(path, NO_HINTS)[0], None)
+    naming = (naming_column(block, []) or 0) if any(block.headings) else 0
+    columns = [column for column in block.numeric if column != naming]
+    if naming and columns[:1] == [0] and not block.headings[0] and counts_up(block.numbers(0)):
+        columns = columns[1:]  # pandas' own index.
     values = block.values(columns)
     for row, column in np.argwhere(~np.isfinite(values))[:1]:
         raise FastsrError(f"{block.place(block.rows[row])} has no value for {block.called(columns[column])}.")
     headings = tuple(block.headings[column] for column in columns)
-    return Records(path, tuple(block.texts(first)), headings if any(headings) else (), values)
+    return Records(path, tuple(block.texts(naming)), headings if any(headings) else (), values)

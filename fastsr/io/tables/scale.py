@@ -9,6 +9,7 @@ _BRIGHTEST_FLUORESCENCE = 5.0
 _BRIGHTEST_PERCENT = 200.0
 _WHITE = 1.2
 """Few samples that do not fluoresce reflect more than this."""
+_SAMPLES_SEEN = 5000
 _QUIET_RANGE = (400.0, 900.0)
 """Where, in nm, a spectrometer is least noisy."""
 
@@ -19,7 +20,8 @@ def guess_scale(
     """1 or 100 for the (samples, bands), or None where the values could be either, or neither."""
     if not np.any(values > _BRIGHTEST_FRACTION):
         return 1.0
-    values = np.nan_to_num(values[:, _telling_bands(wavelengths, hints)], posinf=0, neginf=0)
+    values = values[:: len(values) // _SAMPLES_SEEN + 1, _telling_bands(wavelengths, hints)]
+    values = np.nan_to_num(values, posinf=0, neginf=0)
     peaks = _peaks(values)
     peak = peaks.max()
     if peak <= _BRIGHTEST_FRACTION or hints.quantity == "radiance":

@@ -26,7 +26,8 @@ def sheet_rows(path: Path, name: str | None) -> list[list[Any]]:
         if not titles:
             raise FastsrError(f"{path} has no sheet called {name}. It has {listed(workbook.sheet_names)}.")
         sheets = {
-            title: workbook.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in titles
+            title: workbook.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
+            for title in titles
         }
     counts = {
         title: sum(type(cell) in (int, float) for row in rows for cell in row)

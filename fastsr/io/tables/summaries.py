@@ -20,7 +20,7 @@ _MOST = 8
 _BANDS_COMPARED = 64
 
 
-def summaries_among(names: Sequence[str], values: np.ndarray) -> list[int]:
+def summaries_among(names: Sequence[str], values: np.ndarray, wavelengths: np.ndarray | None) -> list[int]:
     """The last of the (samples, bands) that are named as a statistic of the others, and equal it."""
     claims = {}
     for sample in reversed(range(len(names))[-_MOST:]):
@@ -31,11 +31,16 @@ def summaries_among(names: Sequence[str], values: np.ndarray) -> list[int]:
         claims[sample] = statistics
     if not claims:
         return []
-    values = values[:, :: values.shape[1] // _BANDS_COMPARED + 1]
+    bands = slice(None, None, values.shape[1] // _BANDS_COMPARED + 1)
+    values = values[:, bands]
     # A standard called Std may stand just before a true mean.
     for first in sorted(claims):
         rest = range(first, len(names))
-        if first > 1 and all(_agrees(values[one], values[:first], claims[one]) for one in rest):
+        ranges = [values[:first]]
+        if wavelengths is not None:  # A formula over a whole column counts its heading too.
+            ranges.append(np.vstack([wavelengths[bands], values[:first]]))
+        agree = (all(_agrees(values[one], samples, claims[one]) for one in rest) for samples in ranges)
+        if first > 1 and any(agree):
             return list(rest)
     return []
 

@@ -64,14 +64,18 @@ def read_samples(path: Path, hints: Hints) -> tuple[Samples, float | None]:
     block = with_implied_headings(find_block(path, cells, hints))
     samples = _once_each(path, find_samples(block, hints))
     chosen = hints.columns and samples.in_columns
-    if samples.names and not chosen and (summaries := summaries_among(samples.names, samples.values)):
+    if (
+        samples.names
+        and not chosen
+        and (summaries := summaries_among(samples.names, samples.values, samples.wavelengths))
+    ):
         samples = samples.only(list(range(summaries[0])))
     if not hints.spectra or rgb_order(samples.band_names or ()):
         return samples, scale or 1.0
     if not chosen and samples.wavelengths is not None:
         if samples.names:
             samples = samples.only(results_among(path, samples.names, hints.quantity))
-        elif ratio := ratio_among(samples.values):
+        if ratio := ratio_among(samples.values):
             samples = samples.only([ratio[0]])
             scale = ratio[1]
     if np.any(deleted := samples.values < _DELETED):

@@ -115,3 +115,71 @@ def test_responses_left_out_beside_wavelengths_are_named(tmp_path):
     text = "id,415nm,445nm,480nm,clear\n1,0.1,0.2,0.3,0.9\n2,0.3,0.1,0.2,0.8\n"
     assert table(tmp_path, text, Hints()).remarks[0].endswith("not clear.")
     assert not table(tmp_path, text).remarks
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize(
+    ("last", "samples"),
+    [
+        ("Total,0.55,0.75,0.925", 2),
+        ("Mean,0.28,0.38,0.46\nStd,0.247,0.177,0.230", 2),
+        ("Std,0.2,0.3,0.4", 3),
+        ("Total,0.2,0.3,0.4", 3),
+        ("sand,0.55,0.75,0.925", 3),
+    ],
+)
+def test_a_sample_is_a_total_only_if_it_is_one(tmp_path, last, samples, transposed):
+    rows = [line.split(",") for line in (ACROSS + last).splitlines()]
+    text = "\n".join(map(",".join, zip(*rows, strict=True) if transposed else rows))
+    assert table(tmp_path, text).shape == (samples, 1, 3)
+
+
+def test_a_first_sample_that_rises_is_not_taken_for_wavelengths(tmp_path):
+    for hints in (Hints(), Hints(3), Hints(spectra=True)):
+        assert table(tmp_path, "2400,2500,2600\n1500,1400,1300\n900,1200,400\n", hints).shape[0] == 3
+    assert table(tmp_path, "450,550,650\n0.1,0.5,0.2\n0.4,0.2,0.1\n", Hints()).shape[0] == 2
+    with pytest.raises(FastsrError, match="wavelengths or the first sample"):
+        table(tmp_path, "450,550,650\n12,201,33\n254,99,7\n", Hints())
+
+
+def test_spaces_in_names_do_not_beat_tabs(tmp_path):
+    text = "Sample Name\tExposure ms\tR\tG\tB\tNIR level\nPatch 1 0.5\t20\t0.1\t0.2\t0.3\t0.9\n"
+    source = table(tmp_path, text, Hints())
+    assert (source.read().values.tolist(), source.sample_names) == ([[[0.1, 0.2, 0.3]]], ("Patch 1 0.5",))
+    assert source.remarks == ("The channels are R, G, B, not Exposure ms, NIR level.",)
+
+
+def test_one_of_two_sets_of_bands_must_be_chosen(tmp_path):
+    text = "name,T400,T410,T420,R400,R410,R420\na,0,0,0,0.1,0.25,0.3\nb,0,0,0,0.45,0.5,0.625\n"
+    with pytest.raises(FastsrError, match=r"T400, R400\. Choose one with --columns"):
+        table(tmp_path, text)
+    for source in (
+        table(tmp_path, text, Hints(spectra=True, columns=("R*",))),
+        table(tmp_path, text.replace("T4", "sd4")),
+    ):
+        assert (source.wavelengths.tolist(), source.read().values[:, 0].tolist()) == ([400, 410, 420], VALUES)
+
+
+def test_limits_are_stated(tmp_path, monkeypatch):
+    with pytest.raises(FastsrError, match="one line has 50,002 cells"):
+        table(tmp_path, "1,2\n" * 100 + "1," * 50_001 + "\n" + "1,2\n" * 100)
+    monkeypatch.setattr("fastsr.io.text.MAX_TEXT_BYTES", 10)
+    with pytest.raises(FastsrError, match="too much text"):
+        table(tmp_path, DOWN)
+
+
+def test_rows_called_red_green_and_blue_are_channels_only_if_they_cannot_be_samples(tmp_path):
+    rows = "red,0.1,0.2,0.3\ngreen,0.4,0.5,0.6\nblue,0.7,0.9,0.8\n"
+    for text, first in (
+        (f"name,sky,leaf,skin\n{rows}", [0.1, 0.4, 0.7]),
+        (f"name,ch1,ch2,ch3\n{rows}", [0.1, 0.2, 0.3]),
+        (f"{rows}white,1,1,1\n", [0.1, 0.2, 0.3]),
+    ):
+        assert table(tmp_path, text, Hints(3)).read().values[0, 0].tolist() == first
+    with pytest.raises(FastsrError, match="may be the channels"):
+        table(tmp_path, rows, Hints(3))
+
+
+def test_a_faulty_first_sample_is_not_passed_over(tmp_path):
+    with pytest.raises(FastsrError, match="line 1, column 1"):
+        table(tmp_path, "#DIV/0!,2500,2600\n1500,1400,1300\n900,1200,400\n300,800,1100\n", Hints())
