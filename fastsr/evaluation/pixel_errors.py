@@ -1,5 +1,6 @@
 """Each pixel's errors, from one fused loop over the true and the estimated spectra. Metrics reduce these."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +30,12 @@ class Rules:
     """The width of the border that is not scored."""
     only: np.ndarray | None = None
     """The positions of the pixels to score, where that is not all of them."""
+
+    @property
+    def pixels(self) -> int:
+        """How many are inside the border."""
+        rows, columns = self.scene.shape
+        return (rows - 2 * self.crop) * (columns - 2 * self.crop)
 
     @property
     def unit(self) -> float:
@@ -67,12 +74,13 @@ class Truth:
         self.gain = batch.pixels.gain * rules.exposure
         self.pixels = len(self.spectra)
         self._dtype = np.result_type(self.spectra, np.float32)
-        self._floor = _rounded_down(batch.pixels.floor[:1].sum(), self._dtype)
+        self.floor = _rounded_down(batch.pixels.floor[:1].sum(), self._dtype)
+        """In the units of ``spectra``."""
         self._projections: dict[bytes, np.ndarray] = {}
 
         self.surveyed = self._for_pixels("surveyed", 2)
         counts = self._for_bands()
-        survey(self.spectra, self._floor, self.gain / rules.unit, counts, self.surveyed)
+        survey(self.spectra, self.floor, self.gain / rules.unit, counts, self.surveyed)
         self.values_by_band = counts[:, : rules.bands].sum(axis=0, dtype=np.float64)
         """How many are above the floor."""
         self.lit_pixels = int(np.count_nonzero(self.surveyed[0] > 0))
@@ -104,7 +112,7 @@ class Truth:
         unit = self.rules.unit
         sums = self._for_pixels("errors", 3)
         by_band = self._for_bands()
-        compare(self.spectra, read_only(estimates), self._floor, self.gain / unit, 1 / unit, by_band, sums)
+        compare(self.spectra, read_only(estimates), self.floor, self.gain / unit, 1 / unit, by_band, sums)
         conclude(self.surveyed, self.rules.bands, sums)
         mrae, rmse, angle = sums[:, : self.pixels]
         by_band = by_band[:, : self.rules.bands].sum(axis=0, dtype=np.float64)
@@ -130,3 +138,5 @@ class Errors:
     """(pixels,) in radians, and 0 where there is no MRAE."""
     relative_by_band: np.ndarray
     """(bands,): the sums of the relative errors above the floor."""
+    bounds: Callable[[np.ndarray, float], tuple[np.ndarray, np.ndarray]] | None = None
+    """From some rows and a level to the lows and highs of their intervals, where the model has intervals."""

@@ -1,7 +1,7 @@
 """The pass that makes a scene's estimates and tallies every metric of them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import attrgetter
 from time import thread_time
@@ -45,7 +45,14 @@ class Scoring(Work):
         estimates = scratch("estimates", truth.spectra.shape, np.float32)
         start = thread_time()
         model.predict(scored, estimates)
-        return truth.errors_of(estimates, thread_time() - start)
+        errors = truth.errors_of(estimates, thread_time() - start)
+        if isinstance(model, Outsider) or not model.has_intervals:
+            return errors
+
+        def bounds(rows: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+            return model.interval_around(estimates[rows], scored[rows], level, scale=1.0, encoding="linear")
+
+        return replace(errors, bounds=bounds)
 
     def tally(self, errors: Errors) -> ByMetric:
         return {name: metric(self.rules).tally(errors) for name, metric in self.metrics.items()}

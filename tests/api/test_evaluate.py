@@ -9,10 +9,12 @@ from small_stores import NM, save, scene
 
 import fastsr
 from fastsr import FastsrError
+from fastsr.evaluation.report.score_figures import error_plots
 from fastsr.optics.colour_difference import Light
 from fastsr.optics.lights import load_lights
 from fastsr.store import grid
 from fastsr.store.reading import open_store
+from fastsr.training.trust import HeldOut, with_trust
 
 CUBES = {name: scene(seed, (40, 50)) for seed, name in enumerate(["a", "b", "test_1", "test_2"])}
 MASK = np.random.default_rng(0).random((40, 50)) > 0.2
@@ -70,6 +72,39 @@ def test_psnr_and_the_crop_are_those_of_the_ntire_challenges(run, store, model, 
         assert_scores(result.scenes[0], kept, estimates, 0)
         assert result.psnr == pytest.approx(10 * np.log10(1 / np.mean((estimates - kept) ** 2)))
     assert "leaves nothing of a" in run("evaluate", file, "--store", store, "--crop", 20, status=1).stderr
+
+
+def test_intervals_are_scored_by_their_coverage_and_interval_score(
+    run, store, model, file, predictions, monkeypatch
+):
+    held_out = truth_of("b")
+    responses = model.respond(held_out)
+    model = with_trust(
+        model, [HeldOut(responses, held_out, model.apply(responses), np.arange(len(held_out)))]
+    )
+    model.save(file)
+    truth = truth_of("test_2")
+    found = fastsr.evaluate(model, store, scenes="test_2", floor=0.1, predictions=predictions)
+    intervals = found["pr-rels"].intervals
+    for number, level in enumerate(intervals["levels"]):
+        low, high = (bound[truth > 0.1] for bound in model.interval(model.respond(truth), level))
+        true = truth[truth > 0.1]
+        score = high - low + 2 / (1 - level) * ((low - true) * (true < low) + (true - high) * (true > high))
+        assert intervals["coverage"][number] == pytest.approx(
+            np.mean((low <= true) & (true <= high)), abs=1e-3
+        )
+        assert intervals["interval_score"][number] == pytest.approx(score.mean(), rel=1e-3)
+        assert intervals["relative_interval_score"][number] == pytest.approx((score / true).mean(), rel=1e-3)
+    assert found["net"].intervals is None
+    nominal, real = error_plots(found)["coverage"].panels[0].lines
+    assert list(nominal.x) == list(nominal.y)
+    assert real.y == intervals["coverage"]
+    text = run("evaluate", file, "--store", store, "--scenes", "test_2", "--floor", 0.1).stdout
+    assert f"{intervals['coverage'][2]:.1%}" in text
+    monkeypatch.setattr("fastsr.evaluation.metrics.intervals.INTERVAL_PIXELS", 900)
+    sampled = fastsr.evaluate(model, store, scenes="test_2", floor=0.1).intervals["coverage"]
+    assert sampled != intervals["coverage"]
+    assert sampled == pytest.approx(intervals["coverage"], abs=0.05)
 
 
 def test_a_scenes_mrae_is_what_training_validates_on(store):

@@ -5,6 +5,7 @@ A metric with a ``heading`` is also a column of the tables and of the CSV files.
 
 from fastsr.evaluation.metrics.angle import SpectralAngle
 from fastsr.evaluation.metrics.counts import DarkPixels, LeftOut, Seconds, ValidPixels
+from fastsr.evaluation.metrics.intervals import Intervals
 from fastsr.evaluation.metrics.metric import Metric
 from fastsr.evaluation.metrics.relative import Mrae, MraeByBand, MraeByBrightness, MraePercentile
 from fastsr.evaluation.metrics.spreads import Spreads
@@ -23,6 +24,7 @@ METRICS: dict[str, type[Metric]] = {
     "spread": Spreads,
     "by_band": MraeByBand,
     "by_brightness": MraeByBrightness,
+    "intervals": Intervals,
     "seconds": Seconds,
 }
 COLUMNS = {name: metric for name, metric in METRICS.items() if metric.heading}

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fastsr.evaluation.metrics.intervals import LEVELS
 from fastsr.evaluation.metrics.picture import Picture
 from fastsr.evaluation.report.blocks import TRUTH, Line, LineStyle, Panel, Pictures, Plots
 from fastsr.evaluation.results import EXPOSURES, SAMPLE, Evaluation, Result
@@ -13,6 +14,7 @@ from fastsr.training.solvers.problem import MAGNITUDES
 LIKE_SIZE = 5
 """What is more than this many times as large as the least gets another scale."""
 OWN_SCALE = "on another scale"
+NOMINAL = Line("nominal", np.linspace(0.4, 1, 7), np.linspace(0.4, 1, 7), TRUTH)
 
 
 def _peak(values: Any) -> float:
@@ -64,6 +66,10 @@ def error_plots(evaluation: Evaluation) -> dict[str, Plots]:
         return line(result, x, np.interp(x, *curve))._replace(dot=(chosen, float(np.interp(chosen, *curve))))
 
     tuning_lines = {result: tuning_line(result) for result in evaluation.results if result.tuning}
+    covered = {
+        one: line(one, LEVELS, found["coverage"]) for one in evaluation.results if (found := one.intervals)
+    }
+    coverage = _panels(evaluation, covered, lambda _: 1.0)
     plots = {
         "error-by-brightness": Plots(
             "Error by brightness",
@@ -87,6 +93,13 @@ def error_plots(evaluation: Evaluation) -> dict[str, Plots]:
             "relative exposure",
             "MRAE",
             [f"{exposure:g}" for exposure in EXPOSURES],
+        ),
+        "coverage": Plots(
+            "Coverage of the intervals",
+            "An honest interval lies on the grey line. Below it, the intervals are too narrow.",
+            [panel._replace(lines=[NOMINAL, *panel.lines], top=1.0) for panel in coverage],
+            "nominal coverage",
+            "real coverage",
         ),
         "validation-by-gamma": Plots(
             "Validation error against gamma",

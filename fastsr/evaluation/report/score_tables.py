@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from fastsr.evaluation.metrics import COLUMNS
+from fastsr.evaluation.metrics.intervals import INTERVAL_PIXELS, LEVELS
 from fastsr.evaluation.report import published
 from fastsr.evaluation.report.blocks import Number, Table
 from fastsr.evaluation.results import SAMPLE, Evaluation, Result
@@ -110,6 +111,21 @@ def light_table(evaluation: Evaluation) -> Table:
     return Table("MRAE by light", ["light", *(result.label for result in results)], rows, note)
 
 
+def interval_table(evaluation: Evaluation) -> Table:
+    rows: TableRows = []
+    for result in evaluation.results:
+        if intervals := result.intervals:
+            coverage = [Number(f"{share:.1%}") for share in intervals["coverage"]]
+            score = Number.of(intervals["relative_interval_score"][LEVELS.index(0.9)])
+            rows.append((result.label, *coverage, score))
+    note = (
+        f"From a seeded sample of {INTERVAL_PIXELS:,} pixels of each scene. The interval score adds a "
+        "penalty for misses to the width, relative to the truth: lower is better."
+    )
+    headings = ["model", *(f"{level:.0%}" for level in LEVELS), "interval score at 90%"]
+    return Table("Coverage of the intervals, by nominal level", headings, rows, note)
+
+
 def exposure_table(evaluation: Evaluation) -> Table:
     rows: TableRows = [
         (one.label, *map(Number.of, one.by_exposure)) for one in evaluation.results if one.by_exposure
@@ -195,6 +211,8 @@ def main_tables(evaluation: Evaluation) -> dict[str, Table]:
         tables["lights"] = light_table(evaluation)
     if evaluation.rivals:
         tables["rivals"] = rivals_table(evaluation)
+    if any(result.intervals for result in evaluation.results):
+        tables["intervals"] = interval_table(evaluation)
     if evaluation.comparisons:
         tables["methods"] = _methods_grid(evaluation)
     if evaluation.groups:
