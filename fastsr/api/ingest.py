@@ -14,7 +14,7 @@ from fastsr.io.finding import Inputs
 from fastsr.io.source import Hints, Source
 from fastsr.io.tables.columns import Columns, parse_columns
 from fastsr.optics.wavelengths import Wavelengths, parse_wavelengths
-from fastsr.store.ingest.copying import Copy, copy_scenes, scene_to_store
+from fastsr.store.ingest.copying import Copy, are_tiny, copy_scenes, scene_to_store
 from fastsr.store.ingest.inputs import OpenedFiles, known_quantity, scene_names
 from fastsr.store.ingest.pairing import channel_names, encoding_of, linear, pair
 from fastsr.store.ingest.resampling import at_wavelengths, store_wavelengths, with_wavelengths
@@ -162,6 +162,8 @@ def ingest(
             if not writer.has(cube.name, origin):
                 scene = scene_to_store(at_wavelengths(cube, bands, wanted), one, writer.shared.channel_names)
                 copies.append(Copy(writer.prepare(scene, origin), cube.nbytes, files.stamps(cube, one)))
+        if workers is None and scheduler is None and are_tiny(copies):
+            workers = 1
         with open_executor(workers, scheduler) as executor:
             failures = _run_copies(copies, executor)
         if failures and writer.replacing:

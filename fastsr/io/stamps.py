@@ -37,22 +37,22 @@ def _sample(file: Path) -> int:
     return checksum
 
 
-def _files_below(folder: Path) -> list[Path]:
+def _files_at(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
     files = []
-    for parent, folders, names in os.walk(folder):
+    for parent, folders, names in os.walk(path):
         folders[:] = sorted(name for name in folders if not is_clutter(name))
         files += [Path(parent, name) for name in sorted(names) if not is_clutter(name)]
     return files
 
 
-def _local_facts(path: Path, strict: bool) -> object:
-    files = _files_below(path) if path.is_dir() else [path]
-    facts: list[object] = []
+def _local_facts(path: Path) -> object:
+    files = _files_at(path)
+    facts = []
     for file in files:
         about = file.stat()
         facts.append((file.parts[len(path.parts) :], about.st_size, about.st_mtime_ns))
-        if strict:
-            facts.append((about.st_ino, about.st_ctime_ns))
     sampled = files[:: max(len(files) // SAMPLED_FILES, 1)]
     return facts, [_sample(file) for file in sampled if file.is_file()]
 
@@ -69,25 +69,30 @@ def _remote_facts(url: str) -> object:
     ]
 
 
-def stamp(*paths: str | os.PathLike[str], strict: bool = False) -> str:
+def stamp(*paths: str | os.PathLike[str]) -> str:
     """Changes when any of these files, folders or URLs does, or goes. Moving or renaming them keeps it.
 
-    It rests on sizes, times and a sample of the bytes, so it is quick however large they are. ``strict`` also
-    notices every copy and change of permissions: it is for callers to whom a false alarm costs only time.
+    It rests on sizes, times and a sample of the bytes, so it is quick however large they are.
     """
     facts = []
     for path in [os.fspath(path) for path in paths]:
         try:
-            facts.append(_remote_facts(path) if "://" in path else _local_facts(Path(path), strict))
+            facts.append(_remote_facts(path) if "://" in path else _local_facts(Path(path)))
         except OSError:  # Whoever reads it will say what is wrong.
             facts.append(None)
     return digest(facts)
 
 
+def inode_stamp(path: str) -> str:
+    """Changes whenever local files are written, whatever time they are given, but also if they are copied."""
+    try:
+        return digest([(about.st_ino, about.st_ctime_ns) for about in map(Path.stat, _files_at(Path(path)))])
+    except OSError:  # A URL has none.
+        return ""
+
+
 @contextmanager
-def unchanged(
-    label: str, before: str, *paths: str | os.PathLike[str], strict: bool = False
-) -> Iterator[None]:
+def unchanged(label: str, before: str, *paths: str | os.PathLike[str]) -> Iterator[None]:
     """Refuse what the block read, unless ``paths`` still have the stamp ``before`` when it ends.
 
     Take that stamp before reading their headers. If the block fails and they have changed, that is the cause.

@@ -79,13 +79,16 @@ class Folder(ABC):
 
 
 class LocalFolder(Folder):
+    """Its busiest methods avoid pathlib, which for a small scene would take longer than the disk."""
+
     def _read(self, key: str) -> bytes:
-        return Path(self.location, key).read_bytes()
+        with open(f"{self.location}/{key}", "rb", buffering=0) as file:  # noqa: PTH123
+            return file.read()
 
     def put(self, key: str, *parts: bytes | memoryview) -> None:
-        path = Path(self.location, key)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("wb") as file:
+        path = f"{self.location}/{key}"
+        os.makedirs(path.rpartition("/")[0], exist_ok=True)  # noqa: PTH103
+        with open(path, "wb") as file:  # noqa: PTH123
             file.writelines(parts)
 
     def put_whole(self, key: str, content: bytes) -> None:
@@ -93,7 +96,7 @@ class LocalFolder(Folder):
             aside.write_bytes(content)
 
     def exists(self, key: str = "") -> bool:
-        return os.path.lexists(Path(self.location, key))
+        return os.path.lexists(f"{self.location}/{key}".rstrip("/"))
 
     def names(self, key: str = "") -> list[str]:
         return [path.name for path in Path(self.location, key).iterdir()] if self.exists(key) else []
@@ -103,6 +106,8 @@ class LocalFolder(Folder):
         rename(Path(self.location, source), Path(self.location, target))
 
     def remove(self, key: str) -> None:
+        if not self.exists(key):
+            return
         path = Path(self.location, key)
         if path.is_dir() and not path.is_symlink():
             discard(path / DOCUMENT)

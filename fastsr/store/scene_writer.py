@@ -116,6 +116,6 @@ class SceneWriter:
         self.folder.put(f"{aside}/wavelength/c.0", *codec.encode(np.array(self.wavelengths, float)))
         for name, document in stored.documents().items():
             self.folder.put(f"{aside}/{name}/{DOCUMENT}", metadata.dump(document))
-        self.folder.put_whole(f"{aside}/{DOCUMENT}", group)
+        self.folder.put(f"{aside}/{DOCUMENT}", group)
         if not self.waits:
             self.folder.move(aside, stored.name)

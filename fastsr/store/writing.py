@@ -78,7 +78,10 @@ def _tidy_staging(folder: Folder, root: Root | None) -> Scenes:
     listed = {scene.name: scene.record() for scene in (root and root.scenes) or ()}
     waiting = {}
     for name in folder.names(STAGING):
-        scene = read_scene(folder, name, STAGING)
+        try:
+            scene = read_scene(folder, name, STAGING)
+        except FastsrError:  # A kill or a full disk cut its document short.
+            scene = None
         if scene is None:
             folder.remove(STAGING + name)
         elif scene.record() == listed.get(name):

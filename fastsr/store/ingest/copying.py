@@ -10,11 +10,13 @@ from fastsr.io.channels import in_order
 from fastsr.io.outputs import DiskFull
 from fastsr.io.source import Source
 from fastsr.io.stamps import unchanged
-from fastsr.store.folder import DOCUMENT
+from fastsr.store.folder import DOCUMENT, LocalFolder
 from fastsr.store.ingest.scales import check_peak
 from fastsr.store.scene_writer import SceneWriter
 from fastsr.store.source_scene import SourceScene
 from fastsr.threads import count_workers
+
+TINY_BYTES = 2**15
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,12 @@ class Copy:
     """The source's bytes, as a guess at the work."""
     stamps: dict[str, str]
     """Of each file that is read, from the time when its header was."""
+
+
+def are_tiny(copies: list[Copy]) -> bool:
+    """Whether the work is nearly all Python, so that a second thread would only fight for its lock."""
+    local = all(isinstance(copy.writer.folder, LocalFolder) for copy in copies)
+    return local and sum(copy.size for copy in copies) < TINY_BYTES * len(copies)
 
 
 def _as_stored(source: Source) -> Source:

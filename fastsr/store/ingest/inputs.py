@@ -10,7 +10,7 @@ from fastsr.errors import FastsrError
 from fastsr.io.finding import Inputs, find_inputs
 from fastsr.io.opening import open_sources
 from fastsr.io.source import Hints, Source
-from fastsr.io.stamps import digest, stamp
+from fastsr.io.stamps import digest, inode_stamp, stamp
 from fastsr.io.tables.columns import option_of_columns
 from fastsr.progress import log
 from fastsr.store.admission import folded
@@ -26,12 +26,12 @@ class OpenedFiles:
     def __init__(self, store: str | os.PathLike[str]) -> None:
         self.store = Path(store)
         self._stamps: dict[str, str] = {}
-        self._strict_stamps: dict[str, str] = {}
+        self._inodes: dict[str, str] = {}
 
     def _note(self, file: str) -> None:
         if file not in self._stamps:
             self._stamps[file] = stamp(file)
-            self._strict_stamps[file] = stamp(file, strict=True)
+            self._inodes[file] = inode_stamp(file)
 
     def open(self, inputs: Inputs, hints: Hints) -> list[Source]:
         """The sources among ``inputs``, with paths that mean the same on a worker."""
@@ -58,7 +58,9 @@ class OpenedFiles:
 
     def origin(self, spectra: Source, responses: Source | None) -> str:
         """Changes when a scene's files do, or the way that they are read. A false alarm only costs a read."""
-        facts: list[object] = [self._strict_stamps[file] for file in _files_of(spectra, responses)]
+        facts: list[object] = [
+            (self._stamps[file], self._inodes[file]) for file in _files_of(spectra, responses)
+        ]
         for source in filter(None, (spectra, responses)):
             facts += [source.layout, source.shape, source.scale, source.band_names, source.sample_names]
             facts.append(np.asarray(source.wavelengths).tolist())
