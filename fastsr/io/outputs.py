@@ -17,7 +17,7 @@ import socket
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -141,6 +141,30 @@ def _lines(entries: Sequence[Entry]) -> bytes:
     return "".join("\n" + json.dumps(entry) for entry in entries).encode()
 
 
+def _keep(old: Path, kept: Path) -> None:
+    """Give an output a second name. It leaves its place only if it must.
+
+    A folder cannot be renamed over, and an old ENVI header must never be seen beside new values.
+    """
+    if old.is_file() and not old.is_symlink() and old.suffix != ".hdr":
+        with suppress(OSError):  # Some file systems have no hard links.
+            kept.hardlink_to(old)
+            return
+    if os.path.lexists(old):
+        rename(old, kept)
+
+
+def _put_back(replaced: Path) -> None:
+    """Undo a swap that did not end."""
+    for kept in sorted(replaced.iterdir(), key=lambda path: path.suffix == ".hdr"):
+        place = replaced.parents[1] / kept.name.replace(SLASH, "/")
+        if kept.is_dir():
+            discard(place)
+        if not (place.is_file() and kept.is_file() and place.samefile(kept)):
+            rename(kept, place)
+    shutil.rmtree(replaced)
+
+
 @dataclass(frozen=True)
 class Outputs:
     """A claimed folder. It pickles, so that any thread or worker can write and publish."""
@@ -173,9 +197,9 @@ class Outputs:
         return path
 
     def publish(self, names: Sequence[str], *, recipe: str, origin: str = "", note: Any = None) -> None:
-        """Enter what was written aside in the ledger, and swap it in: all of ``names``, or none.
+        """Enter what was written aside in the ledger, and put it in place, in this order.
 
-        The last name is the first to go and the last to come, so let it be the header that readers open.
+        Until all of it is, what it replaces is kept: a failure puts that back, and so does the next claim.
         """
         # Each thread has a journal of its own, since appending to a shared file is unsafe on NFS.
         writer = digest((socket.gethostname(), os.getpid(), threading.get_ident()))
@@ -183,25 +207,28 @@ class Outputs:
         with explaining(self.folder / names[-1]):
             with (self.folder / HOME / f"{writer}.jsonl").open("ab") as journal:
                 journal.write(_lines(entries))
-            self.swap(names)
+            if len(names) == 1 and (self.unfinished / names[0]).is_file():
+                self._move_in(names[0])
+            else:
+                self._swap(names)
 
-    def swap(self, names: Sequence[str]) -> None:
-        """Rename what was written aside into place. Until all of it is, what it replaces is kept."""
-        moves = {self.unfinished / name: self.folder / name for name in names}
+    def _move_in(self, name: str) -> None:
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        rename(self.unfinished / name, self.folder / name)
+
+    def _swap(self, names: Sequence[str]) -> None:
         replaced = self.folder / HOME / f"replaced-{uuid4().hex[:8]}"
-        displaced = {}
-        if len(moves) > 1 or any(aside.is_dir() for aside in moves):  # A lone file needs only one rename.
-            taken = [name for name in reversed(names) if os.path.lexists(self.folder / name)]
-            displaced = {self.folder / name: replaced / name.replace("/", SLASH) for name in taken}
-        with ExitStack() as undo:
-            for source, target in (displaced | moves).items():
-                target.parent.mkdir(parents=True, exist_ok=True)
-                rename(source, target)
-                undo.callback(rename, target, source)
-            undo.pop_all()
-        if displaced:
-            with suppress(OSError):
-                discard(replaced.replace(self.unfinished / replaced.name))
+        replaced.mkdir()
+        try:
+            for name in reversed(names):
+                _keep(self.folder / name, replaced / name.replace("/", SLASH))
+            for name in names:
+                self._move_in(name)
+            rename(replaced, self.unfinished / replaced.name)
+        except BaseException:
+            _put_back(replaced)
+            raise
+        shutil.rmtree(self.unfinished / replaced.name, ignore_errors=True)
 
     @contextmanager
     def writing(
@@ -243,12 +270,7 @@ def _locked(folder: Path) -> Iterator[None]:
 def _tidy(folder: Path) -> None:
     """Undo any swap that was cut short, and clear away what was never published."""
     for replaced in (folder / HOME).glob("replaced-*"):
-        places = {old: folder / old.name.replace(SLASH, "/") for old in replaced.iterdir()}
-        if not all(map(os.path.lexists, places.values())):
-            for old, place in sorted(places.items(), key=lambda pair: not os.path.lexists(pair[1])):
-                discard(place)
-                rename(old, place)
-        discard(replaced)
+        _put_back(replaced)
     for path in (folder / HOME).glob("run-*"):
         shutil.rmtree(path, ignore_errors=True)
 

@@ -6,11 +6,13 @@ A step is a call that changes the disk. A full disk fails that call. A kill leav
 import errno
 import io
 import itertools
+import json
 import os
 import shutil
 import subprocess
 import sys
-from contextlib import contextmanager
+import threading
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +23,7 @@ from published import NM, cube
 import fastsr
 from fastsr import FastsrError
 from fastsr.engine import executor
+from fastsr.io.outputs import claim
 from fastsr.store.reading import open_store
 
 
@@ -35,28 +38,30 @@ def three_cubes(tmp_path, monkeypatch):
 @contextmanager
 def before_each_step(action):
     """Call ``action(kind, path)`` before each call that makes, renames or removes something in "out"."""
-    busy, inside = [], str(Path("out").resolve())
+    folder = str(Path("out").resolve())
+    one_at_a_time = threading.RLock()
+    acting = []
+
+    def is_step(kind, path, mode="", *_, dir_fd=None, **__):
+        if isinstance(path, int) or (kind == "open" and not set(mode) & set("wxa")):
+            return False
+        return dir_fd is not None or folder in str(Path(path).resolve())
 
     def watched(kind, real):
         def call(path, *arguments, **keywords):
-            writes = kind != "open" or set(arguments[0] if arguments else keywords.get("mode", "")) & set(
-                "wxa"
-            )
-            ours = not isinstance(path, int) and (
-                keywords.get("dir_fd") or inside in str(Path(path).absolute())
-            )
-            if writes and ours and not busy:
-                busy.append(True)
-                try:
-                    action(kind, path)
-                finally:
-                    busy.clear()
-            return real(path, *arguments, **keywords)
+            with one_at_a_time:
+                if not acting and is_step(kind, path, *arguments, **keywords):
+                    acting.append(kind)
+                    try:
+                        action(kind, path)
+                    finally:
+                        acting.clear()
+                return real(path, *arguments, **keywords)
 
         return call
 
     with pytest.MonkeyPatch.context() as patch:
-        for kind in ("mkdir", "rename", "replace", "unlink", "rmdir"):
+        for kind in ("mkdir", "rename", "replace", "link", "unlink", "rmdir"):
             patch.setattr(os, kind, watched(kind, getattr(os, kind)))
         for name in ("io.open", "builtins.open"):
             patch.setattr(name, watched("open", io.open))
@@ -73,10 +78,13 @@ def kills(command):
     states = []
 
     def remember(kind, path):
-        if kind != "mkdir":  # The step before left the same files.
-            states.append(
-                shutil.copytree("out", f"killed/{len(states)}", ignore=shutil.ignore_patterns("lock"))
-            )
+        if kind == "mkdir":  # The step before left the same files.
+            return
+        state = Path(f"killed/{len(states)}")
+        states.append(shutil.copytree("out", state, ignore=shutil.ignore_patterns("lock")))
+        if kind == "open":  # The file is made, and nothing is in it yet.
+            with suppress(FileNotFoundError):
+                (state / Path(path).resolve().relative_to(Path("out").resolve())).touch()
 
     with before_each_step(remember):
         command()
@@ -241,3 +249,110 @@ def test_train_and_show_leave_the_old_file_or_the_new(run, failures, name):
     assert {content for ending, content in endings if ending == "failed"} <= {b"old"}
     command()
     assert {len(content) for _, content in endings} <= {3, Path("out", name).stat().st_size}
+
+
+def outputs():
+    """The bytes of each output, be it a file or a folder. A kill between two renames needs the next claim."""
+    with claim(Path("out")):
+        found = [path for path in sorted(Path("out").rglob("*")) if path.is_file()]
+    contents = {}
+    for path in found:
+        if not any(part.startswith(".") for part in path.parts):
+            contents.setdefault(Path(path.parts[1]).stem, {})[path.as_posix()] = path.read_bytes()
+    return contents
+
+
+@pytest.fixture
+def applying():
+    """Applies one of two models to two pictures."""
+    spectra = cube() / 4096
+    Path("pictures").mkdir()
+    for name in "ab":
+        np.save(f"pictures/{name}.npy", spectra[..., ::14])
+    for number, gamma in enumerate([0, 1]):
+        model = fastsr.fit(spectra[..., ::14], spectra, wavelengths=NM, model="lr", method="ls", gamma=gamma)
+        model.save(f"{number}.npz")
+    return lambda number, format: fastsr.apply(
+        f"{number}.npz", "pictures", "out", format=format, force=True, workers=1
+    )
+
+
+def old_and_new(command):
+    """What ``command(0)`` and ``command(1)`` write. The folder is left with the first."""
+    command(1)
+    new = outputs()
+    command(0)
+    return outputs(), new
+
+
+@FAILURES
+@pytest.mark.parametrize("format", ["npy", "envi", pytest.param("zarr", marks=pytest.mark.slow)])
+def test_apply_with_force_leaves_each_output_old_or_new(applying, failures, format):
+    old, new = old_and_new(lambda number: applying(number, format))
+    assert all(old[name] != new[name] for name in "ab")
+    seen = set()
+    for _ in failures(lambda: applying(1, format)):
+        found = outputs()
+        assert all(found[name] in (old[name], new[name]) for name in "ab")
+        seen.add(sum(found[name] == new[name] for name in "ab"))
+        applying(1, format)
+        assert outputs() == new
+    assert seen >= {0, 1}
+
+
+def test_a_lost_scheduler_or_a_bad_picture_costs_no_output(applying, losing_the_scheduler):
+    old, new = old_and_new(lambda number: applying(number, "envi"))
+    with losing_the_scheduler():
+        applying(1, "envi")
+    assert outputs() == {"a": new["a"], "b": old["b"]}
+    os.truncate("pictures/a.npy", 200)
+    assert len(applying(0, "envi").failed) == 1
+    assert outputs() == {"a": new["a"], "b": old["b"]}
+
+
+def cross_validate(**keywords):
+    return fastsr.crossval("s.zarr", "out", models="lr", methods="ls", workers=1, **keywords)
+
+
+@pytest.mark.slow
+@FAILURES
+def test_crossval_with_force_leaves_each_file_old_or_new(failures, monkeypatch):
+    # Drawing would take nearly all the time, and touches no file.
+    monkeypatch.setattr("fastsr.api.crossval.draw_report", lambda *_: {"report.html": b"<html></html>"})
+
+    def fingerprints():
+        return {path.name: fastsr.load(path).fingerprint for path in Path("out/models").glob("[!.]*")}
+
+    def scores():
+        assert Path("out/report.html").read_text(encoding="utf-8").rstrip().endswith("</html>")
+        assert len(Path("out/scenes.csv").read_text(encoding="utf-8").splitlines()) == 5
+        return json.loads(Path("out/results.json").read_bytes())["results"][0]["mrae"]
+
+    np.save("in/d.npy", cube(seed=3))
+    fastsr.ingest("in", "s.zarr", wavelengths=NM)
+    whole = []
+    for noise in (0.1, 0):
+        cross_validate(noise=noise, force=True)
+        whole.append((fingerprints(), scores()))
+    (new, new_score), (old, old_score) = whole
+    assert new_score != old_score
+    for _ in failures(lambda: cross_validate(noise=0.1, force=True)):
+        assert scores() in (old_score, new_score)
+        assert all(fingerprints()[name] in (old[name], new[name]) for name in old)
+    cross_validate(noise=0.1, force=True)
+    assert (fingerprints(), scores()) == whole[0]
+
+
+def test_crossval_that_loses_its_scheduler_keeps_the_old_results(monkeypatch):
+    def lose(*_):
+        raise FastsrError("The scheduler was lost")
+
+    monkeypatch.setattr("fastsr.api.crossval.draw_report", lambda *_: {"report.html": b"<html></html>"})
+    np.save("in/d.npy", cube(seed=3))
+    fastsr.ingest("in", "s.zarr", wavelengths=NM)
+    cross_validate()
+    old = outputs()
+    monkeypatch.setattr(executor._Threads, "compute", lose)
+    with pytest.raises(FastsrError, match="scheduler was lost"):
+        cross_validate(noise=0.1, force=True)
+    assert outputs() == old
