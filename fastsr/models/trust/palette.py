@@ -62,10 +62,11 @@ class ColourAxes:
             places=scratch[-4:],
         )
 
-    def places(self, values: np.ndarray, mixing: np.ndarray) -> Places:
-        """Of (pixels, channels) C-ordered float32."""
+    def places(self, values: np.ndarray, mixing: np.ndarray | None = None) -> Places:
+        """Of (pixels, channels), with ``mixing`` as for `locator`."""
+        locator = self.locator(np.eye(len(self.balance)) if mixing is None else mixing)
         out = np.empty((4, len(values)), np.float32)
-        locate(self.locator(mixing), read_only(values), out)
+        locate(locator, read_only(np.require(values, np.float32, "A")), out)
         return Places(*out)
 
     @property
