@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import socket
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -99,8 +100,14 @@ def unchanged(label: str, before: str, *paths: str | os.PathLike[str]) -> Iterat
     """
 
     def check() -> None:
-        if stamp(*paths) != before:
-            raise FastsrError(f"{label} changed while it was read. Run the command again once it is whole.")
+        if stamp(*paths) == before:
+            return
+        if any("://" not in str(path) and not Path(path).exists() for path in paths):
+            raise FastsrError(
+                f"{label} is gone, or cannot be seen from {socket.gethostname()}. "
+                "Every worker of a cluster must see the inputs, at the same paths."
+            )
+        raise FastsrError(f"{label} changed while it was read. Run the command again once it is whole.")
 
     try:
         yield

@@ -99,7 +99,8 @@ class LocalFolder(Folder):
         return os.path.lexists(f"{self.location}/{key}".rstrip("/"))
 
     def names(self, key: str = "") -> list[str]:
-        return [path.name for path in Path(self.location, key).iterdir()] if self.exists(key) else []
+        folder = Path(self.location, key)
+        return [path.name for path in folder.iterdir()] if folder.is_dir() else []
 
     def move(self, source: str, target: str) -> None:
         self.remove(target)

@@ -179,6 +179,7 @@ def open_writer(
     bands = np.asarray(wavelengths, float).tolist()
     shared = Shared(bands, quantity, channels and int(channels), response_encoding, list(channel_names))
     asked = set(names)
+    _own_root(folder)  # Not even a lock is put into somebody else's folder.
     with explaining(folder), folder.claim():
         root = _own_root(folder)
         staged = _tidy_staging(folder, root)

@@ -47,7 +47,10 @@ def test_a_tiffs_fourth_channel_is_alpha_only_if_it_looks_so(tmp_path):
 
 
 def test_a_tiff_of_twelve_bits_has_their_full_scale(tmp_path):
-    tifffile.imwrite(tmp_path / "a.tif", cube((8, 10, 3)), bitspersample=12)
+    try:
+        tifffile.imwrite(tmp_path / "a.tif", cube((8, 10, 3)), bitspersample=12)
+    except NotImplementedError:
+        pytest.skip("this imagecodecs reads packed integers, but cannot write them")
     source = open_source(tmp_path / "a.tif")
     assert source.scale == 4095
     assert_array_equal(source.read().values, cube((8, 10, 3)))

@@ -38,5 +38,5 @@ def test_a_change_while_reading_is_the_cause_of_whatever_else_went_wrong(tmp_pat
     with pytest.raises(FastsrError, match="a changed while"), unchanged("a", stamp(path), path):
         os.truncate(path, 2)
         raise KeyError
-    with pytest.raises(FastsrError, match="a changed while"), unchanged("a", stamp(path), path):
+    with pytest.raises(FastsrError, match="a is gone"), unchanged("a", stamp(path), path):
         path.unlink()
