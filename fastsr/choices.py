@@ -1,12 +1,14 @@
 """The values that options can take, for the command line and the functions alike."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
+from typing import Any
 
 from fastsr.errors import FastsrError
 
 ENCODINGS = ("linear", "srgb")
 QUANTITIES = ("reflectance", "radiance")
+RENDERINGS = ("srgb", "display-p3", "prophoto", "xyz", "lab")
 SPECTRA_BITS = (32, 16)
 PICTURE_BITS = {"png": (16, 8), "tiff": (32, 16, 8), "npy": (32, 16, 8), "csv": (32,)}
 """The formats that hold responses, and the bits that each can have, its default first."""
@@ -16,6 +18,14 @@ def check_choice(option: str, value: object, choices: Collection[object]) -> Non
     """Refuse a value that was given, unless it is among the choices."""
     if value is not None and value not in choices:
         raise FastsrError(f"{option} cannot be {value!r}. Choose from {', '.join(map(str, choices))}.")
+
+
+def at_most_one(options: Mapping[str, Any]) -> tuple[str | None, Any]:
+    """The name and the value of the one option that was given, among some that exclude each other."""
+    given = [(option, value) for option, value in options.items() if value is not None]
+    if len(given) > 1:
+        raise FastsrError(f"{given[0][0]} and {given[1][0]} exclude each other. Give one of them.")
+    return given[0] if given else (None, None)
 
 
 def matching_names(

@@ -7,29 +7,25 @@ from fastsr.kernels.jit import kernel
 
 @kernel
 def survey(
-    responses: np.ndarray, low: np.ndarray, high: np.ndarray, full: float
-) -> tuple[int, int, int, float]:
-    """Of (pixels, channels): how many are saturated, not finite, and out of range, and the largest size.
+    responses: np.ndarray, low: tuple[float, ...], high: tuple[float, ...], absurd: float
+) -> tuple[int, int]:
+    """Of flat pixels that are finite: how many are out of range, and how many have a size above ``absurd``.
 
-    A pixel that is not finite counts as nothing else.
+    The limits are tuples, so that the number of channels is a constant and the loop vectorises.
     """
-    saturated = undefined = beyond = 0
-    peak = 0.0
-    for pixel in range(len(responses)):
-        top = size = 0.0
-        outside = False
+    channels = len(low)
+    beyond = overflowing = 0
+    for pixel in range(len(responses) // channels):
+        outside = huge = False
         finite = True
-        for channel in range(responses.shape[1]):
-            value = np.float64(responses[pixel, channel])
-            top = max(top, value)
-            outside |= (value < low[channel]) | (value > high[channel])
-            size = max(size, abs(value))
+        for channel in range(channels):
+            value = np.float64(responses[pixel * channels + channel])
+            outside |= bool((value < low[channel]) | (value > high[channel]))
+            huge |= bool(abs(value) > absurd)
             finite &= bool(abs(value) < np.inf)
-        saturated += finite & (top >= full)
         beyond += finite & outside
-        undefined += not finite
-        peak = max(peak, size if finite else 0.0)
-    return saturated, undefined, beyond, peak
+        overflowing += finite & huge
+    return beyond, overflowing
 
 
 @kernel
@@ -42,3 +38,36 @@ def quantise(values: np.ndarray, scale: float, top: int, no_data: int, out: np.n
         clipped += (level < least) | (level > most)
         out[i] = np.int32(min(max(level, least), most) if level == level else missing)
     return clipped
+
+
+@kernel
+def quantise_along(values: np.ndarray, curve: np.ndarray, out: np.ndarray) -> int:
+    """Encode flat float32 ``values``, clipped to 0..1, and round them. Returns the count clipped.
+
+    ``curve`` holds the levels at evenly spaced square roots, along which transfer functions are nearly
+    straight, and the last level twice. NaN becomes 0.
+    """
+    clipped = 0
+    steps = np.float32(len(curve) - 2)
+    zero, one, half = np.float32(0), np.float32(1), np.float32(0.5)
+    slack = half / curve[-1]
+    for i in range(len(values)):
+        value = values[i]
+        clipped += (value < -slack) | (value > one + slack)
+        place = np.sqrt(min(value, one) if value > zero else zero) * steps
+        below = np.uint32(place)
+        level = curve[below] + (place - np.float32(below)) * (curve[below + np.uint32(1)] - curve[below])
+        out[i] = np.int32(level + half)
+    return clipped
+
+
+@kernel
+def add_to_regions(spectra: np.ndarray, pixels: np.ndarray, regions: np.ndarray, sums: np.ndarray) -> None:
+    """Add each of the ``pixels`` of (pixels, bands) to its region's sums (regions, 2, bands): x and x²."""
+    for i in range(len(pixels)):
+        spectrum = spectra[pixels[i]]
+        plain, squared = sums[regions[i], 0], sums[regions[i], 1]
+        for band in range(len(spectrum)):
+            value = np.float64(spectrum[band])
+            plain[band] += value
+            squared[band] += value * value

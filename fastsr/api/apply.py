@@ -1,20 +1,29 @@
-"""``fastsr apply``: a batch of pictures, arrays or tables to files of spectra."""
+"""``fastsr apply``: a batch of pictures, arrays or tables to spectra, or straight to what is made of them."""
 
 import os
 from collections import Counter
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from fastsr.batch.apply import Reconstructor
+import numpy as np
+
+from fastsr.batch.apply import PixelConverter
 from fastsr.batch.plan import BatchResult, output_folder, plan_inputs
-from fastsr.batch.products import cubes
-from fastsr.batch.runner import run_batch
+from fastsr.batch.products import ProductOptions
+from fastsr.batch.reconstruction import Reconstructor
+from fastsr.batch.region_tables import RegionConverter
+from fastsr.batch.regions import read_regions
+from fastsr.batch.runner import run_batch, total_counts
+from fastsr.batch.tasks import Converter
+from fastsr.batch.white import Numbers, way_to_white
 from fastsr.choices import ENCODINGS, check_choice
-from fastsr.errors import FastsrError
+from fastsr.io.curves import Channels
 from fastsr.io.finding import Inputs
 from fastsr.io.source import Hints, check_positive
-from fastsr.io.stamps import digest
+from fastsr.io.stamps import digest, stamp
 from fastsr.models.model import Model, load
+from fastsr.optics.wavelengths import Wavelengths
 from fastsr.progress import log
 
 FAR_SHARE = 0.25
@@ -29,9 +38,15 @@ class Applied(BatchResult):
     """The model's ID, which its outputs carry too."""
     camera: str | None = None
     wavelengths: list[float] = field(default_factory=list)
+    """Of the outputs' bands, in nm. Renderings and cameras have ``channels`` instead."""
+    channels: list[str] = field(default_factory=list)
+    whites: dict[str, dict[str, str]] = field(default_factory=dict)
+    """What each output records of its white: ``white``, ``white_from`` and ``reflectance``."""
     pixels: int = 0
     masked: int = 0
     saturated: int = 0
+    unfamiliar: int = 0
+    too_dark: int = 0
     not_finite: int = 0
     beyond_range: int = 0
     clipped_values: int = 0
@@ -41,13 +56,11 @@ class Applied(BatchResult):
 def _remark(counts: Counter[str]) -> None:
     counted = counts["pixels"] - counts["masked"] - counts["not_finite"]
     cure = "Check --scale and --encoding, and that the model is for this camera."
-    if counted and not counts["bright_blocks"]:
-        log.warning("The batch is far below the training range: it stays under a tenth of it. %s", cure)
-    elif counts["beyond_range"] > FAR_SHARE * counted:
+    if counts["beyond_range"] > FAR_SHARE * counted:
         share = 100 * counts["beyond_range"] / counted
         log.warning("%.0f%% of the pixels are beyond the training range. %s", share, cure)
     if clipped := counts["clipped_values"]:
-        log.warning("%d values were negative or too large for --bits 16, and were clipped.", clipped)
+        log.warning("%d values were negative or too large for integers, and were clipped.", clipped)
 
 
 def apply(
@@ -55,40 +68,149 @@ def apply(
     inputs: Inputs,
     output: str | os.PathLike[str],
     *,
+    white: Numbers | os.PathLike[str] | None = None,
+    white_colour: Numbers | os.PathLike[str] | None = None,
+    card: Numbers | None = None,
+    card_reflectance: float | None = None,
+    bands: Wavelengths | None = None,
+    render: str | None = None,
+    camera: str | os.PathLike[str] | np.ndarray | None = None,
+    regions: str | os.PathLike[str] | None = None,
+    intervals: float | None = None,
+    illuminant: str | os.PathLike[str] | None = None,
+    channels: Channels | None = None,
+    camera_wavelengths: Wavelengths | None = None,
     format: str | None = None,
     bits: int | None = None,
     encoding: str | None = None,
     scale: float | None = None,
+    saturation: float | None = None,
     variable: str | None = None,
     force: bool = False,
     workers: int | None = None,
     scheduler: Any = None,
 ) -> Applied:
-    """Reconstruct every input into ``output/STEM.EXT``: zarr by default, and CSV for tables.
+    """Reconstruct every input into ``output/STEM.EXT``: a cube, or one product that needs no cube.
 
-    Outputs that an earlier run finished with the same model, options and input are kept. A bad input raises
-    nothing: it is logged, and listed in the result's ``failed``.
+    Cubes and bands come with flags. Outputs that an earlier run finished with the same model, options and
+    input are kept. A bad input raises nothing: it is logged, and listed in the result's ``failed``.
+
+    Parameters
+    ----------
+    model : Model, path or "srgb"
+        ``"srgb"`` is the built-in model for ordinary photographs.
+    inputs : path or iterable of paths
+        Files, folders and globs of pictures, arrays or tables of responses.
+    output : path
+        The folder to write to.
+    white : sequence of float of shape (channels,), path, "auto" or "balanced", optional
+        The responses to a perfect white, in the files' own values; or a table of picture names and those.
+        A model for any light needs a white, and by default takes the one that a picture records.
+    white_colour : sequence of float of shape (channels,) or path, optional
+        The same, linear and known only up to a factor. So is the reflectance, then.
+    card : (row, column, size), optional
+        The centre and the side, in pixels, of a square on a grey card in every picture.
+    card_reflectance : float, default 0.18
+        The card's reflectance.
+    bands : str or sequence of float, optional
+        Write only these wavelengths, in nm.
+    render : {"srgb", "display-p3", "prophoto", "xyz", "lab"}, optional
+        Write a picture in this colour space, under `illuminant`.
+    camera : name, path or array of shape (bands, channels), optional
+        Write what this camera would have seen, under `illuminant`.
+    regions : path, optional
+        A picture of labels, or a table of name, row, column and size. Write a table of their mean spectra.
+    intervals : float, optional
+        Also write the ends of intervals that hold this share of the true values, such as 0.9.
+    illuminant : name or path, optional
+        Such as ``"A"`` or ``"5000K"``. By default D65 for `render`, and as in `simulate` for `camera`.
+    channels : str or sequence, optional
+        Picks and orders the curves of `camera`, by name or by number from 1.
+    camera_wavelengths : str or sequence of float, optional
+        The wavelengths in nm of a file of curves that states none.
+    format : {"zarr", "envi", "tiff", "mat", "npy", "csv", "png"}, optional
+        By default zarr for spectra, PNG or TIFF for pictures, and CSV for tables.
+    bits : {8, 16, 32}, optional
+        32 is floats, the default for spectra. 8 is for pictures only.
+    encoding : {"linear", "srgb"}, optional
+        How the inputs are encoded, where their files leave that in doubt.
+    scale : float, optional
+        The input value that means 1.0. By default the file's, that of training, or 255, 65535 or 1.
+    saturation : float, optional
+        The input value from which on a channel is clipped. By default the file's, or full scale.
+    variable : str, optional
+        The array to read, in files that hold several.
+    force : bool, default False
+        Replace the outputs that exist.
+    workers : int, default all cores
+        Threads to use.
+    scheduler : str or distributed.Client, optional
+        The dask cluster to run on.
+
+    Returns
+    -------
+    Applied
+        The outputs ``written`` and ``kept``, why each input in ``failed`` was skipped, and counts of pixels.
+
+    Examples
+    --------
+    >>> import fastsr, numpy as np
+    >>> spectra = np.random.default_rng(0).random((200, 31))
+    >>> model = fastsr.fit(None, spectra, np.arange(400, 701, 10), model="lr", method="ls")
+    >>> np.save("picture.npy", model.respond(spectra).reshape(10, 20, 3))
+    >>> result = fastsr.apply(model, "picture.npy", "out", bands=[450, 550], format="npy")
+    >>> np.load(result.written[0]).shape
+    (10, 20, 2)
     """
     check_choice("--encoding", encoding, ENCODINGS)
     check_positive("--scale", scale)
-    scale = scale and float(scale)
+    check_positive("--saturation", saturation)
     model = model if isinstance(model, Model) else load(model)
-    product = cubes(model, format, bits)
+    wanted = ProductOptions(
+        bands=bands,
+        render=render,
+        camera=camera,
+        regions=regions,
+        intervals=intervals,
+        illuminant=illuminant,
+        channels=channels,
+        camera_wavelengths=camera_wavelengths,
+        format=format,
+        bits=bits,
+    )
+    product, weights = wanted.for_model(model)
+    reconstructor = Reconstructor(
+        model=model,
+        weights=weights,
+        white=way_to_white(model, white, white_colour, card, card_reflectance),
+        encoding=encoding,
+        scale=scale and float(scale),
+        saturation=saturation and float(saturation),
+        level=intervals and float(intervals),
+    )
+    is_for_srgb = model.encoding == "srgb"
+    hints = Hints(bands=model.channels, variable=variable, channels=model.channel_names, srgb=is_for_srgb)
+    recipe = digest(
+        (reconstructor.recipe, product.recipe, variable, regions and stamp(Path(regions).expanduser()))
+    )
+    converter: Converter = PixelConverter(reconstructor, product, recipe)
+    if regions is not None:
+        converter = RegionConverter(reconstructor, read_regions(regions), recipe)
+
+    header = product.header
     result = Applied(
         str(output_folder(output)),
         model=model.fingerprint,
         camera=model.camera.name if model.camera else None,
-        wavelengths=model.wavelengths.tolist(),
+        wavelengths=[] if header.wavelengths is None else header.wavelengths.tolist(),
+        channels=list(header.band_names or ()),
     )
-    hints = Hints(bands=model.channels, variable=variable, channels=model.channel_names)
-    planned = plan_inputs(inputs, hints, result)
-    if bits == 16 and any(product.suited(one.is_table).format == "csv" for one in planned):
-        raise FastsrError(
-            "CSV is text, and has no 16-bit form. Leave out --bits, or choose another --format."
-        )
-    recipe = digest((model.fingerprint, product.header.dtype.name, encoding, scale, hints))
-    reconstructor = Reconstructor(model, product, encoding, scale, recipe)
-    counts = run_batch(planned, reconstructor, result, force=force, workers=workers, scheduler=scheduler)
-    _remark(counts)
+    planned = plan_inputs(inputs, hints, result, aids=(white, white_colour, camera, illuminant, regions))
+    product.check_suits(planned)
+    planned = reconstructor.white.plan(planned, model)
+    tallies = run_batch(planned, converter, result, force=force, workers=workers, scheduler=scheduler)
+    result.whites = {path: tally.white for path, tally in tallies.items() if tally.white}
+    counts = total_counts(tallies.values())
     vars(result).update({name: counts[name] for name in vars(result).keys() & counts})
+    _remark(counts)
     return result

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastsr.batch.plan import BatchInput, BatchResult, output_folder, plan_inputs
 from fastsr.batch.products import camera_pictures
-from fastsr.batch.runner import run_batch
+from fastsr.batch.runner import run_batch, total_counts
 from fastsr.batch.simulate import Exposure, Simulator, open_spectra
 from fastsr.choices import matching_names
 from fastsr.errors import FastsrError
@@ -17,6 +17,7 @@ from fastsr.io.finding import is_zarr
 from fastsr.io.source import Hints, check_positive
 from fastsr.io.stamps import digest
 from fastsr.optics.camera import Channels, load_camera
+from fastsr.optics.wavelengths import Wavelengths
 from fastsr.progress import log
 from fastsr.store.reading import open_store
 
@@ -28,6 +29,8 @@ class Simulated(BatchResult):
     bits: int = 32
     encoding: str = "linear"
     """Of the pictures. Tables are always linear, in 32 bits."""
+    white: tuple[float, ...] | None = None
+    """The linear responses to a perfect white, in the pictures' values. None for radiance."""
     values: int = 0
     clipped_values: int = 0
 
@@ -38,6 +41,7 @@ def simulate(
     *,
     camera: str | os.PathLike[str] | np.ndarray | None = None,
     channels: Channels | None = None,
+    camera_wavelengths: Wavelengths | None = None,
     illuminant: str | os.PathLike[str] | None = None,
     scenes: str | Sequence[str] = (),
     format: str | None = None,
@@ -50,6 +54,7 @@ def simulate(
     """Render each scene into ``output/NAME.EXT``, with the responses that training simulates.
 
     An sRGB camera's integers are sRGB-encoded, and everything else is linear. A table gives CSV or .npy.
+    PNG and TIFF pictures of reflectance record their white, which ``apply`` takes where it needs one.
 
     Parameters
     ----------
@@ -61,6 +66,8 @@ def simulate(
         ``"cie1964"``, ``"cie1931"``, ``"srgb"``, a file of curves, or curves at the scenes' wavelengths.
     channels : str or sequence, optional
         Picks and orders the curves, by name or by number from 1.
+    camera_wavelengths : str or sequence of float, optional
+        The wavelengths in nm of a file of curves that states none.
     illuminant : name or path, optional
         The light on reflectances, such as ``"A"`` or ``"5000K"``. By default it is flat, and D65 for sRGB.
     scenes : str or sequence of str, default all
@@ -101,9 +108,10 @@ def simulate(
             wavelengths,
             quantity=quantity,
             channels=channels,
+            camera_wavelengths=camera_wavelengths,
             illuminant=illuminant,
         )
-        return Exposure(loaded, wavelengths, float(exposure))
+        return Exposure(loaded, wavelengths, quantity, float(exposure))
 
     if is_zarr(os.path.expanduser(store)):  # noqa: PTH111
         opened = open_store(store)
@@ -117,14 +125,16 @@ def simulate(
         shot = expose(np.asarray(first.wavelengths), first.quantity)
         inputs = list(map(shot.of_file, files))
 
-    product = camera_pictures(shot.camera, format, bits)
+    product = camera_pictures(shot.camera, shot.quantity, shot.gain, format, bits)
+    result.white = product.header.white
     result.camera = shot.camera.name
     result.channels = shot.camera.channel_names
     result.bits = 8 * product.header.dtype.itemsize
     result.encoding = str(product.header.encoding)
     recipe = digest((shot.camera.curves.tobytes(), shot.gain, result.bits, result.encoding))
     simulator = Simulator(product, recipe)
-    counts = run_batch(inputs, simulator, result, force=force, workers=workers, scheduler=scheduler)
+    tallies = run_batch(inputs, simulator, result, force=force, workers=workers, scheduler=scheduler)
+    counts = total_counts(tallies.values())
     result.values = counts["values"]
     result.clipped_values = counts["clipped_values"]
     if result.clipped_values > 0.01 * result.values:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import takewhile
@@ -132,14 +132,22 @@ def _name_apart(inputs: list[BatchInput]) -> list[BatchInput]:
     return named
 
 
-def plan_inputs(given: Inputs, hints: Hints, result: BatchResult) -> list[BatchInput]:
-    """The inputs that ``given`` names. Those that cannot even be opened are noted in ``result``."""
+def plan_inputs(
+    given: Inputs, hints: Hints, result: BatchResult, aids: Iterable[object] = ()
+) -> list[BatchInput]:
+    """The inputs that ``given`` names, but for ``aids``: files that options name, such as labels.
+
+    Those that cannot even be opened are noted in ``result``.
+    """
     folder = Path(result.folder)
     paths = find_inputs(given, spectra=hints.spectra, skip=folder)
     beside = {parent for parent in {Path(path).parent for path in paths} if parent.resolve() == folder}
     if beside:  # Results of an earlier run that lie among the inputs are not inputs.
         results = {parent / name for parent in beside for name in read_ledger(folder)}
         paths = [path for path in paths if Path(path) not in results] or paths
+    for aid in (Path(aid).expanduser() for aid in aids if isinstance(aid, str | os.PathLike)):
+        if os.path.isfile(aid):  # noqa: PTH113
+            paths = [path for path in paths if Path(path).name != aid.name or not aid.samefile(path)] or paths
     inputs = list[BatchInput]()
     for path in paths:
         try:

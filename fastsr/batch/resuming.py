@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from fastsr.errors import FastsrError
-from fastsr.io.outputs import Entry
+from fastsr.io.outputs import Entry, discard
 
 
 def _is_result(folder: Path) -> bool:
@@ -56,3 +56,10 @@ def is_finished(
         cause = "its input has changed since" if name in known else "is not as this batch wrote it"
         raise FastsrError(f"{path} exists, and {cause}. Delete it, or replace all the outputs with --force.")
     return len(present) == len(names) and not force
+
+
+def discard_outdated(names: Sequence[str], known: Mapping[str, Entry], folder: Path) -> None:
+    """Remove the flags and intervals of an earlier output, where these ``names`` have replaced it without."""
+    for name in {f"{side}/{name}" for side in ("flags", "low", "high") for name in names}:
+        if name in known and name not in names:
+            discard(folder / name)

@@ -1,14 +1,14 @@
 """Runs a batch so that it can be stopped at any moment and run again."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from fastsr.batch.plan import BatchInput, BatchResult
-from fastsr.batch.resuming import is_finished, protect, refuse_other_recipes
+from fastsr.batch.resuming import discard_outdated, is_finished, protect, refuse_other_recipes
 from fastsr.batch.tasks import (
     Converter,
     Tally,
@@ -22,7 +22,7 @@ from fastsr.batch.tasks import (
 )
 from fastsr.engine.executor import Executor, open_executor
 from fastsr.errors import FastsrError
-from fastsr.io.outputs import DiskFull, Outputs, claim, discard, explaining
+from fastsr.io.outputs import DiskFull, Entry, Outputs, claim, discard, explaining
 from fastsr.io.stamps import unchanged
 from fastsr.progress import log
 
@@ -74,18 +74,22 @@ def _publish(one: BatchInput, outcomes: list[Outcome], converter: Converter, out
 
 
 def _unfinished(
-    inputs: Sequence[BatchInput], converter: Converter, outputs: Outputs, force: bool, result: BatchResult
+    inputs: Sequence[BatchInput],
+    converter: Converter,
+    known: dict[str, Entry],
+    force: bool,
+    result: BatchResult,
 ) -> list[BatchInput]:
     """The inputs that are still to do. The others are noted in ``result``."""
-    known = outputs.resume()
+    folder = Path(result.folder)
     pending = []
     for one in inputs:
         names = converter.files(one)
         if not force:
-            refuse_other_recipes(names[::-1], known, converter.recipe, outputs.folder)
+            refuse_other_recipes(names[::-1], known, converter.recipe, folder)
         try:
-            if is_finished(names, one.origin, known, outputs.folder, force):
-                result.kept.append(str(outputs.folder / names[-1]))
+            if is_finished(names, one.origin, known, folder, force):
+                result.kept.append(str(folder / names[-1]))
             else:
                 pending.append(one)
         except FastsrError as error:
@@ -101,30 +105,36 @@ def run_batch(
     force: bool,
     workers: int | None,
     scheduler: Any,
-) -> Counter[str]:
-    """Convert the inputs that are not done, fill in ``result``, and return what the tasks counted."""
+) -> dict[str, Tally]:
+    """Convert the inputs that are not done, fill in ``result``, and return the tally of each new output."""
     folder = Path(result.folder)
     read = (path for one in inputs for path in one.paths)
     protect(read, (name for one in inputs for name in converter.files(one)), folder)
     tallies = {}
     with claim(folder) as outputs, ExitStack() as files, open_executor(workers, scheduler) as executor:
-        pending = _unfinished(inputs, converter, outputs, force, result)
+        known = outputs.resume()
+        pending = _unfinished(inputs, converter, known, force, result)
         for one, outcomes in _convert(pending, converter, outputs, executor, files):
             try:
                 tallies[one.name] = _publish(one, outcomes, converter, outputs)
+                discard_outdated(converter.files(one), known, folder)
             except DiskFull:
                 raise
             except FastsrError as error:
                 result.failed[one.label] = str(error)
                 for name in converter.files(one):
                     discard(outputs.unfinished / name)
-    total = Tally()
-    for one in pending:
-        if one.name in tallies:
-            result.written.append(str(folder / converter.files(one)[-1]))
-            total.add(tallies[one.name])
-    for remark in list(dict.fromkeys(total.remarks))[:MOST_REMARKS]:
+    written = {
+        str(folder / converter.files(one)[-1]): tallies[one.name] for one in pending if one.name in tallies
+    }
+    result.written += written
+    remarks = dict.fromkeys(remark for tally in written.values() for remark in tally.remarks)
+    for remark in list(remarks)[:MOST_REMARKS]:
         log.warning("%s", remark)
     for failure in result.failed.values():
         log.warning("Skipped: %s", failure)
-    return total.counts
+    return written
+
+
+def total_counts(tallies: Iterable[Tally]) -> Counter[str]:
+    return sum((tally.counts for tally in tallies), Counter())

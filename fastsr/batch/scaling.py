@@ -1,19 +1,24 @@
 """How an input's values become linear responses, where its file, the model and the user each have a say."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.io.source import Source, usual_scale
+from fastsr.io.source import Rows, Source, joined, usual_scale
 from fastsr.models.model import Model
 from fastsr.optics import srgb
+
+SMALL_PIXELS = 1 << 17
+"""Such a source is sampled more quickly by reading all of it."""
 
 
 class Scaling(NamedTuple):
     scale: float
     """The value that means 1.0."""
     encoding: str
+    saturation: float | None
+    """The value from which on a channel is clipped, unless that is full scale."""
 
     def linear(self, values: np.ndarray) -> np.ndarray:
         """Responses, with 1.0 at full scale, from the file's values."""
@@ -22,6 +27,32 @@ class Scaling(NamedTuple):
     def stored(self, responses: np.ndarray) -> np.ndarray:
         """The file's values for these responses, neither rounded nor clipped."""
         return (srgb.encode(responses) if self.encoding == "srgb" else responses) * self.scale
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """For the methods of a model."""
+        return {"scale": self.scale, "encoding": self.encoding}
+
+    def usable(self, rows: Rows) -> np.ndarray:
+        """(rows, columns): which pixels are there, finite and not clipped."""
+        is_plain_floats = rows.values.dtype.kind == "f" and self.scale == 1 and not self.saturation
+        clipped = rows.values == 1 if is_plain_floats else rows.values >= (self.saturation or self.scale)
+        usable = (np.isfinite(rows.values) & ~clipped).all(axis=2)
+        if rows.mask is not None:
+            usable &= rows.mask
+        return usable if rows.flags is None else usable & (rows.flags == 0)
+
+
+def sample_of(source: Source, rows: int, columns: int) -> Rows:
+    """A grid of at most so many of the source's rows and columns, evenly spread."""
+    height, width, _ = source.shape
+    down = -(-height // rows)
+    across = -(-width // columns)
+    with source.open() as read:
+        if height * width <= SMALL_PIXELS:
+            return read(0, height).each(lambda array: array[down // 2 :: down, across // 2 :: across])
+        lines = (read(row, row + 1) for row in range(down // 2, height, down))
+        return joined([line.each(lambda array: array[:, across // 2 :: across].copy()) for line in lines])
 
 
 def encoding_of(source: Source, model: Model) -> str:

@@ -1,6 +1,5 @@
 """Spectra through a camera and into a picture, a few rows at a time."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -9,12 +8,10 @@ from functools import partial
 import numpy as np
 
 from fastsr.batch.plan import BatchInput
-from fastsr.batch.products import Product
 from fastsr.batch.tasks import Tally, blocks
+from fastsr.batch.writing import Product, ProductWriter
 from fastsr.engine.reading import respond_to
 from fastsr.errors import FastsrError
-from fastsr.io.formats import FORMATS
-from fastsr.io.formats.base import FormatWriter
 from fastsr.io.outputs import Outputs
 from fastsr.io.source import Read, Rows, Source
 from fastsr.io.stages import in_slabs, with_bands
@@ -43,6 +40,7 @@ class Exposure:
 
     camera: Camera
     wavelengths: np.ndarray
+    quantity: str | None
     gain: float
 
     def _respond(self, chunk: Chunk, scale: float) -> np.ndarray:
@@ -111,32 +109,29 @@ class Simulator:
     recipe: str
 
     def files(self, one: BatchInput) -> list[str]:
-        return FORMATS[self.product.suited(one.is_table).format].files(one.name)
+        return self.product.suited_to(one).files(one.name)
 
     def begin(self, one: BatchInput, source: Source, outputs: Outputs) -> "Simulation":
-        product = self.product.suited(one.is_table)
-        header = product.header_for(source, description=f"Simulated by fastsr {VERSION}")
-        writer = FORMATS[product.format].writer(outputs.aside(self.files(one)[-1]), header)
-        writer.create()
-        return Simulation(source, product, writer)
+        description = f"Simulated by fastsr {VERSION}"
+        return Simulation(
+            source, self.product.suited_to(one).create(one.name, source, outputs, description=description)
+        )
 
 
 @dataclass(frozen=True)
 class Simulation:
     source: Source
-    product: Product
-    writer: FormatWriter
+    writer: ProductWriter
 
     @property
     def grain(self) -> int:
-        return self.writer.height if self.writer.in_parts else self.source.shape[0]
+        return self.writer.grain
 
     def fill(self, rows: range) -> Tally:
-        counts = Counter[str]()
+        tally = Tally(remarks=list(self.source.remarks))
         with self.source.open() as read, self.writer.open() as write:
             for block in blocks(rows, self.writer.height, self.source.shape[1] * self.source.shape[2]):
                 checkpoint()
-                stored, clipped = self.product.pack(read(block.start, block.stop).values)
-                write(block.start, stored)
-                counts.update(values=stored.size, clipped_values=clipped)
-        return Tally(counts, list(self.source.remarks))
+                responses = read(block.start, block.stop).values
+                tally.counts.update(values=responses.size, clipped_values=write(block.start, responses))
+        return tally

@@ -29,10 +29,13 @@ class Tally:
 
     counts: Counter[str] = field(default_factory=Counter)
     remarks: list[str] = field(default_factory=list)
+    white: dict[str, str] = field(default_factory=dict)
+    """What the outputs record of the input's white."""
 
     def add(self, other: "Tally") -> None:
         self.counts.update(other.counts)
         self.remarks += other.remarks
+        self.white = other.white
 
 
 class Conversion(Protocol):

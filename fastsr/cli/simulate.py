@@ -9,7 +9,7 @@ from fastsr.cli import batches, options
 
 
 @click.command()
-@options.combine(options.store, batches.output, options.camera)
+@options.combine(options.store, batches.output, options.camera, options.camera_wavelengths)
 @click.option("--scenes", multiple=True, metavar="GLOB", help="Only these scenes.  [default: all]")
 @click.option(
     "--format",
@@ -33,6 +33,7 @@ def simulate(as_json: bool, **arguments: Any) -> None:
     result = simulate(**arguments)
     kind = f"{result.bits}-bit {'sRGB-encoded' if result.encoding == 'srgb' else 'linear'}"
     clipped = f"{result.clipped_values:,} of {result.values:,} values were clipped."
-    batches.print_batch(
-        result, as_json, [f"Channels {', '.join(result.channels)} of {result.camera}, {kind}. {clipped}"]
-    )
+    lines = [f"Channels {', '.join(result.channels)} of {result.camera}, {kind}. {clipped}"]
+    if result.white:
+        lines.append(f"A perfect white gives {','.join(f'{value:.6g}' for value in result.white)}, linear.")
+    batches.print_batch(result, as_json, lines)

@@ -81,7 +81,7 @@ def test_odd_pixels_are_defined_and_counted(tmp_path, model, run):
     assert [summary[name] for name in ("pixels", "saturated", "not_finite", "beyond_range")] == [22, 1, 8, 5]
     spectra = xr.open_zarr(tmp_path / "out/floats.zarr").spectra.values[0]
     assert np.isnan(spectra[2:4]).all()
-    close(spectra[[0, 1, 4]], floats[0, [0, 1, 4]] @ MAP)
+    close(spectra[[0, 1, 4]], np.maximum(floats[0, [0, 1, 4]] @ MAP, 0))
     close(xr.open_zarr(tmp_path / "out/deep.zarr").spectra[0, 1], np.array([1000, 2000, 4095]) / 65535 @ MAP)
 
 

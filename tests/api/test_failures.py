@@ -258,7 +258,9 @@ def outputs():
     contents = {}
     for path in found:
         if not any(part.startswith(".") for part in path.parts):
-            contents.setdefault(Path(path.parts[1]).stem, {})[path.as_posix()] = path.read_bytes()
+            contents.setdefault(Path(path.parts[2 if "flags" in path.parts[:2] else 1]).stem, {})[
+                path.as_posix()
+            ] = path.read_bytes()
     return contents
 
 

@@ -14,7 +14,7 @@ import pytest
 
 import fastsr
 from fastsr import FastsrError
-from fastsr.batch.products import Product
+from fastsr.batch.writing import Product
 from fastsr.io.opening import open_source
 
 RESPONSES = np.random.default_rng(0).random((50, 3))
@@ -28,8 +28,7 @@ def fit(gain=1):
 
 
 @pytest.fixture(autouse=True)
-def inputs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def inputs():
     Path("in").mkdir()
     for i, name in enumerate("abcd"):
         np.save(f"in/{name}.npy", np.random.default_rng(i).random((40, 30, 3)))

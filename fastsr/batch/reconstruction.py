@@ -1,0 +1,175 @@
+"""One picture through a model: how its values are taken, its white, and then its rows, a block at a time."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import numpy as np
+
+from fastsr.batch.misfit import check_fit
+from fastsr.batch.plan import BatchInput
+from fastsr.batch.scaling import Scaling, check_channels, encoding_of, scale_of
+from fastsr.batch.tasks import Tally, blocks
+from fastsr.batch.white import WayToWhite
+from fastsr.errors import FastsrError
+from fastsr.io.scratch import scratch
+from fastsr.io.source import Read, Rows, Source
+from fastsr.kernels.arrays import read_only
+from fastsr.kernels.outputs import survey
+from fastsr.models.model import Model
+from fastsr.models.trust.assessor import Flag
+from fastsr.store.grid import chunk_dtype
+from fastsr.threads import checkpoint
+
+MAX_EXCESS = 1e12
+"""A response so many times the brightest in training is no measurement, and its spectrum would overflow."""
+COUNTED_FLAGS = {
+    "saturated": Flag.CLIPPED,
+    "unfamiliar": Flag.UNFAMILIAR,
+    "too_dark": Flag.DARK,
+    "not_finite": Flag.NO_DATA,
+}
+MARGINS_IN_A_BLOCK = 8
+"""A block is so much taller than the margin that a model needs around it, so that little is done twice."""
+
+
+Estimate = Callable[[range], dict[str, np.ndarray]]
+"""For a block of rows: their ``values`` and ``flags``, and ``low`` and ``high`` where those are wanted.
+
+Each is (rows, columns, depth), in a buffer that the next block may overwrite.
+"""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Reconstructor:
+    """A model, with what the user said of all the pictures."""
+
+    model: Model
+    weights: np.ndarray | None
+    """(bands, depth), where only ``spectra @ weights`` is wanted."""
+    white: WayToWhite
+    encoding: str | None
+    scale: float | None
+    saturation: float | None
+    level: float | None
+    """Of the intervals, where those are wanted."""
+
+    @property
+    def recipe(self) -> tuple[object, ...]:
+        """All that the results depend on, but for the pictures."""
+        weights = None if self.weights is None else self.weights.astype(np.float32).tobytes()
+        reading = (self.encoding, self.scale, self.saturation, self.model.channel_names)
+        return self.model.fingerprint, weights, self.white, reading, self.level
+
+    def prepare(self, one: BatchInput, source: Source) -> "Reconstruction":
+        model = self.model
+        check_channels(source, model)
+        scale = self.scale or scale_of(source, model)
+        encoding = self.encoding or encoding_of(source, model)
+        scaling = Scaling(scale, encoding, self.saturation or source.saturation)
+        white = self.white.find(one, source, scaling, model)
+        familiar = np.array(model.range, float) * (white.responses / model.white if white else 1)
+        bound, reduced = _bound(self, white and tuple(white.responses))
+        return Reconstruction(
+            source=source,
+            scaling=scaling,
+            model=bound,
+            reduced=reduced,
+            limits=scaling.stored(familiar),
+            level=self.level,
+            white=white.record(scaling) if white else {},
+            remarks=[*source.remarks, *check_fit(source, scaling, familiar[1])],
+        )
+
+
+@lru_cache(2)
+def _bound(reconstructor: Reconstructor, white: tuple[float, ...] | None) -> tuple[Model, Model]:
+    """The model for one white, and the same reduced. Most batches have one white, or none."""
+    model = reconstructor.model if white is None else reconstructor.model.for_white(np.array(white))
+    return model, model if reconstructor.weights is None else model.reduced(reconstructor.weights)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reconstruction:
+    source: Source
+    scaling: Scaling
+    model: Model
+    """Bound to the picture's white."""
+    reduced: Model
+    limits: np.ndarray
+    """(2, channels): the least and the greatest responses of training, as this file would hold them."""
+    level: float | None
+    white: dict[str, str]
+    """What the outputs record of the picture's white."""
+    remarks: list[str]
+
+    def _count_beyond(self, rows: Rows) -> int:
+        """How many pixels lie beyond the training range. Values that would overflow are refused."""
+        valid = rows.values if rows.mask is None else rows.values[rows.mask]
+        valid = np.ascontiguousarray(valid, chunk_dtype(valid.dtype)).ravel()
+        low, high = self.limits
+        slack = 1e-6 * np.abs(high) if self.source.dtype.kind == "f" else 0.5  # For rounding.
+        absurd = MAX_EXCESS * high.max()
+        beyond, overflowing = survey(read_only(valid), tuple(low - slack), tuple(high + slack), absurd)
+        if overflowing:
+            peak = np.abs(valid[np.isfinite(valid)]).max()
+            raise FastsrError(
+                f"{self.source.path} holds values as large as {peak:.3g}, where the model expects up to "
+                f"{high.max():.3g}. Give the value that means 1.0 as --scale."
+            )
+        return beyond
+
+    def _flags(self, rows: Rows) -> np.ndarray:
+        scaling = self.scaling
+        flags = self.model.flags(rows.values, **scaling.keywords, saturation=scaling.saturation, workers=1)
+        if rows.flags is not None:
+            flags |= rows.flags
+        if rows.mask is not None:
+            flags[~rows.mask] = Flag.NO_DATA
+        return flags
+
+    def _count(self, rows: Rows, flags: np.ndarray) -> Counter[str]:
+        flagged = {
+            name: int(np.count_nonzero(flags & np.uint8(flag))) for name, flag in COUNTED_FLAGS.items()
+        }
+        counts = Counter(pixels=flags.size, **flagged)
+        counts["masked"] = 0 if rows.mask is None else int(np.count_nonzero(~rows.mask))
+        counts["not_finite"] -= counts["masked"]
+        return counts
+
+    def blocks(self, rows: range, grain: int) -> list[range]:
+        row_values = self.source.shape[1] * max(self.reduced.depth, self.model.channels)
+        tall = max(1, -(-MARGINS_IN_A_BLOCK * self.model.margin // grain))
+        return blocks(rows, grain * tall, row_values)
+
+    def _estimate(self, read: Read, tally: Tally, block: range) -> dict[str, np.ndarray]:
+        checkpoint()
+        top = max(block.start - self.model.margin, 0)
+        rows = read(top, block.stop + self.model.margin)
+        inside = slice(block.start - top, block.stop - top)
+        tally.counts["beyond_range"] += self._count_beyond(rows.between(inside.start, inside.stop))
+        values = scratch("estimated", (*rows.values.shape[:2], self.reduced.depth), np.float32)
+        self.reduced.apply(rows.values, values, **self.scaling.keywords, workers=1)
+        rows = rows.between(inside.start, inside.stop)
+        arrays = {"values": values[inside]}
+        if self.level:
+            ends = self.reduced.interval_around(
+                values[inside], rows.values, self.level, **self.scaling.keywords
+            )
+            arrays["low"], arrays["high"] = ends
+        if rows.mask is not None:
+            for array in arrays.values():
+                array[~rows.mask] = np.nan
+        flags = self._flags(rows)
+        tally.counts.update(self._count(rows, flags))
+        return arrays | {"flags": flags[..., None]}
+
+    @contextmanager
+    def open(self, tally: Tally) -> Iterator[Estimate]:
+        """What there is to report of the rows that are estimated is added to ``tally``."""
+        tally.remarks += self.remarks
+        tally.white = self.white
+        with self.source.open() as read:
+            yield partial(self._estimate, read, tally)
