@@ -39,6 +39,7 @@ from fastsr.evaluation.scorer import Scorer
 from fastsr.evaluation.suitability import choose_lamps
 from fastsr.io.outputs import claim
 from fastsr.optics.camera import Channels
+from fastsr.optics.wavelengths import Wavelengths
 from fastsr.store.reading import open_store
 from fastsr.store.scene import Store
 from fastsr.training.settings import Settings
@@ -97,6 +98,7 @@ def crossval(
     scenes: Globs = None,
     paper: bool = False,
     camera: Name | np.ndarray | None = None,
+    camera_wavelengths: Wavelengths | None = None,
     channels: Channels | None = None,
     illuminant: Name | None = None,
     noise: float | None = None,
@@ -114,6 +116,7 @@ def crossval(
     floor: float | None = None,
     guard: bool = True,
     consistent: bool = False,
+    augment: bool = True,
     sample: int | None = None,
     validation_sample: int | None = None,
     crop: int = 0,
@@ -192,6 +195,10 @@ def crossval(
     floor : float, optional
         True values at or below this, where 1 is full scale, are left out of relative errors. By default
         each scene has its own.
+    augment : bool, default True
+        Add varied copies of the lattice's training spectra, where that validates better.
+    camera_wavelengths : str or array_like, optional
+        In nm, for a file of curves that does not give them.
     guard : bool, default True
         False gives the papers' bare maps.
     consistent : bool, default False
@@ -251,7 +258,7 @@ def crossval(
     if model is not None or method is not None:
         raise FastsrError("crossval takes lists: give models= and methods=, not model= and method=.")
     store = store if isinstance(store, Store) else open_store(store)
-    trainer = WaveTrainer(store, choose_camera(store, camera, channels, illuminant))
+    trainer = WaveTrainer(store, choose_camera(store, camera, channels, illuminant, camera_wavelengths))
     shared = Settings(
         **{field.name: arguments[field.name] for field in fields(Settings) if field.name != "method"}
     )

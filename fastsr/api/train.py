@@ -1,15 +1,18 @@
 """Train a model on a store, or on arrays."""
 
 import os
-from typing import Any
+from dataclasses import fields, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastsr.engine.executor import open_executor
 from fastsr.errors import FastsrError
+from fastsr.io.frames import paired_frames
 from fastsr.models.model import Model
 from fastsr.optics.camera import Camera, Channels, load_camera
+from fastsr.optics.wavelengths import Wavelengths
 from fastsr.store.arrays import store_of_arrays
 from fastsr.store.reading import open_store
 from fastsr.store.scene import Store
@@ -19,52 +22,146 @@ from fastsr.training.settings import Settings
 from fastsr.training.split import Globs, split_store
 from fastsr.training.trainer import Trainer
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 Name = str | os.PathLike[str]
 
 
 def choose_camera(
-    store: Store, camera: Name | np.ndarray | None, channels: Channels | None, illuminant: Name | None
+    store: Store,
+    camera: Name | np.ndarray | None,
+    channels: Channels | None,
+    illuminant: Name | None,
+    camera_wavelengths: Wavelengths | None,
 ) -> Camera | None:
     """None for the store's measured responses, which serve unless a camera is named."""
     if store.channels and camera is None:
-        if channels is not None or illuminant is not None:
+        if any(option is not None for option in (channels, illuminant, camera_wavelengths)):
             raise FastsrError(
-                "--channels and --illuminant describe a --camera, and these responses were measured."
+                "--channels, --illuminant and --camera-wavelengths describe a --camera, "
+                "and these responses were measured."
             )
         return None
     return load_camera(
-        camera, store.wavelengths, quantity=store.quantity, channels=channels, illuminant=illuminant
+        camera,
+        store.wavelengths,
+        quantity=store.quantity,
+        channels=channels,
+        illuminant=illuminant,
+        camera_wavelengths=camera_wavelengths,
     )
 
 
 def train(
-    store: Name | Store,
+    store: Name,
     *,
+    model: str | None = None,
+    method: str | None = None,
+    solver: str | None = None,
+    order: int | None = None,
+    intercept: bool | None = None,
+    components: int | None = None,
+    centres: int | None = None,
+    nodes: int | None = None,
+    anchors: int | None = None,
+    neighbours: int | None = None,
+    gamma: float | None = None,
+    floor: float | None = None,
+    guard: bool = True,
+    consistent: bool = False,
+    augment: bool = True,
     camera: Name | np.ndarray | None = None,
+    camera_wavelengths: Wavelengths | None = None,
     channels: Channels | None = None,
     illuminant: Name | None = None,
+    noise: float | None = None,
+    bits: int | None = None,
+    stops: float | None = None,
     train: Globs = None,
     validate: Globs = None,
+    sample: int | None = None,
+    validation_sample: int | None = None,
+    seed: int = 0,
     workers: int | None = None,
-    scheduler: Any = None,
-    **settings: Any,
+    scheduler: "str | Client | None" = None,
 ) -> Model:
-    """Train on the scenes of a store: a folder or an fsspec URL.
+    """Train a model on the scenes of a store.
 
-    The keywords mirror the options of ``fastsr train``: ``model``, ``method``, ``solver``, ``order``,
-    ``intercept``, ``components``, ``centres``, ``nodes``, ``anchors``, ``neighbours``, ``gamma``, ``floor``,
-    ``guard``, ``consistent``, ``sample``, ``validation_sample``, ``noise``, ``bits``, ``stops`` and ``seed``.
-    ``scheduler`` is an address or a ``distributed.Client``.
+    Parameters
+    ----------
+    store : path or URL
+        The scenes, as `ingest` stored them, or a zarr of your own.
+    model : {"auto", "lattice", "lr", "pr", "rpr", "rbfn", "aplus", "aplusplus"}, optional
+        By default ``auto``: the lattice for three channels and ample data, or else the candidate that
+        validates best. An option that belongs to one model, such as `order`, implies that model.
+    method : {"relad", "rels", "ls", "ls-pc", "pls", "wiener"}, optional
+        By default ``relad``, unless ``auto`` finds a better one.
+    solver : {"newton", "irls"}, optional
+        For RELAD: to the optimum, which is the default, or by the paper's Algorithm 1.
+    order : int, optional
+        For ``pr`` and ``rpr``. By default 6, or 2 for over three channels.
+    intercept : bool, optional
+        A constant term. By default only for ``pr`` over three channels, and for PLS.
+    components : int, optional
+        For PLS. By default it is tuned.
+    centres : int, default 45
+        For ``rbfn``.
+    nodes : int, default 12
+        For the lattice, along each colour axis.
+    anchors, neighbours : int, optional
+        By default 1,024 with 8,192 each for ``aplus``, and 8,192 with 1,024 each for ``aplusplus``.
+    gamma : float, optional
+        The weight of the penalty. By default it is tuned on the validation MRAE.
+    floor : float, optional
+        Scaled true values at or below it are left out of relative errors. By default each scene has its own.
+    guard : bool, default True
+        False gives the paper's bare map, whose spectra can be negative or wild.
+    consistent : bool, default False
+        Make each spectrum give back exactly its responses.
+    augment : bool, default True
+        Add varied copies of the lattice's training spectra, where that validates better.
+    camera : {"cie1964", "cie1931", "srgb"}, path or ndarray of shape (bands, channels), optional
+        The curves that responses are simulated through. By default the store's measured responses serve, or
+        else ``cie1964``.
+    camera_wavelengths : str or array_like, optional
+        In nm, for a file of curves that does not give them.
+    channels : str or list, optional
+        Picks and orders the curves, by name or by number from 1.
+    illuminant : str or path, optional
+        The light on reflectance data.
+    noise : float, optional
+        The deviation of the sensor's noise at full scale. By default 0, and 0.005 for ``srgb``.
+    bits : int, optional
+        Clips and rounds the responses. By default they are left, or have 8 bits for ``srgb``.
+    stops : float, optional
+        Varies each pixel's exposure by up to so many stops each way. By default 0, and 1 for ``srgb``.
+    train, validate : str or list of str, optional
+        Globs of the scenes to fit and to tune on. By default some are held out to tune, and then all fitted.
+    sample, validation_sample : int, optional
+        Pixels of each scene. By default, all.
+    seed : int, default 0
+        Seeds every random choice.
+    workers : int, optional
+        Threads to use. By default, all cores.
+    scheduler : str or distributed.Client, optional
+        A dask cluster to run on.
+
+    Returns
+    -------
+    Model
+        It is not written anywhere until you call `Model.save`.
+
+    Examples
+    --------
+    >>> import fastsr, numpy as np
+    >>> np.save("scene.npy", np.random.default_rng(0).random((16, 16, 4)))
+    >>> added = fastsr.ingest("scene.npy", "scenes.zarr", wavelengths="400:700:100")
+    >>> fastsr.train("scenes.zarr", model="lr", method="rels")
+    <fastsr.Model lr-rels: 3 channels to 4 bands>
     """
-    store = store if isinstance(store, Store) else open_store(store)
-    trainer = Trainer(store, choose_camera(store, camera, channels, illuminant))
-    completed = trainer.complete(Settings(**settings))
-    split = split_store(store, train, validate, completed.tuned, completed.seed)
-    with open_executor(workers, scheduler) as opened:
-        model = opened.run(trainer.train(completed, split))
-    trainer.shared.clear()
-    remark(model)
-    return model
+    arguments = dict(locals())
+    return _train(open_store(store), arguments)
 
 
 def fit(
@@ -73,14 +170,94 @@ def fit(
     wavelengths: ArrayLike,
     *,
     scale: float | None = None,
-    **options: Any,
+    model: str | None = None,
+    method: str | None = None,
+    solver: str | None = None,
+    order: int | None = None,
+    intercept: bool | None = None,
+    components: int | None = None,
+    centres: int | None = None,
+    nodes: int | None = None,
+    anchors: int | None = None,
+    neighbours: int | None = None,
+    gamma: float | None = None,
+    floor: float | None = None,
+    guard: bool = True,
+    consistent: bool = False,
+    augment: bool = True,
+    camera: Name | np.ndarray | None = None,
+    camera_wavelengths: Wavelengths | None = None,
+    channels: Channels | None = None,
+    illuminant: Name | None = None,
+    noise: float | None = None,
+    bits: int | None = None,
+    stops: float | None = None,
+    train: Globs = None,
+    validate: Globs = None,
+    sample: int | None = None,
+    validation_sample: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    scheduler: "str | Client | None" = None,
 ) -> Model:
-    """Train on responses (..., channels) and their spectra (..., bands), with the options of ``train``.
+    """Train a model on arrays.
 
-    With None for the responses, they are simulated through ``camera``. ``scale`` is the value that means 1.0.
+    Parameters
+    ----------
+    responses : array_like of shape (..., channels), or None
+        Linear responses. With None, they are simulated through `camera`. A DataFrame's columns name the
+        channels, and its rows are paired by their labels.
+    spectra : array_like, shape (..., bands)
+        Two dimensions make a table of samples, and more a picture. Masked and non-finite pixels are left out.
+    wavelengths : array_like, shape (bands,)
+        In nm, rising.
+    scale : float, optional
+        The value that means 1.0. By default 255 or 65535 for unsigned 8 and 16 bits, and 1 for floats.
+    model, method, solver, order, intercept, components, centres, nodes, anchors, neighbours : optional
+        The model and how it is fitted, as for `train`.
+    gamma, floor, guard, consistent, augment : optional
+        As for `train`.
+    camera, camera_wavelengths, channels, illuminant, noise, bits, stops : optional
+        How responses are simulated, as for `train`.
+    train, validate, sample, validation_sample, seed, workers, scheduler : optional
+        As for `train`. The arrays are one scene, called ``arrays``.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> import fastsr, numpy as np
+    >>> spectra = np.random.default_rng(0).random((24, 4))
+    >>> responses = spectra @ [[0, 0, 0.5], [0, 0.5, 0.5], [0.5, 0.5, 0], [0.5, 0, 0]]
+    >>> fastsr.fit(responses, spectra, [400, 500, 600, 700], method="ls")
+    <fastsr.Model lr-ls: 3 channels to 4 bands>
     """
-    if responses is not None and options.get("camera") is not None:
+    arguments = dict(locals())
+    if responses is not None and camera is not None:
         raise FastsrError("Give either responses or a camera: with a camera, pass None for the responses.")
-    if options.get("scheduler") is None:  # The arrays are here, so a client that is open is not used.
-        options["workers"] = count_workers(options.get("workers"))
-    return train(store_of_arrays(responses, spectra, wavelengths, scale), **options)
+    if scheduler is None:  # The arrays are here, so a client that is open is not used.
+        arguments["workers"] = count_workers(workers)
+    responses, spectra, channel_names = paired_frames(responses, spectra, wavelengths)
+    store = store_of_arrays(responses, spectra, wavelengths, scale)
+    return _train(replace(store, channel_names=channel_names), arguments)
+
+
+def _train(store: Store, arguments: dict[str, Any]) -> Model:
+    """``arguments`` has the keywords that `train` and `fit` share."""
+    camera = choose_camera(
+        store,
+        arguments["camera"],
+        arguments["channels"],
+        arguments["illuminant"],
+        arguments["camera_wavelengths"],
+    )
+    trainer = Trainer(store, camera)
+    settings = trainer.complete(Settings(**{field.name: arguments[field.name] for field in fields(Settings)}))
+    split = split_store(store, arguments["train"], arguments["validate"], settings.tuned, settings.seed)
+    with open_executor(arguments["workers"], arguments["scheduler"]) as executor:
+        model = executor.run(trainer.train(settings, split))
+    trainer.shared.clear()
+    remark(model)
+    return model

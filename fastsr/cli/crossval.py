@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from fastsr.cli import batches, options, scores
+from fastsr.cli.model_options import model_options
 
 
 @click.command()
@@ -26,11 +27,9 @@ from fastsr.cli import batches, options, scores
     "--paper", is_flag=True, help="The paper's recipe: no floor, no guard, its samples and Algorithm 1."
 )
 @options.camera
+@options.camera_wavelengths
 @options.sensor
-@options.floor
-@options.guard
-@options.consistent
-@options.sample
+@model_options
 @scores.crop
 @scores.lights
 @click.option("--illuminants", metavar="LIST", help="Also give CIEDE2000 under these, such as D65,F2.")

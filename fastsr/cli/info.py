@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from fastsr.cli import options
+from fastsr.cli.train_summary import held_out_in_words
 
 MOST_LISTED = 8
 COLUMNS = ("name", "layout", "shape", "dtype", "scale", "wavelengths", "floor", "peak")
@@ -42,6 +43,8 @@ def _lines(facts: dict[str, Any]) -> Iterator[str]:
 def _words(key: str, value: Any) -> str:
     if value is None:
         return "unknown"
+    if key == "held_out":
+        return held_out_in_words(value)
     if key == "wavelengths":
         import numpy as np
 

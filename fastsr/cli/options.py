@@ -109,16 +109,3 @@ sensor = combine(
         "--stops", type=float, metavar="S", help="Vary the exposure by up to this many stops each way."
     ),
 )
-guard = click.option(
-    "--no-guard",
-    "guard",
-    flag_value=False,
-    default=True,
-    help="The paper's bare map, unsafe beyond its training range.",
-)
-consistent = click.option(
-    "--consistent", is_flag=True, help="Make each spectrum give back exactly its responses."
-)
-sample = click.option(
-    "--sample", type=int, metavar="PIXELS", help="Train on this many pixels of each scene.  [default: all]"
-)

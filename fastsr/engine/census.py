@@ -8,37 +8,55 @@ import numpy as np
 
 from fastsr.engine.jobs import Together
 from fastsr.engine.passes import Pass, Work
-from fastsr.engine.reading import Batch, Part, Reading
+from fastsr.engine.reading import Batch, Part, Reading, hot_pixels
 from fastsr.kernels.arrays import read_only
 from fastsr.kernels.respond import extremes
 from fastsr.store import levels
-from fastsr.store.scene import Levels, Scene
+from fastsr.store.scene import Scene
+
+Limits = tuple[float, float]
 
 
 @dataclass
 class _Brightness(Work):
+    limits: Limits | None
+
     def on_chunk(self, batch: Batch) -> levels.Histogram:
-        return levels.histogram(batch.chunk)
+        chunk = batch.chunk
+        if self.limits and (hot := hot_pixels(chunk, batch.part.scene, self.limits)) is not None:
+            chunk = chunk._replace(mask=~hot if chunk.mask is None else chunk.mask & ~hot)
+        return levels.histogram(chunk)
 
     def combine(self, results: list[levels.Histogram]) -> levels.Histogram:
         return levels.merge(results)
 
 
-async def _levels(part: Part) -> Levels:
-    return levels.levels(await Pass([part], Reading(), _Brightness(), title="Floors"), part.scene)
+async def _measured(part: Part, limits: Limits | None) -> Scene:
+    whole = Part(part.position, part.scene)
+    histogram = await Pass([whole], Reading(), _Brightness(limits), title="Floors")
+    return replace(part.scene, levels=levels.levels(histogram, part.scene))
 
 
-async def with_levels(parts: Sequence[Part]) -> dict[int, Scene]:
-    """Each part's scene, by position, with its levels measured where its store records none."""
-    unknown = {part.position: Part(part.position, part.scene) for part in parts if part.scene.levels is None}
-    measured = zip(unknown.values(), await Together(map(_levels, unknown.values())), strict=True)
-    return {part.position: part.scene for part in parts} | {
-        part.position: replace(part.scene, levels=found) for part, found in measured
-    }
+def _needs_levels(scene: Scene, limits: Limits | None) -> bool:
+    if scene.levels is None:
+        return True
+    return limits is not None and (
+        (scene.levels.response_peak or 0) > limits[0] or scene.levels.peak > limits[1]
+    )
 
 
-class Seen(NamedTuple):
+async def with_levels(parts: Sequence[Part], limits: Limits | None = None) -> dict[int, Scene]:
+    """Each part's scene, by position. Its levels are measured where its store records none, and measured
+    again, without the hot pixels, where they exceed the limits on responses and on spectra.
+    """
+    unknown = {part.position: part for part in parts if _needs_levels(part.scene, limits)}
+    measured = await Together(_measured(part, limits) for part in unknown.values())
+    return {part.position: part.scene for part in parts} | dict(zip(unknown, measured, strict=True))
+
+
+class Count(NamedTuple):
     pixels: int
+    hot: int
     range: np.ndarray
     """(2, channels): the least and the greatest responses."""
 
@@ -46,12 +64,14 @@ class Seen(NamedTuple):
 class Census(Work):
     patient = True
 
-    def on_chunk(self, batch: Batch) -> Seen:
-        return Seen(len(batch.pixels.responses), extremes(read_only(batch.pixels.responses)))
+    def on_chunk(self, batch: Batch) -> Count:
+        responses = batch.pixels.responses
+        return Count(len(responses), batch.hot, extremes(read_only(responses)))
 
-    def combine(self, results: list[Seen]) -> Seen:
-        ranges = np.array([seen.range for seen in results])
-        return Seen(
-            sum(seen.pixels for seen in results),
+    def combine(self, results: list[Count]) -> Count:
+        ranges = np.array([count.range for count in results])
+        return Count(
+            sum(count.pixels for count in results),
+            sum(count.hot for count in results),
             np.array([ranges[:, 0].min(axis=0), ranges[:, 1].max(axis=0)]),
         )

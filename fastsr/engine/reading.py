@@ -17,6 +17,8 @@ from fastsr.store.scene import Chunk, Scene
 
 BLOCKS = 8
 """A single image is dealt into folds as a grid of this many blocks a side."""
+NOISE_FLOOR = 4.5
+"""In noisy spectra, a value under this many deviations of the noise is weighed as if it were that large."""
 
 
 class Part(NamedTuple):
@@ -48,6 +50,10 @@ class Reading:
     """None for each scene's own, which is in its levels."""
     units: tuple[float, float] = (1.0, 1.0)
     """What the scaled responses and spectra are divided by."""
+    limits: tuple[float, float] = (np.inf, np.inf)
+    """A pixel is left out if a measured response, or a value of its spectrum, lies further from 0."""
+    noise: float = 0.0
+    """The deviation of the noise on the scaled spectra, if the floor has to allow for it."""
     sample: int | None = None
     """Pixels per scene that take the place of all of them."""
     thinned: int | None = None
@@ -67,11 +73,27 @@ class Reading:
         if self.floor is not None:
             return self.floor
         assert scene.levels is not None
-        return scene.levels.floor
+        return max(scene.levels.floor, NOISE_FLOOR * self.noise)
 
 
 def name_key(scene: Scene) -> int:
     return zlib.crc32(scene.name.encode(errors="replace"))
+
+
+def hot_pixels(chunk: Chunk, scene: Scene, limits: tuple[float, float]) -> np.ndarray | None:
+    """Which finite pixels have a value beyond the limits on responses and on spectra, or None for none."""
+    if scene.levels is None:
+        return None
+    layers = [(chunk.spectra, np.float64(limits[1] * scene.scale))]
+    if chunk.responses is not None and limits[0] < np.inf:
+        layers.append((chunk.responses, np.float64(limits[0] * scene.response_scale)))
+    # The levels know the greatest values, but not the least.
+    too_high = (scene.levels.response_peak or 0) > limits[0] or scene.levels.peak > limits[1]
+    floats = [(values, limit) for values, limit in layers if values.dtype.kind == "f" and limit < np.inf]
+    if not too_high and not any(np.fmin.reduce(values, None) < -limit for values, limit in floats):
+        return None
+    beyond = np.any([(np.abs(values) > limit).any(axis=1) for values, limit in layers], axis=0)
+    return beyond & np.all([np.isfinite(values).all(axis=1) for values, _ in layers], axis=0)
 
 
 def respond_to(
@@ -140,9 +162,35 @@ class Batch:
         return rows, weight
 
     @cached_property
+    def _valid(self) -> tuple[np.ndarray | None, float, int]:
+        """The chosen rows less the hot ones, how many pixels each stands for, and how many were hot."""
+        rows, weight = self._choose()
+        limits = self.reading.limits
+        hot = hot_pixels(self.chunk, self.part.scene, (np.inf, limits[1]) if self.reading.camera else limits)
+        if hot is None:
+            return rows, weight, 0
+        rows = np.arange(len(hot)) if rows is None else rows
+        return rows[~hot[rows]], weight, int(hot[rows].sum())
+
+    @property
+    def hot(self) -> int:
+        """How many pixels were left out for lying beyond the reading's limits."""
+        return self._valid[2]
+
+    def _floors(self, spectra: np.ndarray) -> np.ndarray:
+        """Each pixel's floor, in the units of the stored values."""
+        scene, reading = self.part.scene, self.reading
+        # The nudge keeps an integer that is exactly at the floor below it, however the product rounds.
+        floor = reading.floor_of(scene) * scene.scale * (1 + 1e-12)
+        if not reading.noise:
+            return np.full(len(spectra), floor)
+        # A negative floor keeps the values that noise took down, as it keeps those that noise took up.
+        return np.where(spectra.mean(axis=1) > reading.noise * scene.scale, -floor, np.inf)
+
+    @cached_property
     def _prepared(self) -> tuple[Pixels, np.ndarray | None]:
         scene, reading = self.part.scene, self.reading
-        rows, weight = self._choose()
+        rows, weight, _ = self._valid
         spectra = self.chunk.spectra if rows is None else self.chunk.spectra.take(rows, axis=0)
         gain = 1 / (scene.scale * reading.units[1])
         if reading.camera is not None:
@@ -156,13 +204,10 @@ class Batch:
             )
         if not finite:
             valid = np.flatnonzero(np.isfinite(responses).all(axis=1) & np.isfinite(spectra).all(axis=1))
-            rows, responses, spectra = (
-                valid if rows is None else rows[valid],
-                responses[valid],
-                spectra[valid],
-            )
-        # The nudge keeps an integer that is exactly at the floor below it, however the product rounds.
-        floor = np.full(len(spectra), reading.floor_of(scene) * scene.scale * (1 + 1e-12))
+            rows = valid if rows is None else rows[valid]
+            responses = responses[valid]
+            spectra = spectra[valid]
+        floor = self._floors(spectra)
         if reading.sensor is not None:
             responses, exposure = reading.sensor.capture(responses, self.random("sensor"))
             if exposure is not None:

@@ -47,7 +47,7 @@ class Errors(TypedDict):
     rmse: float
 
 
-class HeldOut(Errors):
+class HeldOutErrors(Errors):
     """A model's errors on pixels that its fit did not see."""
 
     pixels: int
@@ -77,7 +77,7 @@ class Training(TypedDict, total=False):
     candidates: dict[str, float | None]
     """The validation MRAE of each model that ``auto`` tried."""
     augmented: bool
-    held_out: HeldOut
+    held_out: HeldOutErrors
     left_out: np.ndarray
     curve: np.ndarray
     """(bands, 41): the validation MRAE at each magnitude of gamma."""

@@ -35,15 +35,15 @@ _ROOTS = Record("roots", "fastsr.models.root_polynomial:RootPolynomial", (*_DENS
 _GAUSSIANS = Record("gaussians", "fastsr.models.rbfn:RadialBasis", (*_DENSE, "centres", "width"))
 _LATTICE = Record("lattice", "fastsr.models.lattice:Lattice", ("nodes", "balance", "placement", "trend"))
 
-LOCAL = ("anchors", "neighbours")
+_LOCAL = ("anchors", "neighbours")
 MODELS = {
     "lr": Kind("LR", Polynomial, _POLYNOMIAL, ("intercept",)),
     "rpr": Kind("RPR", RootPolynomial, _ROOTS, ("order", "intercept")),
-    "aplus": Kind("A+", Polynomial, _POLYNOMIAL, LOCAL, anchors=1024, neighbours=8192),
+    "aplus": Kind("A+", Polynomial, _POLYNOMIAL, _LOCAL, anchors=1024, neighbours=8192),
     "rbfn": Kind("RBFN", RadialBasis, _GAUSSIANS, ("centres",)),
     "pr": Kind("PR", Polynomial, _POLYNOMIAL, ("order", "intercept")),
     "aplusplus": Kind(
-        "A++", Polynomial, _POLYNOMIAL, LOCAL, anchors=8192, neighbours=1024, guide=("pr", "rels")
+        "A++", Polynomial, _POLYNOMIAL, _LOCAL, anchors=8192, neighbours=1024, guide=("pr", "rels")
     ),
     "lattice": Kind("Lattice", Lattice, _LATTICE, ("nodes",), augmentable=True),
 }

@@ -98,8 +98,7 @@ def _solve(
     shared.clear()
     # A model records only the anchors' mean curve, and 8,192 curves take 83 MB.
     return [
-        s if s.curve is None else replace(s, curve=s.curve.mean(axis=0, keepdims=True), folds=())
-        for s in solutions
+        s if s.curve is None else replace(s, curve=s.curve.mean(axis=0, keepdims=True)) for s in solutions
     ]
 
 

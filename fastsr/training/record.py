@@ -1,44 +1,74 @@
 """What a model keeps of its training, and what is said of it aloud."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from fastsr.engine.census import Count
+from fastsr.models.description import Training
 from fastsr.models.model import Model
 from fastsr.progress import log
-from fastsr.training.data import Scenes
 from fastsr.training.solvers.problem import Solution
+from fastsr.training.survey import Surveyed
 
 _OVER_ANCHORS: dict[str, Any] = {"objective": np.sum, "converged": np.all}
 """How the anchors' reports become one. For the others, the greatest stands for all."""
 
 
-def record(
-    solution: Solution, training: tuple[Scenes, ...], validation: tuple[Scenes, ...], pixels: int
-) -> dict[str, Any]:
-    scenes, held_out = (
-        {part.scene.name: part.scene for data in group for part in data.parts}
-        for group in (training, validation)
-    )
+def record_of_data(surveyed: Surveyed, census: Count) -> Training:
+    scenes = {part.scene.name: part.scene for data in surveyed.training for part in data.parts}
+    held_out = {part.scene.name: part.scene for data in surveyed.validation for part in data.parts}
     names = tuple(sorted(scenes))
-    result: dict[str, Any] = {
+    return {
         "scenes": names,
         "validation_scenes": tuple(sorted(held_out)),
         "fingerprints": {name: scene.fingerprint for name, scene in sorted((held_out | scenes).items())},
-        "floors": np.array([training[0].reading.floor_of(scenes[name]) for name in names]),
-        "pixels": pixels,
+        "floors": np.array([surveyed.reading.floor_of(scenes[name]) for name in names]),
+        "pixels": census.pixels,
+        "peak": surveyed.peak,
+        "hot_pixels": census.hot,
+        "spectral_noise": surveyed.reading.noise,
+        "gains": surveyed.gains,
     }
-    result |= {key: _OVER_ANCHORS.get(key, np.max)(value, axis=0) for key, value in solution.report.items()}
+
+
+def record_of_solution(solution: Solution, pixels: int) -> Training:
+    result = {key: _OVER_ANCHORS.get(key, np.max)(value, axis=0) for key, value in solution.report.items()}
     if "values" in result:
         result["left_out"] = np.maximum(pixels - np.rint(result.pop("values")), 0).astype(int)
     if "components" in result:
         result["components"] = int(result["components"][0])
     if solution.curve is not None:
         result["curve"] = solution.curve.mean(axis=0)
-    return result
+    return cast(Training, result)
 
 
 def remark(model: Model) -> None:
+    """Say what everyone should know of how the model came about."""
+    _remark_on_data(model.training)
+    _remark_on_bands(model)
+
+
+def _remark_on_data(training: Training) -> None:
+    if hot := training.get("hot_pixels"):
+        log.warning(
+            "Left out %s with a hot value, far beyond the other values, which reach %.3g.",
+            f"{hot:,} pixel{'s' * (hot != 1)}",
+            training["peak"],
+        )
+    if noise := training.get("spectral_noise"):
+        log.warning("The spectra have noise of about %.2g, which the floor allows for.", noise)
+    if gains := training.get("gains"):
+        darkest, *_, brightest = sorted(gains, key=gains.__getitem__)
+        log.warning(
+            "Each picture has an exposure of its own, from a gain of %.2f in %s to %.2f in %s. Training "
+            "allowed for them. A picture that is exposed otherwise than their mean gives spectra that are "
+            "off by one factor.",
+            *(gains[darkest], darkest, gains[brightest], brightest),
+        )
+
+
+def _remark_on_bands(model: Model) -> None:
     training, nm = model.training, model.wavelengths
 
     def at(bands: np.ndarray) -> str:

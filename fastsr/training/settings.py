@@ -9,7 +9,7 @@ from typing import Any
 from fastsr.choices import check_choice
 from fastsr.errors import FastsrError
 from fastsr.models.features import Shape
-from fastsr.models.kinds import LOCAL, MODELS, Kind
+from fastsr.models.kinds import MODELS, Kind
 from fastsr.training.solvers.irls import irls
 from fastsr.training.solvers.least_squares import (
     least_squares,
@@ -21,6 +21,8 @@ from fastsr.training.solvers.problem import Problem, Solution
 from fastsr.training.solvers.relad import relad
 from fastsr.training.solvers.wiener import wiener
 
+AUTO = "auto"
+MODEL_OPTIONS = tuple(dict.fromkeys(option for kind in MODELS.values() for option in kind.options))
 MOST_CHANNELS = 256
 MOST_ORDER = 12
 MOST_ANCHORS = 2**16
@@ -36,7 +38,7 @@ class Method:
     tunes: str | None = "gamma"
     """The option that is chosen on validation data unless it is given."""
     models: tuple[str, ...] = tuple(MODELS)
-    """Those that it serves. The last is the default where that is not among them."""
+    """Those that it serves."""
     intercept: bool | None = None
     """What it needs, if it has a need."""
     relative: bool = False
@@ -75,7 +77,7 @@ class Settings:
     """The options of ``fastsr train``. None stands for a default that depends on the others or the data."""
 
     model: str | None = None
-    method: str = "relad"
+    method: str | None = None
     solver: str | None = None
     order: int | None = None
     intercept: bool | None = None
@@ -88,6 +90,7 @@ class Settings:
     floor: float | None = None
     guard: bool = True
     consistent: bool = False
+    augment: bool = True
     sample: int | None = None
     validation_sample: int | None = None
     noise: float | None = None
@@ -97,60 +100,94 @@ class Settings:
 
     @property
     def kind(self) -> Kind:
-        return MODELS[self.model or "pr"]
+        """For completed settings, other than ``auto``. So are the next three."""
+        return MODELS[str(self.model)]
+
+    @property
+    def loss(self) -> Method:
+        return METHODS[str(self.method)]
 
     @property
     def solve(self) -> Solver:
-        solvers = METHODS[self.method].solvers
-        return solvers[self.solver or next(iter(solvers))]
-
-    @property
-    def tuned(self) -> bool:
-        option = METHODS[self.method].tunes
-        return self.kind.guide is not None or (option is not None and getattr(self, option) is None)
+        return self.loss.solvers[str(self.solver)]
 
     @property
     def shape(self) -> Shape:
-        """For completed settings."""
         return Shape(
             self.order or 1, bool(self.intercept), self.guard, self.centres or 0, self.nodes or 0, self.seed
         )
 
+    @property
+    def solver_tunes(self) -> bool:
+        """Whether the method has an option left to choose on validation data."""
+        return self.loss.tunes is not None and getattr(self, self.loss.tunes) is None
+
+    @property
+    def tuned(self) -> bool:
+        """Whether anything is chosen on validation data."""
+        return self.model == AUTO or self.kind.guide is not None or self.solver_tunes
+
     def completed(self, channels: int, bands: int) -> "Settings":
-        """Checked, and with the defaults of the model and the method filled in."""
+        """Checked, and with the defaults of the model and the method filled in. ``auto`` stays as it is."""
         self._check_numbers()
-        check_choice("--method", str(self.method), METHODS)
-        check_choice("--model", self.model, MODELS)
-        method = METHODS[self.method]
-        model = self.model or ("pr" if "pr" in method.models else method.models[-1])
-        kind = MODELS[model]
-        if model not in method.models:
-            raise FastsrError(
-                f"--method {self.method} serves --model {', '.join(method.models)}, not {model}."
-            )
+        check_choice("--method", self.method, METHODS)
+        check_choice("--model", self.model, (AUTO, *MODELS))
         if channels > MOST_CHANNELS:
             raise FastsrError(f"The responses have {channels} channels, and the limit is {MOST_CHANNELS}.")
-        self._check_uses(model)
-        many = channels > 3
-        intercept = many and model == "pr" if method.intercept is None else method.intercept
-        defaults: dict[str, Any] = {
-            "order": 2 if many else 6,
-            "intercept": intercept,
-            "centres": 45,
-            "nodes": 12,
-        }
-        defaults |= {option: getattr(kind, option) for option in LOCAL}
-        filled = {option: defaults[option] for option in kind.options if getattr(self, option) is None}
-        settings = replace(self, model=model, solver=self.solver or next(iter(method.solvers)), **filled)
-        kind.features.check(settings.shape, channels, bands)
+        model = self.model or self._implied_model()
+        if model == AUTO:
+            self._check_auto()
+            return replace(self, model=AUTO)
+        settings = replace(self, model=model, method=self.method or "relad")
+        if model not in settings.loss.models:
+            raise FastsrError(
+                f"--method {self.method} serves --model {', '.join(settings.loss.models)}, not {model}."
+            )
+        settings._check_uses()
+        settings = settings._with_defaults(channels)
+        settings.kind.features.check(settings.shape, channels, bands)
         return settings
 
-    def _check_uses(self, model: str) -> None:
+    def _implied_model(self) -> str:
+        """With no ``--model``, an option that belongs to one model names it."""
+        if self.method == "wiener":
+            return "lr"
+        if self.centres is not None:
+            return "rbfn"
+        if self.nodes is not None:
+            return "lattice"
+        papers = (self.order, self.intercept, self.gamma, self.solver, self.components)
+        if self.method == "pls" or not self.guard or any(option is not None for option in papers):
+            return "pr"
+        return AUTO
+
+    def _with_defaults(self, channels: int) -> "Settings":
+        many = channels > 3
+        defaults: dict[str, Any] = {
+            "order": 2 if many else 6,
+            "intercept": many and self.model == "pr" if self.loss.intercept is None else self.loss.intercept,
+            "centres": 45,
+            "nodes": 12,
+            "anchors": self.kind.anchors,
+            "neighbours": self.kind.neighbours,
+        }
+        filled = {option: defaults[option] for option in self.kind.options if getattr(self, option) is None}
+        solver = self.solver or next(iter(self.loss.solvers))
+        return replace(self, solver=solver, augment=self.augment and self.kind.augmentable, **filled)
+
+    def _check_auto(self) -> None:
+        for option in (*MODEL_OPTIONS, "gamma", "components", "solver"):
+            if getattr(self, option) is not None:
+                raise FastsrError(f"--model auto has no use for --{option}. Name the model that it is for.")
+        if not self.guard:
+            raise FastsrError("--model auto has no use for --no-guard. Name the model that it is for.")
+
+    def _check_uses(self) -> None:
         """Refuse an option that would be ignored."""
-        kind, method = MODELS[model], METHODS[self.method]
-        for option in ("order", "intercept", "centres", "nodes", "anchors", "neighbours"):
-            if getattr(self, option) is not None and option not in kind.options:
-                raise FastsrError(f"--model {model} has no use for --{option}. Leave it out.")
+        method = self.loss
+        for option in MODEL_OPTIONS:
+            if getattr(self, option) is not None and option not in self.kind.options:
+                raise FastsrError(f"--model {self.model} has no use for --{option}. Leave it out.")
         for option in ("gamma", "components"):
             if getattr(self, option) is not None and option != method.tunes:
                 raise FastsrError(f"--method {self.method} has no use for --{option}. Leave it out.")

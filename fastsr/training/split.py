@@ -44,7 +44,7 @@ def split_store(store: Store, train: Globs, validate: Globs, tuned: bool, seed: 
     training = tuple(part for part in training if part not in held_out)
     if not training:
         raise FastsrError("--validate matches every scene, which leaves none to train on.")
-    return Split((training,), (validation,) if tuned else ())
+    return Split((training,), (validation,))
 
 
 def _in_folds(parts: Parts, count: int, in_blocks: bool) -> Split:

@@ -71,10 +71,11 @@ def test_the_command_reports_each_band(small_store, run):
     model = fastsr.load("model.npz")
     assert "Trained pr-relad (9 terms, 3 channels to 8 bands) on 8,000 pixels of 5 scenes" in result.stdout
     assert f"Left out {model.training['left_out'].sum()} values" in result.stdout
-    assert result.stdout.count("at most 0.0") == 8
+    assert f"Held-out error: MRAE {model.training['held_out']['mrae']:.4f}" in result.stdout
     result = run("train", "--store", small_store, "--order", 2, "--json", "--force", "-v")
     assert json.loads(result.stdout) == model.describe()
     assert "passes in one read" in result.stderr
+    assert result.stderr.count("at most 0.0") == 8
     about = model.describe()
     assert (about["camera"], about["encoding"], about["version"]) == ("cie1964", "linear", fastsr.__version__)
 

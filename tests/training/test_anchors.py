@@ -25,13 +25,15 @@ def keys(model, responses):
 )
 def test_local_maps(name, method, solver):
     options = {"model": name, "method": method, "solver": solver, "anchors": 6, "neighbours": NEIGHBOURS}
-    model = fastsr.fit(RESPONSES, SPECTRA, NM, gamma=GAMMA, floor=FLOOR, **options)
+    model = fastsr.fit(RESPONSES, SPECTRA, NM, gamma=GAMMA, floor=FLOOR, guard=False, **options)
     assert model.coefficients.shape == (6, 3, 5)
     if method.startswith("rel"):
         assert model.training["left_out"].tolist() == (SPECTRA <= FLOOR).sum(axis=0).tolist()
     found = keys(model, RESPONSES)
     guide = (
-        fastsr.fit(RESPONSES, SPECTRA, NM, method="rels", floor=FLOOR).apply if name != "aplus" else np.array
+        fastsr.fit(RESPONSES, SPECTRA, NM, method="rels", floor=FLOOR, guard=False).apply
+        if name != "aplus"
+        else np.array
     )
     unrotated = naive.unit(guide(RESPONSES[:50]))
     np.testing.assert_allclose(found[:50] @ found[:50].T, unrotated @ unrotated.T, atol=1e-5)

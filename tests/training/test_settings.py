@@ -45,7 +45,7 @@ def test_defaults(channels, options, name, terms):
         (3, {"sample": 0}, "--sample must"),
         (3, {"seed": None}, "--seed must"),
         (3, {"workers": 0}, "--workers must"),
-        (3, {"model": "cnn"}, "--model cannot be .cnn.. Choose from lr"),
+        (3, {"model": "cnn"}, "--model cannot be .cnn.. Choose from auto"),
         (3, {"method": "l1"}, "--method cannot be .l1.. Choose from ls"),
         (3, {"method": "rels", "solver": "irls"}, "does not serve"),
         (3, {"model": "pr", "method": "wiener"}, "serves --model lr"),

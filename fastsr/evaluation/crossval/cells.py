@@ -50,7 +50,7 @@ class Cell(NamedTuple):
     @property
     def split(self) -> Split:
         """What ``train --train --validate`` makes of the trial."""
-        return Split((self.trial.training,), (self.trial.validation,) if self.row.settings.tuned else ())
+        return Split((self.trial.training,), (self.trial.validation,))
 
 
 def _options_of(words: Sequence[str], entry: str) -> dict[str, Any]:

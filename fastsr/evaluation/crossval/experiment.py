@@ -19,7 +19,6 @@ from fastsr.evaluation.results import Evaluation, Result, SceneScore, require_sc
 from fastsr.evaluation.scorer import Scorer, Subject
 from fastsr.evaluation.significance import compare_methods, compare_rivals
 from fastsr.progress import log
-from fastsr.training.settings import METHODS
 from fastsr.training.split import Parts
 
 
@@ -90,7 +89,7 @@ class Experiment:
                 Result.of(row.name, model, scenes[row.name], self.scorer.conditions_in_words(model)),
                 model=row.model,
                 model_label=row.model_label,
-                method_label=METHODS[row.settings.method].label,
+                method_label=row.settings.loss.label,
                 training_seconds=fmean(self._seconds[row.name]),
             )
         for outsider in self._outsiders[first]:

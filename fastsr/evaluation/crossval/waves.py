@@ -69,7 +69,7 @@ class WaveTrainer(Trainer):
 
     async def pixels(self, settings: Settings, parts: Parts) -> tuple[np.ndarray, np.ndarray]:
         """Scaled responses and spectra in float64, as a model with these settings is trained on them."""
-        (scenes,), _ = await self._data(self._reading(settings), None, Split((parts,), ()))
+        (scenes,) = (await self.survey(settings, Split((parts,), ()))).training
         reading = scenes.reading
         if not settings.sample and scenes.size > MOST_PIXELS:
             reading = replace(reading, thinned=MOST_PIXELS // len(parts) or 1)

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastsr.engine.jobs import Together
 from fastsr.engine.passes import Work
-from fastsr.engine.reading import Batch
+from fastsr.kernels.losses import Pixels
 from fastsr.models.features import DenseMap
 from fastsr.training.solvers.penalty import square_root
 from fastsr.training.solvers.problem import Point, Problem, Solution
@@ -20,8 +20,8 @@ BLOCK = 2048
 class SecondMoments(Work):
     """Of the spectra and then the responses, side by side."""
 
-    def on_chunk(self, batch: Batch) -> np.ndarray:
-        responses, spectra, gain, _, _ = batch.pixels
+    def on_pixels(self, pixels: Pixels) -> np.ndarray:
+        responses, spectra, gain, _, _ = pixels
         gains = np.repeat([gain, 1], [spectra.shape[1], responses.shape[1]])
         moments = np.zeros((len(gains), len(gains)))
         for start in range(0, len(spectra), BLOCK):

@@ -1,0 +1,68 @@
+"""What ``fastsr train`` prints of a model."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fastsr.models.model import Model
+
+
+def summary(model: "Model", output: object, seconds: float) -> Iterator[str]:
+    about = model.describe()
+    scenes, bands = len(about["scenes"]), len(about["wavelengths"])
+    yield (
+        f"Trained {about['name']} ({about['terms']} terms, {about['channels']} channels to {bands} bands) on "
+        f"{about['pixels']:,} pixels of {scenes} scene{'s' * (scenes != 1)} in {seconds:.1f} s. "
+        f"Wrote {output}."
+    )
+    yield _what_it_takes(model)
+    if candidates := about.get("candidates"):
+        errors = ", ".join(f"{name} {mrae:.4f}" for name, mrae in candidates.items() if mrae is not None)
+        yield f"Chose {about['name']}. The first stays unless clearly beaten in validation MRAE: {errors}."
+    if about["augmented"]:
+        yield "Added varied copies of the training spectra, which validated better."
+    yield f"Held-out error: {held_out_in_words(about.get('held_out'))}."
+    if "components" in about:
+        yield f"Components: {about['components']}."
+    if left_out := sum(about.get("left_out", ())):
+        share = left_out / about["pixels"] / bands
+        yield f"Left out {left_out:,} values ({share:.2%}) at or below the floor."
+    if any(about["gamma"]):
+        low, high = min(about["gamma"]), max(about["gamma"])
+        yield f"Gamma: {low:.3g}." if low == high else f"Gamma: {low:.3g} to {high:.3g}, by band."
+    if "gap" in about and None not in about["gap"]:
+        yield f"Each band's objective is at most {max(about['gap']):.3%} above its optimum."
+
+
+def held_out_in_words(held_out: dict[str, Any] | None) -> str:
+    if held_out is None:
+        return "not measured. Name scenes for it with --validate"
+
+    def errors(scores: dict[str, Any]) -> str:
+        return (
+            "" if scores["mrae"] is None else f"MRAE {scores['mrae']:.4f}, "
+        ) + f"RMSE {scores['rmse']:.4g}"
+
+    return f"{errors(held_out)}; linear least squares has {errors(held_out['baseline'])}"
+
+
+def band_table(model: "Model") -> Iterator[str]:
+    """What RELAD reports of each band."""
+    about = model.describe()
+    if "gap" not in about:
+        return
+    yield f"{'nm':>8} {'gamma':>9} {'objective':>13} {'passes':>7} {'above the optimum':>18}"
+    columns = (about[key] for key in ("wavelengths", "gamma", "objective", "passes", "gap"))
+    for nm, gamma, objective, passes, gap in zip(*columns, strict=True):
+        bound = "unknown" if gap is None else f"at most {gap:.3%}"
+        yield f"{nm:8g} {gamma:9.3g} {objective or 0:13.7g} {passes:7} {bound:>18}"
+
+
+def _what_it_takes(model: "Model") -> str:
+    """A forgotten --camera, or curves in another order than the pictures', shows nowhere else."""
+    pictures = "sRGB pictures" if model.encoding == "srgb" else "linear responses"
+    channels = f", with the channels {', '.join(model.channel_names)}" if model.channel_names else ""
+    if (camera := model.camera) is None:
+        return f"It takes {pictures} like the store's measured ones{channels}."
+    light = f" The training scenes were lit by {camera.illuminant}." if camera.illuminant else ""
+    return f"It takes {pictures} of the camera {camera.name}{channels}.{light}"
