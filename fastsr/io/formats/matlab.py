@@ -13,6 +13,7 @@ import numpy as np
 from fastsr.io.containers import open_container
 from fastsr.io.file_arrays import FileArray, loaded_array
 from fastsr.io.formats.base import FACT_PREFIX, FormatWriter, Write, facts_of
+from fastsr.io.scratch import scratch
 from fastsr.io.source import Header
 
 SIGNATURE = b"MATLAB 7.3 MAT-file, Created by fastsr, HDF5 schema 1.00 .".ljust(116) + bytes(8) + b"\0\2IM"
@@ -105,21 +106,33 @@ class MatlabWriter(FormatWriter):
             file[name] = np.frombuffer(text.encode("utf-16-le", "replace"), "<u2")[:, None]
             file[name].attrs.update(MATLAB_class=np.bytes_("char"), MATLAB_int_decode=np.int32(2))
 
+    def create(self) -> None:
+        import h5py
+
+        # Through a Python file, a full disk raises OSError. HDF5's own driver fails obscurely, while closing.
+        with self.path.open("w+b") as raw:
+            with h5py.File(raw, "w", userblock_size=USER_BLOCK) as file:
+                for name, header in {"cube": self.header, **self.extras}.items():
+                    self._add_array(file, name, header)
+                self._add_facts(file)
+            raw.seek(0)
+            raw.write(SIGNATURE)
+
     @contextmanager
     def open(self) -> Iterator[Write]:
         import h5py
 
         def write(top: int, values: np.ndarray, **extras: np.ndarray) -> None:
             for name, rows in {"cube": values, **extras}.items():
-                array = file[name]
-                array[..., top : top + len(rows)] = rows.T.copy().reshape(*array.shape[:-1], len(rows))
+                array, axes = arrays[name]
+                chunk = scratch("reversed", (rows.shape[2], rows.shape[1], self.height), rows.dtype)
+                for start in range(0, len(rows), self.height):
+                    piece = rows[start : start + self.height]
+                    chunk[..., : len(piece)] = piece.T
+                    chunk[..., len(piece) :] = 0
+                    # h5py holds one lock for the whole process, and a slice would hold it for longer.
+                    array.write_direct_chunk((0,) * (axes - 1) + (top + start,), chunk)
 
-        # Through a Python file, a full disk raises OSError. HDF5's own driver fails obscurely, while closing.
-        with self.path.open("w+b") as raw:
-            with h5py.File(raw, "w", userblock_size=USER_BLOCK, rdcc_nbytes=0) as file:
-                for name, header in {"cube": self.header, **self.extras}.items():
-                    self._add_array(file, name, header)
-                self._add_facts(file)
-                yield write
-            raw.seek(0)
-            raw.write(SIGNATURE)
+        with self.path.open("r+b") as raw, h5py.File(raw, "r+") as file:
+            arrays = {name: (file[name].id, file[name].ndim) for name in ("cube", *self.extras)}
+            yield write
