@@ -3,12 +3,14 @@
 import os
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fastsr.batch.apply import PixelConverter
+from fastsr.batch.captures import check_capture, settled
 from fastsr.batch.plan import BatchResult, output_folder, plan_inputs
 from fastsr.batch.products import ProductOptions
 from fastsr.batch.reconstruction import Reconstructor
@@ -17,6 +19,8 @@ from fastsr.batch.regions import read_regions
 from fastsr.batch.runner import run_batch, total_counts
 from fastsr.batch.tasks import Converter
 from fastsr.batch.white import Numbers, way_to_white
+from fastsr.capture.names import Stack
+from fastsr.capture.plan import plan_capture
 from fastsr.choices import ENCODINGS, check_choice
 from fastsr.io.curves import Channels
 from fastsr.io.finding import Inputs
@@ -48,6 +52,8 @@ class Applied(BatchResult):
     unfamiliar: int = 0
     too_dark: int = 0
     not_finite: int = 0
+    filled_in: int = 0
+    """Not reached by a later shot of the stack, or unlit in the flat."""
     beyond_range: int = 0
     clipped_values: int = 0
     """Values that integers could not hold."""
@@ -72,6 +78,9 @@ def apply(
     white_colour: Numbers | os.PathLike[str] | None = None,
     card: Numbers | None = None,
     card_reflectance: float | None = None,
+    stack: Stack | None = None,
+    dark: Inputs | None = None,
+    flat: Inputs | None = None,
     bands: Wavelengths | None = None,
     render: str | None = None,
     camera: str | os.PathLike[str] | np.ndarray | None = None,
@@ -112,6 +121,10 @@ def apply(
         The centre and the side, in pixels, of a square on a grey card in every picture.
     card_reflectance : float, default 0.18
         The card's reflectance.
+    stack : str or sequence, optional
+        Such as ``"A,B"`` or ``"1:16"``: register the shots ``x_A`` and ``x_B``, and join them as ``x``.
+    dark, flat : path or iterable of paths, optional
+        Frames with no light, and of an even white, that correct each shot. Several are averaged.
     bands : str or sequence of float, optional
         Write only these wavelengths, in nm.
     render : {"srgb", "display-p3", "prophoto", "xyz", "lab"}, optional
@@ -189,9 +202,24 @@ def apply(
         level=intervals and float(intervals),
     )
     is_for_srgb = model.encoding == "srgb"
-    hints = Hints(bands=model.channels, variable=variable, channels=model.channel_names, srgb=is_for_srgb)
+    hints = Hints(
+        bands=model.channels,
+        variable=variable,
+        channels=model.channel_names,
+        srgb=is_for_srgb,
+        encoding=encoding,
+        saturation=saturation,
+    )
+    capture = plan_capture(stack, dark, flat, saturation, hints)
+    check_capture(capture, model)
     recipe = digest(
-        (reconstructor.recipe, product.recipe, variable, regions and stamp(Path(regions).expanduser()))
+        (
+            reconstructor.recipe,
+            product.recipe,
+            capture.recipe,
+            variable,
+            regions and stamp(Path(regions).expanduser()),
+        )
     )
     converter: Converter = PixelConverter(reconstructor, product, recipe)
     if regions is not None:
@@ -205,7 +233,9 @@ def apply(
         wavelengths=[] if header.wavelengths is None else header.wavelengths.tolist(),
         channels=list(header.band_names or ()),
     )
-    planned = plan_inputs(inputs, hints, result, aids=(white, white_colour, camera, illuminant, regions))
+    aids = (white, white_colour, camera, illuminant, regions)
+    settle = partial(settled, model, encoding, scale)
+    planned = plan_inputs(inputs, hints, result, aids, (capture, settle) if capture else None)
     product.check_suits(planned)
     planned = reconstructor.white.plan(planned, model)
     tallies = run_batch(planned, converter, result, force=force, workers=workers, scheduler=scheduler)

@@ -7,11 +7,13 @@ from itertools import zip_longest
 from typing import Any
 
 from fastsr.batch.tasks import share_tasks
+from fastsr.capture.names import Stack
+from fastsr.capture.plan import plan_capture, stated_reading
 from fastsr.choices import ENCODINGS, QUANTITIES, check_choice
 from fastsr.engine.executor import Executor, open_executor
 from fastsr.errors import FastsrError
 from fastsr.io.finding import Inputs
-from fastsr.io.source import Hints, Source
+from fastsr.io.source import Hints, Source, check_positive
 from fastsr.io.tables.columns import Columns, parse_columns
 from fastsr.optics.wavelengths import Wavelengths, parse_wavelengths
 from fastsr.store.ingest.copying import Copy, are_tiny, copy_scenes, scene_to_store
@@ -49,6 +51,9 @@ def ingest(
     columns: Columns | None = None,
     quantity: str | None = None,
     responses: Inputs | None = None,
+    stack: Stack | None = None,
+    dark: Inputs | None = None,
+    flat: Inputs | None = None,
     encoding: str | None = None,
     response_scale: float | None = None,
     response_columns: Columns | None = None,
@@ -83,6 +88,10 @@ def ingest(
     responses : path or sequence of paths, optional
         Measured responses: pictures, paired with the cubes by name, or tables, whose rows pair by name or
         else in order.
+    stack : str or sequence, optional
+        Such as ``"A,B"`` or ``"1:16"``: register the shots ``x_A`` and ``x_B``, and join them as ``x``.
+    dark, flat : path or iterable of paths, optional
+        Frames with no light, and of an even white, that correct those responses. Several are averaged.
     encoding : {"linear", "srgb"}, optional
         Of those responses. It is needed for pictures with 8 bits or a colour profile.
     response_scale : float, optional
@@ -121,6 +130,8 @@ def ingest(
         raise FastsrError(
             "--encoding, --response-scale and --response-columns describe responses. Add --responses."
         )
+    if not responses and (stack or dark or flat):
+        raise FastsrError("--stack, --dark and --flat are for pictures of responses. Add --responses.")
     given = None if wavelengths is None else parse_wavelengths(wavelengths)
     wanted = None if resample is None else parse_wavelengths(resample, "--resample")
 
@@ -139,8 +150,15 @@ def ingest(
     bands = store_wavelengths(cubes, wanted)
 
     measured: list[Source] = []
-    if responses:
-        measured = pair(cubes, files.open(responses, Hints(columns=parse_columns(response_columns))))
+    hints = Hints(columns=parse_columns(response_columns), srgb=encoding == "srgb")
+    capture = plan_capture(stack, dark, flat, hints=hints)
+    if responses and capture:
+        check_positive("--response-scale", response_scale)
+        settle = partial(stated_reading, encoding, response_scale)
+        measured = pair(cubes, files.open_captures(responses, capture, settle))
+        encoding = encoding or "linear"
+    elif responses:
+        measured = pair(cubes, files.open(responses, hints))
         (encoding,) = {encoding_of(cube, one, encoding) for cube, one in zip(cubes, measured, strict=True)}
         measured = [
             linear(one, encoding) for one in with_scales(measured, response_scale, "--response-scale")
@@ -154,6 +172,7 @@ def ingest(
         channels=measured[0].shape[2] if measured else None,
         channel_names=channel_names(measured),
         response_encoding=encoding,
+        capture=capture.facts,
         force=force,
     ) as writer:
         copies = []

@@ -8,6 +8,8 @@ from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
+from fastsr.capture.names import Shots
+from fastsr.capture.plan import CapturePlan, Settle
 from fastsr.errors import FastsrError
 from fastsr.io import suffixes
 from fastsr.io.finding import Inputs, find_inputs, is_zarr
@@ -94,6 +96,24 @@ def _inputs_at(path: str, hints: Hints) -> Iterator[BatchInput]:
         )
 
 
+def _captured(capture: CapturePlan, settle: Settle, picture: Shots) -> BatchInput:
+    first = picture.paths[0]
+    if not Path(first).is_file() or Path(first).suffix.lower() not in ONE_FILE:
+        shots = (source for path in picture.paths for source in open_sources(path, capture.hints))
+        paths = tuple(str(file) for source in shots for file in source.files or [source.path])
+    else:
+        paths = picture.paths
+    return BatchInput(
+        name=picture.name,
+        label=first,
+        open=partial(capture.open, picture, settle),
+        paths=paths,
+        stamp=stamp(*paths),
+        size=sum(Path(path).stat().st_size for path in paths if "://" not in path),
+        is_table=Path(first).suffix.lower() in suffixes.TABLES,
+    )
+
+
 def _longer_names(inputs: list[BatchInput]) -> list[str]:
     """Names for inputs of one stem, lengthened by the folders or the suffixes that tell them apart."""
     paths = [Path(one.label) for one in inputs]
@@ -133,14 +153,20 @@ def _name_apart(inputs: list[BatchInput]) -> list[BatchInput]:
 
 
 def plan_inputs(
-    given: Inputs, hints: Hints, result: BatchResult, aids: Iterable[object] = ()
+    given: Inputs,
+    hints: Hints,
+    result: BatchResult,
+    aids: Iterable[object] = (),
+    capture: tuple[CapturePlan, Settle] | None = None,
 ) -> list[BatchInput]:
     """The inputs that ``given`` names, but for ``aids``: files that options name, such as labels.
 
     Those that cannot even be opened are noted in ``result``.
     """
     folder = Path(result.folder)
-    paths = find_inputs(given, spectra=hints.spectra, skip=folder)
+    paths = find_inputs(
+        given, spectra=hints.spectra, skip=folder, band_folders=not (capture and capture[0].stack)
+    )
     beside = {parent for parent in {Path(path).parent for path in paths} if parent.resolve() == folder}
     if beside:  # Results of an earlier run that lie among the inputs are not inputs.
         results = {parent / name for parent in beside for name in read_ledger(folder)}
@@ -149,9 +175,17 @@ def plan_inputs(
         if os.path.isfile(aid):  # noqa: PTH113
             paths = [path for path in paths if Path(path).name != aid.name or not aid.samefile(path)] or paths
     inputs = list[BatchInput]()
-    for path in paths:
+    pictures = {}
+    if capture:
+        whole, faults = capture[0].group(paths)
+        result.failed |= faults
+        pictures = {picture.paths[0]: picture for picture in whole}
+    for path in pictures if capture else paths:
         try:
-            inputs += _inputs_at(path if "://" in path else os.path.abspath(path), hints)  # noqa: PTH100
+            if capture:
+                inputs.append(_captured(*capture, pictures[path]))
+            else:
+                inputs += _inputs_at(path if "://" in path else os.path.abspath(path), hints)  # noqa: PTH100
         except (FastsrError, OSError) as error:
             result.failed[path] = str(error)
     return _name_apart(inputs)

@@ -66,9 +66,12 @@ class Reconstructor:
     def prepare(self, one: BatchInput, source: Source) -> "Reconstruction":
         model = self.model
         check_channels(source, model)
-        scale = self.scale or scale_of(source, model)
-        encoding = self.encoding or encoding_of(source, model)
-        scaling = Scaling(scale, encoding, self.saturation or source.saturation)
+        if source.linearise:
+            scaling = Scaling(source.scale or 1.0, "linear", source.saturation)
+        else:
+            scale = self.scale or scale_of(source, model)
+            encoding = self.encoding or encoding_of(source, model)
+            scaling = Scaling(scale, encoding, self.saturation or source.saturation)
         white = self.white.find(one, source, scaling, model)
         familiar = np.array(model.range, float) * (white.responses / model.white if white else 1)
         bound, reduced = _bound(self, white and tuple(white.responses))
@@ -136,7 +139,12 @@ class Reconstruction:
         }
         counts = Counter(pixels=flags.size, **flagged)
         counts["masked"] = 0 if rows.mask is None else int(np.count_nonzero(~rows.mask))
-        counts["not_finite"] -= counts["masked"]
+        if rows.flags is not None:
+            unmeasured = rows.flags & np.uint8(Flag.NO_DATA)
+            counts["filled_in"] = int(
+                np.count_nonzero(unmeasured if rows.mask is None else unmeasured[rows.mask])
+            )
+        counts["not_finite"] -= counts["masked"] + counts["filled_in"]
         return counts
 
     def blocks(self, rows: range, grain: int) -> list[range]:

@@ -100,7 +100,10 @@ class Given(WayToWhite):
     def find(self, one: BatchInput, source: Source, scaling: Scaling, model: Model) -> White:
         if self.is_colour:
             return White.of_colour(np.array(self.values), self.known_from)
-        return White(scaling.linear(np.array(self.values)), self.known_from)
+        values = np.array(self.values)
+        return White(
+            scaling.linear(source.linearise(values) if source.linearise else values), self.known_from
+        )
 
 
 @dataclass(frozen=True)

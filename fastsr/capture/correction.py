@@ -28,14 +28,14 @@ class CorrectedShot:
     saturation: float
     """In the shot's own values."""
 
-    def _linear(self, values: np.ndarray) -> np.ndarray:
+    def linear(self, values: np.ndarray) -> np.ndarray:
         if self.shot.encoding != "srgb":
             return values
         scale = self.shot.scale or 1.0
         return srgb.decode(values, scale) * np.float32(scale)
 
     def _less(self, values: np.ndarray, dark: np.ndarray | int) -> np.ndarray:
-        return np.subtract(self._linear(values), dark, dtype=np.float32, order="C")
+        return np.subtract(self.linear(values), dark, dtype=np.float32, order="C")
 
     def _flat_level(self, read_flat: Read, read_dark: Read | None) -> np.ndarray:
         """(channels,): the flat's mean at the centre, where a picture keeps its values."""
@@ -44,7 +44,7 @@ class CorrectedShot:
         flat = read_flat(rows.start, rows.stop).values[:, columns]
         if np.mean(flat >= self.saturation, axis=(0, 1)).max() > MOST_CLIPPED:
             raise FastsrError(f"The flat {self.flat.path} is clipped. Take it again with less exposure.")
-        dark = self._linear(read_dark(rows.start, rows.stop).values[:, columns]) if read_dark else 0
+        dark = self.linear(read_dark(rows.start, rows.stop).values[:, columns]) if read_dark else 0
         signal = self._less(flat, dark)
         level = np.nanmean(signal, axis=(0, 1), dtype=np.float64)
         # A channel that a filter or a narrow light leaves dark has only noise, and is left as it is.
@@ -65,7 +65,7 @@ class CorrectedShot:
             shot = np.ascontiguousarray(rows.values, self.shot.dtype)
             flags = np.zeros(shot.shape[:2], np.uint8) if rows.flags is None else rows.flags.copy()
             _flag(shot >= saturation, CLIPPED, flags)
-            dark = self._linear(read_dark(start, stop).values) if read_dark else 0
+            dark = self.linear(read_dark(start, stop).values) if read_dark else 0
             values = self._less(shot, dark)
             if read_flat:
                 flat = self._less(read_flat(start, stop).values, dark)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from fastsr.capture.names import Shots, Stack, group_frames, group_shots, parse_
 from fastsr.errors import FastsrError
 from fastsr.io.finding import Inputs, find_inputs
 from fastsr.io.opening import open_source
-from fastsr.io.source import NO_HINTS, Hints, Source, check_positive
+from fastsr.io.source import BY_FLAGS, NO_HINTS, Hints, Source, check_positive
 from fastsr.io.stamps import digest, stamp
 
 Settle = Callable[[Source], Source]
@@ -75,6 +75,13 @@ class CapturePlan:
         return tuple(dict.fromkeys(str(file) for frame in frames for file in _files(frame)))
 
     @property
+    def facts(self) -> dict[str, Any] | None:
+        """What a store and a model remember of it."""
+        return (
+            {"stack": list(self.stack), "dark": bool(self.darks), "flat": bool(self.flats)} if self else None
+        )
+
+    @property
     def recipe(self) -> str:
         """Changes when the corrections do."""
         kinds = (self.darks, self.flats)
@@ -104,9 +111,10 @@ class CapturePlan:
                     file, kind[place].each[0], "Darks and flats must be taken and saved as the shots are."
                 )
             means.append(kind[place].mean if kind else None)
-        shot = settle(file)
+        shot = file if file.linearise else settle(file)
         has_ceiling = file.dtype.kind != "f" or shot.scale != 1
-        saturation = self.saturation or file.saturation or (shot.scale if has_ceiling else None)
+        stated = file.saturation if file.linearise else self.saturation or file.saturation
+        saturation = stated or (shot.scale if has_ceiling else None)
         return CorrectedShot(shot, means[0], means[1], saturation or math.inf)
 
     def open(self, picture: Shots, settle: Settle) -> Source:
@@ -133,7 +141,8 @@ class CapturePlan:
             slab=1,
             encoding="linear",
             wavelengths=None,
-            saturation=math.inf,  # The flags say what was clipped: corrected values no longer do.
+            saturation=BY_FLAGS,
+            linearise=first.linearise or shots[0].linear,
             has_mask=any(file.has_mask for file in files),
             files=(*(path for file in files for path in _files(file)), *map(Path, self.frame_files)),
             remarks=tuple(dict.fromkeys(remark for file in files for remark in file.remarks)),

@@ -43,7 +43,7 @@ products = options.combine(
 @click.command()
 @click.argument("model")
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
-@options.combine(batches.output, white, products)
+@options.combine(batches.output, white, options.capture_options, products)
 @click.option(
     "--format",
     type=options.one_of(WRITTEN),
@@ -90,6 +90,7 @@ def _summary(result: "Applied") -> Iterator[str]:
         "too dark": result.too_dark,
         "not finite": result.not_finite,
         "masked": result.masked,
+        "filled in": result.filled_in,
         "beyond the training range": result.beyond_range,
     }
     listed = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)

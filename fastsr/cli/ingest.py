@@ -22,6 +22,7 @@ from fastsr.cli import options
 @click.option(
     "--responses", multiple=True, metavar="SOURCE", help="Measured responses, paired by name or row."
 )
+@options.capture_options
 @options.encoding
 @click.option("--response-scale", type=float, metavar="S", help="The response that means 1.0.")
 @click.option("--response-columns", metavar="NAMES", help="The channels in a table of responses.")

@@ -20,6 +20,8 @@ MAX_WHOLE_BYTES = 2**33
 
 CLIPPED = 1
 NO_DATA = 8
+BY_FLAGS = 3e38
+"""The saturation of corrected values, which no longer show what was clipped: their flags do."""
 
 
 class Rows(NamedTuple):
@@ -74,6 +76,10 @@ class Hints:
     """The names of the channels expected. A file that names its own gives these, in this order."""
     srgb: bool = False
     """sRGB's primaries are wanted: raw files and pictures in other spaces are converted to linear sRGB."""
+    encoding: str | None = None
+    """What --encoding says. ``linear`` overrules a picture's profile."""
+    saturation: float | None = None
+    """What --saturation says, for a reader that converts the values."""
     columns: tuple[str, ...] = ()
     """The columns to read of a table, by heading or by number (--columns)."""
     quantity: str | None = None
@@ -162,6 +168,11 @@ class Source(Header):
     has_mask: bool = False
     saturation: float | None = None
     """The value at which the sensor clips, where the file states it."""
+    linearise: Callable[[np.ndarray], np.ndarray] | None = field(default=None, repr=False)
+    """Set where reading has settled the scale, the encoding and the clipping, so no option applies any more.
+
+    It takes a white (channels,) from the file's own values to those that are read.
+    """
     files: tuple[Path, ...] = ()
     """Every file that is read, where that is not just ``path``: a header and its data, or the bands."""
     remarks: tuple[str, ...] = ()

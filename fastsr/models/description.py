@@ -1,7 +1,7 @@
 """What a model remembers of how it was made."""
 
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -13,6 +13,11 @@ class Capture:
     stack: tuple[str, ...] = ()
     dark: bool = False
     flat: bool = False
+
+    @classmethod
+    def of(cls, facts: dict[str, Any] | None) -> "Capture | None":
+        """From what a store remembers."""
+        return cls(tuple(facts["stack"]), facts["dark"], facts["flat"]) if facts else None
 
 
 class Options(TypedDict, total=False):

@@ -54,6 +54,8 @@ def _conflict(old: Shared, new: Shared) -> str | None:
     if (old.channels, old.response_encoding) != (new.channels, new.response_encoding):
         have, bring = map(_responses_in_words, (old, new))
         return f"has {have}, and the new scenes have {bring}. Check --responses"
+    if old.capture != new.capture:
+        return "has responses that were stacked or corrected otherwise. Check --stack, --dark and --flat"
     if old.channel_names and new.channel_names and not places_of(old.channel_names, new.channel_names):
         have, bring = (", ".join(shared.channel_names) for shared in (old, new))
         return f"has the channels {have}, and the new scenes have {bring}. Rename them"

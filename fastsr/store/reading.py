@@ -40,6 +40,7 @@ def open_store(location: str | os.PathLike[str]) -> Store:
         wavelengths=np.array(root.shared.wavelengths, float),
         quantity=root.shared.quantity,
         channels=root.shared.channels,
+        capture=root.shared.capture,
         response_encoding=root.shared.response_encoding,
         channel_names=tuple(root.shared.channel_names),
     )

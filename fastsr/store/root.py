@@ -30,6 +30,7 @@ class Shared(NamedTuple):
     channels: int | None
     response_encoding: str | None
     channel_names: list[str]
+    capture: Document | None = None
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,9 @@ def read_root(folder: Folder) -> Root | None:
                 f"The store {folder} has format {header['format']}, written by fastsr {header.get('version')}"
                 f", and this version reads format {FORMAT}. Upgrade fastsr, or ingest the scenes again."
             )
-        shared = Shared(*(({"channel_names": []} | header)[field] for field in Shared._fields))
+        shared = Shared(
+            *(({"channel_names": [], "capture": None} | header)[field] for field in Shared._fields)
+        )
         if not header["finished"]:
             return Root(shared, None, tuple(header.get("awaited", ())))
         members = document["consolidated_metadata"]["metadata"]

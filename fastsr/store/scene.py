@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -92,5 +92,7 @@ class Store:
     """How many channels the measured responses have, or None where there are none."""
     response_encoding: str | None = None
     """How the measured pictures were encoded before they were stored: ``linear`` or ``srgb``."""
+    capture: dict[str, Any] | None = None
+    """Their ``stack``, and whether a ``dark`` and a ``flat`` corrected them, if any of those did."""
     channel_names: tuple[str, ...] = ()
     """Of the measured responses, where their source named them."""

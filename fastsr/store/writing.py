@@ -18,6 +18,7 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -166,6 +167,7 @@ def open_writer(
     channels: int | None = None,
     channel_names: Sequence[str] = (),
     response_encoding: str | None = None,
+    capture: dict[str, Any] | None = None,
     force: bool = False,
 ) -> Iterator[Writer]:
     """Open a store for the scenes ``names``, making it if need be. Scenes of unknown quantity take on its.
@@ -177,7 +179,9 @@ def open_writer(
     """
     folder = Folder.at(location)
     bands = np.asarray(wavelengths, float).tolist()
-    shared = Shared(bands, quantity, channels and int(channels), response_encoding, list(channel_names))
+    shared = Shared(
+        bands, quantity, channels and int(channels), response_encoding, list(channel_names), capture
+    )
     asked = set(names)
     _own_root(folder)  # Not even a lock is put into somebody else's folder.
     with explaining(folder), folder.claim():

@@ -12,7 +12,7 @@ from fastsr.engine.samples import join
 from fastsr.engine.sums import Accumulate
 from fastsr.errors import FastsrError
 from fastsr.kernels.losses import RELATIVE_SQUARES, Pixels
-from fastsr.models.description import Options, Training
+from fastsr.models.description import Capture, Options, Training
 from fastsr.models.features import FeatureMap
 from fastsr.models.model import Model
 from fastsr.models.regression import Predictor
@@ -117,6 +117,7 @@ class Trainer:
             range=count.range * units[0],
             units=units,
             quantity=self.store.quantity,
+            capture=None if self.camera else Capture.of(self.store.capture),
             settings=_plain_options(settings),
             training=record,
         )

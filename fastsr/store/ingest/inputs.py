@@ -2,14 +2,17 @@
 
 import os
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from fastsr.capture.plan import CapturePlan, Settle
 from fastsr.errors import FastsrError
 from fastsr.io.finding import Inputs, find_inputs
 from fastsr.io.opening import open_sources
-from fastsr.io.source import Hints, Source
+from fastsr.io.source import NO_DATA, Hints, Rows, Source, all_valid
+from fastsr.io.stages import changed
 from fastsr.io.stamps import digest, inode_stamp, stamp
 from fastsr.io.tables.columns import option_of_columns
 from fastsr.progress import log
@@ -18,6 +21,10 @@ from fastsr.store.admission import folded
 
 def _files_of(*sources: Source | None) -> list[str]:
     return [str(file) for source in sources if source for file in source.files or [source.path]]
+
+
+def _mask_filled_in(rows: Rows, start: int) -> Rows:
+    return rows if rows.flags is None else rows._replace(mask=all_valid(rows.mask, rows.flags & NO_DATA == 0))
 
 
 class OpenedFiles:
@@ -50,6 +57,19 @@ class OpenedFiles:
                 f"{option_of_columns(hints)} picks from text tables and spreadsheets, and "
                 f"{sources[0].path} is none. Leave it out."
             )
+        _report(sources)
+        return sources
+
+    def open_captures(self, inputs: Inputs, capture: CapturePlan, settle: Settle) -> list[Source]:
+        """The pictures that the shots among ``inputs`` make. Pixels that were filled in are masked."""
+        found = find_inputs(inputs, skip=self.store, band_folders=not capture.stack)
+        paths = [path for path in found if str(Path(path).absolute()) not in self._stamps] or found
+        sources = []
+        for picture in capture.find(paths):
+            source = capture.open(picture, settle)
+            for file in _files_of(source):
+                self._note(file)
+            sources.append(replace(changed(source, _mask_filled_in), has_mask=True))
         _report(sources)
         return sources
 

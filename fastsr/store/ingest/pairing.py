@@ -78,7 +78,7 @@ def encoding_of(cube: Source, responses: Source, given: str | None) -> str:
 
 
 def linear(responses: Source, encoding: str) -> Source:
-    if encoding == "linear":
+    if encoding == "linear" or responses.linearise:
         return responses
     decoded = changed(responses, partial(_decode, responses.scale or 1.0))
     return replace(decoded, dtype=np.result_type(responses.dtype, np.float32), scale=1.0)
