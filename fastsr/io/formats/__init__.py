@@ -72,7 +72,7 @@ FORMATS = {
     "csv": Format(".csv", ".csv .tsv .txt .dat .tab .asc .prn", ("table",), "CsvWriter"),
     "spreadsheet": Format(".csv", _SPREADSHEETS, ("table",)),
     "export": Format(".csv", f"{_COLOUR_TOOLS} {_INSTRUMENTS}", ("table",)),
-    "png": Format(".pictures", ".png", ("picture",), "PngWriter"),
+    "png": Format(".png", ".png", ("picture",), "PngWriter"),
     "exr": Format(".pictures", ".exr", ("cube", "picture")),
     "picture": Format(".pictures", ".jpg .jpeg .bmp .webp .ppm .pgm .jp2", ("picture",)),
     "raw": Format(".raw", ".dng .cr2 .cr3 .nef .nrw .arw .raf .orf .rw2 .pef .srw .3fr .iiq", ("raw",)),

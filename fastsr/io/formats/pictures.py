@@ -1,6 +1,5 @@
 """PNG, JPEG, OpenEXR and their like, upright and at their true depth, through OpenImageIO."""
 
-import os
 import re
 import threading
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ import numpy as np
 import OpenImageIO as oiio
 
 from fastsr.errors import FastsrError
-from fastsr.io.formats.base import FACT_PREFIX, FormatWriter, Write, escaped, facts_of, with_facts
+from fastsr.io.formats.base import FACT_PREFIX, with_facts
 from fastsr.io.source import (
     NO_HINTS,
     Hints,
@@ -36,7 +35,6 @@ WHOLE_BYTES = 2**26
 THUMBNAIL_BYTES = 2**20
 _TYPES = {"uint8": "u1", "uint16": "u2", "uint": "u4", "int16": "i2", "double": "f8"}
 _NAMES = {"openexr": "OpenEXR", "jpeg2000": "JPEG 2000", "webp": "WebP"}
-_FILTER_UP = 32
 _SRGB_CHUNKS = re.compile(b"\0\0\0(\1sRGB|\4cICP)")
 
 # Otherwise a JPEG that was cut short is finished in grey, and alpha is multiplied into the colours.
@@ -210,45 +208,3 @@ def _read(path: Path, dtype: np.dtype) -> Iterator[Read]:
             # To go back, PNG and JPEG start again from the top: tall slabs keep the threads in order.
             step = max(spec.tile_height, 1)
             yield in_slabs(decode, height, max(WHOLE_BYTES // 2 // row_bytes // step, 1) * step, row_bytes)
-
-
-class PngWriter(FormatWriter):
-    """Of 8 or 16 bits, grey or with three channels."""
-
-    def _spec(self) -> Any:
-        header = self.header
-        rows, columns, channels = header.shape
-        spec = oiio.ImageSpec(columns, rows, channels, header.dtype.name)
-        if header.icc_profile:
-            kind = oiio.TypeDesc(f"uint8[{len(header.icc_profile)}]")
-            spec.attribute("ICCProfile", kind, np.frombuffer(header.icc_profile, np.uint8))
-        else:
-            spec.attribute("oiio:ColorSpace", "sRGB" if header.encoding == "srgb" else "Linear")
-        for key, text in facts_of(header).items():
-            spec.attribute(key, escaped(text))
-        # On noisy pictures, runs in each row's difference from the last are as small as zip, and far quicker.
-        spec.attribute("compression", "rle")
-        spec.attribute("png:filter", _FILTER_UP)
-        return spec
-
-    @contextmanager
-    def open(self) -> Iterator[Write]:
-        file: Any = oiio.ImageOutput.create("png")
-
-        def check(succeeded: bool) -> None:
-            if not succeeded:
-                raise OSError(file.geterror() or "the file was cut short. Is the disk full?")
-
-        def write(top: int, values: np.ndarray, **extras: np.ndarray) -> None:
-            check(file.write_scanlines(top, top + len(values), 0, values))
-
-        check(file.open(str(self.path), self._spec()))
-        try:
-            yield write
-        finally:
-            closed = file.close()
-        check(closed)
-        # OpenImageIO does not report a failure to write the last bytes.
-        with self.path.open("rb") as written:
-            written.seek(max(written.seek(0, os.SEEK_END) - 8, 0))
-            check(written.read(4) == b"IEND")

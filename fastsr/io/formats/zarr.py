@@ -2,6 +2,7 @@
 
 import base64
 import math
+import pickle
 import socket
 import struct
 import warnings
@@ -9,14 +10,15 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+import google_crc32c
 import numpy as np
 import zarr
 from zarr.codecs import Crc32cCodec
-from zarr.storage import LocalStore
+from zarr.storage import LocalStore, MemoryStore
 
 from fastsr.choices import QUANTITIES
 from fastsr.errors import FastsrError
@@ -40,8 +42,6 @@ _LAYOUT: dict[str, Any] = {
     # With this separator an array is one folder, not a folder for every chunk.
     "chunk_key_encoding": {"name": "default", "separator": "."},
 }
-_EVERY_CHUNK: Any = {"write_empty_chunks": True}
-"""So a chunk that is missing was lost, and is not blank."""
 
 
 def _store(location: str) -> Any:
@@ -259,8 +259,8 @@ class ZarrWriter(FormatWriter):
             **_LAYOUT,
         )
 
-    def create(self) -> None:
-        header, store = self.header, LocalStore(self.path)
+    def lay_out(self, store: MemoryStore) -> None:
+        header = self.header
         attributes = {"fastsr_result": VERSION, **header.map_info, **facts_of(header)}
         group = zarr.create_group(store, attributes=attributes)
         for name, about in {self._name: header, **self.extras}.items():
@@ -275,17 +275,34 @@ class ZarrWriter(FormatWriter):
             group.create_array("channel", data=names, dimension_names=["channel"], **_LAYOUT)
         zarr.consolidate_metadata(store)
 
+    def create(self) -> None:
+        for key, content in _all_but_chunks(pickle.dumps(replace(self, path=Path()))).items():
+            (self.path / key).parent.mkdir(parents=True, exist_ok=True)
+            (self.path / key).write_bytes(content)
+
+    def _write_chunk(self, name: str, index: int, rows: np.ndarray) -> None:
+        """zarr would copy each chunk three times, all in one thread, and take three times as long."""
+        if missing := self.height - len(rows):  # The last chunk is stored at the full size too.
+            rows = np.concatenate([rows, np.zeros((missing, *rows.shape[1:]), rows.dtype)])
+        body = np.ascontiguousarray(rows).reshape(-1).view(np.uint8)
+        other_axes = len(self.extras.get(name, self.header).array_shape) - 1
+        with (self.path / name / f"c.{index}{'.0' * other_axes}").open("wb") as file:
+            file.write(body.data)
+            file.write(google_crc32c.value(body).to_bytes(4, "little"))
+
     @contextmanager
     def open(self) -> Iterator[Write]:
-        group: Any = zarr.open_group(LocalStore(self.path), mode="r+")
-        arrays = {
-            name: zarr.Array(zarr.AsyncArray(array.metadata, array.store_path, _EVERY_CHUNK))
-            for name, array in group.arrays()
-        }
-
         def write(top: int, values: np.ndarray, **extras: np.ndarray) -> None:
             for name, rows in {self._name: values, **extras}.items():
-                array = arrays[name]
-                array[top : top + len(rows)] = rows.reshape(len(rows), *array.shape[1:])
+                for start in range(0, len(rows), self.height):
+                    self._write_chunk(name, (top + start) // self.height, rows[start : start + self.height])
 
         yield write
+
+
+@lru_cache(8)
+def _all_but_chunks(pickled_writer: bytes) -> dict[str, bytes]:
+    """The metadata and the coordinates. They cost more than a small picture, and most batches' are alike."""
+    files: dict[str, Any] = {}
+    pickle.loads(pickled_writer).lay_out(MemoryStore(files))
+    return {key: content.to_bytes() for key, content in files.items()}
