@@ -12,7 +12,13 @@ def decode(encoded: np.ndarray, scale: float = 1.0) -> np.ndarray:
     """Linear values from encoded ones in which ``scale`` means 1.0: float64 from float64, else float32."""
     encoded = np.asarray(encoded)
     if encoded.dtype in (np.uint8, np.uint16):
-        return decoding_table(np.iinfo(encoded.dtype).max + 1, scale).take(encoded)
+        from fastsr.kernels.arrays import read_only
+        from fastsr.kernels.look_up import look_up  # Not at the top: `show` and `info` need no Numba.
+
+        linear = np.empty(encoded.shape, np.float32)
+        table = decoding_table(np.iinfo(encoded.dtype).max + 1, scale)
+        look_up(read_only(encoded.ravel()), table, linear.reshape(-1))
+        return linear
     values = np.divide(encoded, scale, dtype=np.float64 if encoded.dtype == np.float64 else np.float32)
     return np.where(values <= 0.04045, values / 12.92, ((np.maximum(values, 0) + 0.055) / 1.055) ** 2.4)
 
