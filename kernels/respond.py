@@ -7,6 +7,9 @@ import numpy as np
 from fastsr.kernels.jit import inlined, kernel
 from fastsr.kernels.vectors import lanes, load, load_first, splat, store_first, total
 
+GOLDEN_STEP = 2654435769
+"""2**32 over the golden ratio."""
+
 
 @inlined
 def _add_products(sums: Any, values: Any, curves: np.ndarray, channel: int, band: int) -> Any:
@@ -48,6 +51,29 @@ def respond(spectra: np.ndarray, curves: np.ndarray, out: np.ndarray) -> bool:
             _store_totals(sums, out, pixel, channel)
             _store_totals(other_sums, out, other, channel)
             nan_if_not_finite += (sums[0] + other_sums[0]) * 0
+    return total(nan_if_not_finite) == 0
+
+
+@kernel
+def respond_under_lamps(spectra: np.ndarray, curves: np.ndarray, keys: np.ndarray, out: np.ndarray) -> bool:
+    """`respond`, with (lamps, channels + 2, padded bands) curves and a lamp for each pixel.
+
+    A pixel's whole-number key picks its lamp. Steps of the golden ratio spread runs of keys evenly.
+    """
+    lamps, height, width = curves.shape
+    rows = curves.reshape(lamps * height, width)
+    bands = spectra.shape[1]
+    zero = splat(rows, 0)
+    nan_if_not_finite = zero
+    for pixel in range(len(spectra)):
+        lamp = (keys[pixel] * GOLDEN_STEP & 0xFFFFFFFF) * lamps >> 32
+        for channel in range(0, out.shape[1], 3):
+            sums = (zero, zero, zero)
+            for band in range(0, bands, lanes(rows)):
+                values = load_first(spectra, (pixel, band), bands - band, rows)
+                sums = _add_products(sums, values, rows, lamp * height + channel, band)
+            _store_totals(sums, out, pixel, channel)
+            nan_if_not_finite += sums[0] * 0
     return total(nan_if_not_finite) == 0
 
 

@@ -22,7 +22,6 @@ from fastsr.api.scoring_options import (
     settings_of,
     several,
 )
-from fastsr.api.train import choose_camera
 from fastsr.batch.plan import output_folder
 from fastsr.engine.executor import open_executor
 from fastsr.errors import FastsrError
@@ -42,6 +41,7 @@ from fastsr.optics.camera import Channels
 from fastsr.optics.wavelengths import Wavelengths
 from fastsr.store.reading import open_store
 from fastsr.store.scene import Store
+from fastsr.training.lights import choose_camera
 from fastsr.training.settings import Settings
 from fastsr.training.split import Globs, Parts, select
 from fastsr.version import VERSION
@@ -81,7 +81,11 @@ def _check_others(others: Mapping[str, Regressor], taken: Sequence[str]) -> None
 def _identity(trainer: WaveTrainer, shared: Settings, paper: bool, groups: list[Parts]) -> object:
     """What all the cells depend on. A scene with no fingerprint cannot be shown to be unchanged."""
     store = trainer.store
-    camera = trainer.camera and (trainer.camera.encoding, trainer.camera.curves.tolist())
+    camera = trainer.camera and (
+        trainer.camera.encoding,
+        trainer.camera.illuminant,
+        trainer.camera.curves.tolist(),
+    )
     scenes = [[(p.position, p.scene.name, p.scene.fingerprint or uuid4().hex) for p in g] for g in groups]
     return VERSION, shared, paper, camera, store.wavelengths.tolist(), store.quantity, scenes
 
@@ -258,7 +262,11 @@ def crossval(
     if model is not None or method is not None:
         raise FastsrError("crossval takes lists: give models= and methods=, not model= and method=.")
     store = store if isinstance(store, Store) else open_store(store)
-    trainer = WaveTrainer(store, choose_camera(store, camera, channels, illuminant, camera_wavelengths))
+    one_light_for = "--paper" if paper else "--consistent" if consistent else None
+    trainer = WaveTrainer(
+        store,
+        choose_camera(store, camera, channels, illuminant, camera_wavelengths, one_light_for=one_light_for),
+    )
     shared = Settings(
         **{field.name: arguments[field.name] for field in fields(Settings) if field.name != "method"}
     )

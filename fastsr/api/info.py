@@ -21,9 +21,9 @@ def info(path: str | os.PathLike[str], *, variable: str | None = None) -> dict[s
         if read_root(Folder.at(path)) is not None:
             return _store(path)
     else:
-        from fastsr.models.model_file import is_model_file
+        from fastsr.models.model_file import is_model_file, locate_model
 
-        if is_model_file(path):
+        if is_model_file(locate_model(path)):
             from fastsr.models.model import load
 
             return {"kind": "model", "path": path, **load(path).describe()}

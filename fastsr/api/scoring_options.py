@@ -61,7 +61,9 @@ def from_any_folder(arguments: Mapping[str, Any]) -> dict[str, Any]:
             continue
         if name in ("store", "output", "report"):
             changed[name] = absolute(value.location if isinstance(value, Store) else value)
-        elif name in ("model", "groups", "predictions"):
+        elif name == "model":
+            changed[name] = list(map(_file_or_name, several(value)))
+        elif name in ("groups", "predictions"):
             changed[name] = list(map(absolute, several(value)))
         elif name in ("camera", "illuminant"):
             changed[name] = _file_or_name(value)

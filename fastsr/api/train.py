@@ -9,14 +9,16 @@ from numpy.typing import ArrayLike
 
 from fastsr.engine.executor import open_executor
 from fastsr.errors import FastsrError
+from fastsr.io.curves import Channels
 from fastsr.io.frames import paired_frames
 from fastsr.models.model import Model
-from fastsr.optics.camera import Camera, Channels, load_camera
 from fastsr.optics.wavelengths import Wavelengths
 from fastsr.store.arrays import store_of_arrays
 from fastsr.store.reading import open_store
 from fastsr.store.scene import Store
 from fastsr.threads import count_workers
+from fastsr.training.library import library_store
+from fastsr.training.lights import choose_camera
 from fastsr.training.record import remark
 from fastsr.training.settings import Settings
 from fastsr.training.split import Globs, split_store
@@ -28,34 +30,10 @@ if TYPE_CHECKING:
 Name = str | os.PathLike[str]
 
 
-def choose_camera(
-    store: Store,
-    camera: Name | np.ndarray | None,
-    channels: Channels | None,
-    illuminant: Name | None,
-    camera_wavelengths: Wavelengths | None,
-) -> Camera | None:
-    """None for the store's measured responses, which serve unless a camera is named."""
-    if store.channels and camera is None:
-        if any(option is not None for option in (channels, illuminant, camera_wavelengths)):
-            raise FastsrError(
-                "--channels, --illuminant and --camera-wavelengths describe a --camera, "
-                "and these responses were measured."
-            )
-        return None
-    return load_camera(
-        camera,
-        store.wavelengths,
-        quantity=store.quantity,
-        channels=channels,
-        illuminant=illuminant,
-        camera_wavelengths=camera_wavelengths,
-    )
-
-
 def train(
-    store: Name,
+    store: Name | None = None,
     *,
+    resample: Wavelengths | None = None,
     model: str | None = None,
     method: str | None = None,
     solver: str | None = None,
@@ -86,12 +64,14 @@ def train(
     workers: int | None = None,
     scheduler: "str | Client | None" = None,
 ) -> Model:
-    """Train a model on the scenes of a store.
+    """Train a model on the scenes of a store, or on the built-in reflectances.
 
     Parameters
     ----------
-    store : path or URL
-        The scenes, as `ingest` stored them, or a zarr of your own.
+    store : path or URL, optional
+        The scenes, as `ingest` stored them, or a zarr of your own. By default, 289 built-in reflectances.
+    resample : str or array_like, default "400:700:10"
+        The bands of the built-in reflectances, in nm, from 380 to 780.
     model : {"auto", "lattice", "lr", "pr", "rpr", "rbfn", "aplus", "aplusplus"}, optional
         By default ``auto``: the lattice for three channels and ample data, or else the candidate that
         validates best. An option that belongs to one model, such as `order`, implies that model.
@@ -129,7 +109,9 @@ def train(
     channels : str or list, optional
         Picks and orders the curves, by name or by number from 1.
     illuminant : str or path, optional
-        The light on reflectance data.
+        The light on reflectance data: a name such as ``"D65"`` or ``"E"``, a black body such as ``"5000K"``,
+        a file, or ``"any"`` for a model that serves every light, given a picture's white. That is the default
+        for your own curves and a store of reflectance. Otherwise the light is flat, or D65 for ``srgb``.
     noise : float, optional
         The deviation of the sensor's noise at full scale. By default 0, and 0.005 for ``srgb``.
     bits : int, optional
@@ -161,6 +143,12 @@ def train(
     <fastsr.Model lr-rels: 3 channels to 4 bands>
     """
     arguments = dict(locals())
+    if store is None:
+        if train or validate:
+            raise FastsrError("--train and --validate choose among the scenes of a store. Give --store.")
+        return _train(library_store(resample), arguments)
+    if resample is not None:
+        raise FastsrError("A store has its bands already. To change them, use ingest --resample.")
     return _train(open_store(store), arguments)
 
 
@@ -252,6 +240,7 @@ def _train(store: Store, arguments: dict[str, Any]) -> Model:
         arguments["channels"],
         arguments["illuminant"],
         arguments["camera_wavelengths"],
+        one_light_for="--consistent" if arguments["consistent"] else None,
     )
     trainer = Trainer(store, camera)
     settings = trainer.complete(Settings(**{field.name: arguments[field.name] for field in fields(Settings)}))

@@ -19,17 +19,13 @@ from fastsr.choices import at_most_one
 from fastsr.errors import FastsrError
 from fastsr.io.source import Source
 from fastsr.io.tables.records import Records, read_records
-from fastsr.models.model import Model
+from fastsr.models.model import WAYS_TO_A_WHITE, Model
 from fastsr.optics.lights import ANY, FLAT, lamp_whites
 from fastsr.optics.white_balance import estimate_white
 
 Numbers = str | Sequence[float] | np.ndarray
 
-NO_WHITE = (
-    "records no white, and this model needs one, since it is for any light. Give --white R,G,B, a table of "
-    "those as --white FILE, --card ROW,COL,SIZE, --white-colour R,G,B, --white balanced or --white auto. "
-    "Or train for one light, as with --illuminant E."
-)
+NO_WHITE = f"records no white, and this model needs one, since it is for any light. {WAYS_TO_A_WHITE}"
 AUTO_SIDE = 128
 """A white is estimated from a grid of at most so many pixels a side."""
 

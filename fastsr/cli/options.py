@@ -92,7 +92,10 @@ camera = combine(
     ),
     click.option("--channels", metavar="LIST", help="Pick and order the file's curves: R,G1,B or 2,1,3."),
     click.option(
-        "--illuminant", metavar="NAME|5000K|FILE", help="The light on reflectance data, such as D65."
+        "--illuminant",
+        metavar="NAME|5000K|FILE",
+        help="The light on reflectance data, such as D65 or the flat E. "
+        "Training also takes any, its default for a file of curves.",
     ),
 )
 camera_wavelengths = click.option(

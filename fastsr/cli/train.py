@@ -13,7 +13,12 @@ from fastsr.progress import log
 
 
 @click.command()
-@options.store
+@click.option(
+    "--store",
+    metavar="STORE",
+    help="A zarr store: a folder or an fsspec URL.  [default: built-in reflectances]",
+)
+@click.option("--resample", metavar="400:700:10", help="With no store, the model's bands.")
 @click.option(
     "-o", "--output", metavar="FILE", default="model.npz", show_default=True, help="The model file."
 )
@@ -46,8 +51,8 @@ from fastsr.progress import log
 @options.as_json
 @options.force
 @options.verbosity
-def train(store: str, output: str, as_json: bool, force: bool, **settings: Any) -> None:
-    """Train a model on the scenes of a store."""
+def train(store: str | None, output: str, as_json: bool, force: bool, **settings: Any) -> None:
+    """Train a model on the scenes of a store, or with none, on built-in reflectances."""
     from fastsr.api.train import train
     from fastsr.io.outputs import check_writable
 

@@ -9,11 +9,10 @@ if TYPE_CHECKING:
 
 def summary(model: "Model", output: object, seconds: float) -> Iterator[str]:
     about = model.describe()
-    scenes, bands = len(about["scenes"]), len(about["wavelengths"])
+    bands = len(about["wavelengths"])
     yield (
         f"Trained {about['name']} ({about['terms']} terms, {about['channels']} channels to {bands} bands) on "
-        f"{about['pixels']:,} pixels of {scenes} scene{'s' * (scenes != 1)} in {seconds:.1f} s. "
-        f"Wrote {output}."
+        f"{about['pixels']:,} pixels of {_data_in_words(about['scenes'])} in {seconds:.1f} s. Wrote {output}."
     )
     yield _what_it_takes(model)
     if candidates := about.get("candidates"):
@@ -58,6 +57,14 @@ def band_table(model: "Model") -> Iterator[str]:
         yield f"{nm:8g} {gamma:9.3g} {objective or 0:13.7g} {passes:7} {bound:>18}"
 
 
+def _data_in_words(scenes: list[str]) -> str:
+    from fastsr.training import library
+
+    if tuple(scenes) == library.SCENES:
+        return library.LOCATION
+    return f"{len(scenes)} scene{'s' * (len(scenes) != 1)}"
+
+
 def _what_it_takes(model: "Model") -> str:
     """A forgotten --camera, or curves in another order than the pictures', shows nowhere else."""
     pictures = "sRGB pictures" if model.encoding == "srgb" else "linear responses"
@@ -65,4 +72,6 @@ def _what_it_takes(model: "Model") -> str:
     if (camera := model.camera) is None:
         return f"It takes {pictures} like the store's measured ones{channels}."
     light = f" The training scenes were lit by {camera.illuminant}." if camera.illuminant else ""
+    if model.needs_white:
+        light = " It serves any light, given each picture's white, as with apply --white or --card."
     return f"It takes {pictures} of the camera {camera.name}{channels}.{light}"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastsr.engine.lamps import adapt_responses, respond_to_lamps
 from fastsr.kernels.arrays import read_only
 from fastsr.kernels.losses import Pixels
 from fastsr.kernels.respond import respond
@@ -136,8 +137,14 @@ class Batch:
     @property
     def positions(self) -> np.ndarray:
         """Where each pixel lies in the scene, counted along the rows."""
-        rows = self._prepared[1]
+        return self._positions_of(self._prepared[1])
+
+    def _positions_of(self, rows: np.ndarray | None) -> np.ndarray:
         return self.chunk.start + (np.arange(len(self.chunk.spectra)) if rows is None else rows)
+
+    def _lamp_keys(self, rows: np.ndarray | None) -> np.ndarray:
+        """The numbers that pick pixels' lamps, which are the same in every pass."""
+        return self._positions_of(rows) + (name_key(self.part.scene) + self.reading.seed) % 2**31
 
     def _choose(self) -> tuple[np.ndarray | None, float]:
         """The rows of the chunk to use, or None for all, and how many pixels each stands for."""
@@ -193,8 +200,11 @@ class Batch:
         rows, weight, _ = self._valid
         spectra = self.chunk.spectra if rows is None else self.chunk.spectra.take(rows, axis=0)
         gain = 1 / (scene.scale * reading.units[1])
-        if reading.camera is not None:
-            responses, finite = respond_to(spectra, reading.camera, gain)
+        camera = reading.camera
+        if camera is not None and camera.adaptation is not None:
+            responses, finite = respond_to_lamps(spectra, camera, gain, self._lamp_keys(rows))
+        elif camera is not None:
+            responses, finite = respond_to(spectra, camera, gain)
         else:
             assert self.chunk.responses is not None
             measured = self.chunk.responses if rows is None else self.chunk.responses.take(rows, axis=0)
@@ -212,4 +222,6 @@ class Batch:
             responses, exposure = reading.sensor.capture(responses, self.random("sensor"))
             if exposure is not None:
                 spectra, floor = spectra * exposure[:, None], floor * exposure
+        if camera is not None and camera.adaptation is not None:
+            responses = adapt_responses(responses, camera, self._lamp_keys(rows))
         return Pixels(responses, spectra, gain, floor, np.full(len(spectra), weight)), rows

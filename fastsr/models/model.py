@@ -18,13 +18,14 @@ from fastsr.kernels.mixing import mix_channels
 from fastsr.models.arrays import as_pixels, blank_masked, map_pixels
 from fastsr.models.consistency import Consistency
 from fastsr.models.description import Capture, Options, Training
-from fastsr.models.model_file import fingerprint_of, read_model, write_model
+from fastsr.models.model_file import fingerprint_of, locate_model, read_model, write_model
 from fastsr.models.regression import Predictor, Regression
 from fastsr.models.safeguard import Safeguard
 from fastsr.models.trust import methods
 from fastsr.models.trust.error_table import ErrorTable
 from fastsr.models.trust.palette import Palette
 from fastsr.optics import srgb
+from fastsr.optics.adaptation import Adaptation
 from fastsr.optics.camera import Camera
 from fastsr.store.arrays import full_scale
 from fastsr.store.grid import chunk_dtype
@@ -32,6 +33,11 @@ from fastsr.version import VERSION
 
 CACHED_VALUES = 2**18
 """Spectra are mended or reduced this many values at a time, while they are still in the cache."""
+WAYS_TO_A_WHITE = (
+    "The apply command takes --white R,G,B, a table of those as --white FILE, --white balanced, "
+    "--white auto, --white-colour R,G,B or --card ROW,COL,SIZE; or else a raw file's as-shot neutral, or the "
+    "white that simulate records. Or train for one light, such as the flat --illuminant E."
+)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -115,7 +121,12 @@ class Model:
     @property
     def needs_white(self) -> bool:
         """Whether it serves any light, and has not been told of one."""
-        return self.camera is not None and self.camera.illuminant == "any" and self.mixing is None
+        return self.adaptation is not None and self.mixing is None
+
+    @property
+    def adaptation(self) -> Adaptation | None:
+        """None unless it serves any light."""
+        return self.camera.adaptation if self.camera else None
 
     @cached_property
     def fingerprint(self) -> str:
@@ -125,6 +136,7 @@ class Model:
             {
                 "reading": (self.encoding, self.scale, self.float_scale, self.units),
                 "white": self.white,
+                "adaptation": self.adaptation,
                 "mixing": self.mixing,
                 "predictor": self.predictor,
                 "safeguard": self.safeguard,
@@ -226,7 +238,16 @@ class Model:
         elif white_colour is not None:
             colour = self._checked_white(white_colour)
             model = self.for_white(colour / colour.max())
+        model.check_white()
         return responses, model, scale, encoding
+
+    def check_white(self) -> None:
+        """Refuse to guess the light."""
+        if self.needs_white:
+            raise FastsrError(
+                "This model serves any light, so it needs the picture's white. "
+                "From Python, give white= or white_colour=. " + WAYS_TO_A_WHITE
+            )
 
     def _checked_white(self, white: ArrayLike) -> np.ndarray:
         values = np.asarray(white)
@@ -241,7 +262,9 @@ class Model:
             raise FastsrError("This model gives radiance, which holds its light. Leave out the white.")
         if self.white is None:
             raise FastsrError("This model's training data do not show what a white gives. Leave it out.")
-        return replace(self, mixing=np.diag(self.white / self._checked_white(white)))
+        white = self._checked_white(white)
+        balancing = np.diag(1 / white) if self.adaptation is None else self.adaptation.mixing(white)
+        return replace(self, mixing=balancing * self.white)
 
     def reduced(self, weights: np.ndarray) -> "Model":
         """A model whose `apply` gives ``spectra @ weights``, for (bands, outputs) weights, with no cube."""
@@ -249,6 +272,7 @@ class Model:
 
     def inputs(self, block: np.ndarray, scale: float = 1.0, encoding: str = "linear") -> np.ndarray:
         """(pixels, channels) as the predictor takes them: linear, in its units and under its light."""
+        self.check_white()
         dtype = self.predictor.precision
         values = np.ma.getdata(block, subok=False)
         if encoding == "srgb":
@@ -410,7 +434,7 @@ def load(path: str | os.PathLike[str]) -> Model:
     Parameters
     ----------
     path : str or path
-        The model file.
+        The model file, or ``"srgb"`` for the built-in model of ordinary photographs.
 
     Returns
     -------
@@ -423,5 +447,7 @@ def load(path: str | os.PathLike[str]) -> Model:
     >>> fastsr.fit(None, spectra, [400, 500, 600, 700], model="lr", method="ls").save("model.npz")
     >>> fastsr.load("model.npz")
     <fastsr.Model lr-ls: 3 channels to 4 bands>
+    >>> fastsr.load("srgb").apply(np.uint8([200, 120, 40])).shape
+    (31,)
     """
-    return read_model(Path(path).expanduser())
+    return read_model(locate_model(path))

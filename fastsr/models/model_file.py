@@ -17,6 +17,8 @@ from fastsr.models.schema import FORMAT, MODEL, SCHEMA
 HEADER = "fastsr_model"
 MOST_BYTES = 2**32
 """A file whose entries claim more is damaged: the largest model, A++ with 240 bands, takes a sixtieth."""
+BUILT_IN_SRGB = Path(__file__).with_name("srgb.npz")
+"""Made by ``fastsr train --camera srgb``, from the built-in reflectances alone."""
 
 
 def fingerprint_of(value: Any) -> str:
@@ -36,6 +38,12 @@ def write_model(model: Any, path: Path) -> None:
         np.savez(file, **arrays)
 
 
+def locate_model(name: str | os.PathLike[str]) -> Path:
+    """The file that a user means. ``srgb`` is the built-in model, unless there is a file of that name."""
+    path = Path(name).expanduser()
+    return BUILT_IN_SRGB if os.fspath(name).lower() == "srgb" and not path.is_file() else path
+
+
 def is_model_file(path: str | os.PathLike[str]) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
@@ -47,7 +55,10 @@ def is_model_file(path: str | os.PathLike[str]) -> bool:
 def read_model(path: Path) -> Any:
     """The Model in a file of this format or an earlier one."""
     if not path.exists():
-        raise FastsrError(f"There is no model at {path}. Check the name, or make one with `fastsr train`.")
+        raise FastsrError(
+            f"There is no model at {path}. Check the name, give srgb for the built-in one, "
+            "or make one with `fastsr train`."
+        )
     if not is_model_file(path):
         raise FastsrError(
             f"{path} is not a fastsr model, or is damaged or cut short. "

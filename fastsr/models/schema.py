@@ -40,8 +40,9 @@ SCHEMA = Schema(
         Record(
             "camera",
             "fastsr.optics.camera:Camera",
-            ("name", "curves", "encoding", "channel_names", "illuminant", "unlit"),
+            ("name", "curves", "encoding", "channel_names", "illuminant", "unlit", "adaptation"),
         ),
+        Record("adaptation", "fastsr.optics.adaptation:Adaptation", ("curves", "wavelengths", "lamps")),
         Record("capture", "fastsr.models.description:Capture", ("stack", "dark", "flat")),
         Record(
             "safeguard",

@@ -9,6 +9,7 @@ import numpy as np
 from fastsr.errors import FastsrError
 from fastsr.io.curves import Channels, Curves, pick_channels, read_camera
 from fastsr.optics import cie
+from fastsr.optics.adaptation import Adaptation
 from fastsr.optics.lights import ANY, FLAT, NEGLIGIBLE, load_light
 from fastsr.optics.srgb import XYZ_TO_SRGB
 from fastsr.optics.wavelengths import (
@@ -35,6 +36,8 @@ class Camera:
     """The light's name. None, ``E`` and ``any`` leave the curves as they are."""
     unlit: np.ndarray | None = None
     """The curves without the light, where that changed them."""
+    adaptation: Adaptation | None = None
+    """For the light ``any``: what takes responses under any lamp to those of ``curves``."""
 
     @property
     def white(self) -> np.ndarray:
@@ -60,7 +63,17 @@ class Camera:
         if white.max() <= 0:
             raise FastsrError(f"The camera {self.name} sees nothing under the light {name}.")
         unlit = None if name == FLAT else self.sensitivities
-        return replace(self, curves=curves / white.max(), illuminant=name, unlit=unlit)
+        return replace(self, curves=curves / white.max(), illuminant=name, unlit=unlit, adaptation=None)
+
+    def under_any_light(self, wavelengths: np.ndarray) -> "Camera":
+        """This camera under the flat light, with the means to take other lights' responses there."""
+        flat = self.under(FLAT, np.ones(len(wavelengths)))
+        if flat.white.min() <= 0:
+            raise FastsrError(
+                f"A white gives no positive response in every channel of {self.name}, so it cannot tell one "
+                "light from another. Give --illuminant E, or the light's name."
+            )
+        return replace(flat, illuminant=ANY, adaptation=Adaptation.for_camera(flat.curves, wavelengths))
 
 
 def load_camera(

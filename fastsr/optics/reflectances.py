@@ -22,5 +22,5 @@ def built_in_reflectances(wavelengths: np.ndarray) -> np.ndarray:
         from colour.characterisation import read_training_data_rawtoaces_v1
         from colour.quality.cfi2017 import load_TCS_CIE2017
 
-        libraries = [load_TCS_CIE2017(SpectralShape(*SPAN, 5)), read_training_data_rawtoaces_v1()]
+        libraries = [load_TCS_CIE2017(SpectralShape(380, 780, 5)), read_training_data_rawtoaces_v1()]
     return np.vstack([one.values.T @ resampling_matrix(one.wavelengths, wavelengths) for one in libraries])
