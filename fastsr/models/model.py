@@ -94,6 +94,8 @@ class Model:
     def __post_init__(self) -> None:
         if self.wavelengths.shape != self.coefficients.shape[-1:]:
             raise ValueError("the wavelengths do not fit the coefficients")
+        if self.palette is not None and len(self.palette.axes.balance) != self.channels:
+            raise ValueError("the training colours do not fit the channels")
 
     @property
     def name(self) -> str:

@@ -37,7 +37,7 @@ class Estimated(NamedTuple):
         return relative[counts > 0] / counts[counts > 0], np.sqrt(np.mean(misses**2, axis=1))
 
 
-def _estimate(predictor: Predictor, safety: Safety, pixels: Pixels) -> Estimated:
+def estimate(predictor: Predictor, safety: Safety, pixels: Pixels) -> Estimated:
     predictor, safeguard = safety.applied_to(predictor)
     responses = pixels.responses.astype(predictor.precision)
     estimates = np.empty(pixels.spectra.shape, np.float32)
@@ -54,7 +54,7 @@ async def estimate_folds(
 
     async def one(predictor: Predictor, fold: Fold) -> Remote[Estimated]:
         held = await in_memory([fold.validation], PIXELS // len(predictors))
-        return await Call(_estimate, predictor, safety, held.pixels, title="Held-out errors", keep=True)
+        return await Call(estimate, predictor, safety, held.pixels, title="Held-out errors", keep=True)
 
     return await Together(map(one, predictors, folds))
 

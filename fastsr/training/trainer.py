@@ -30,6 +30,7 @@ from fastsr.training.settings import AUTO, MODEL_OPTIONS, Settings
 from fastsr.training.solvers.problem import Data, Fold
 from fastsr.training.split import Split
 from fastsr.training.survey import Surveyed, survey
+from fastsr.training.trust.folds import error_table_of_folds, palette_of_scenes
 
 PHOTOGRAPHS: dict[str, Any] = {"noise": 0.005, "bits": 8, "stops": 1.0}
 """The defaults for a camera whose pictures are sRGB-encoded."""
@@ -94,6 +95,7 @@ class Trainer:
         estimated = await estimate_folds(fitted.of_folds, folds, safety)
         if held_out := await summarise(estimated, folds, units[1]):
             record["held_out"] = held_out
+        palette = await self.shared(palette_of_scenes, surveyed.training)
         record |= record_of_data(surveyed, count)
         record |= record_of_solution(fitted.solution, count.pixels)
         record["channel_names"] = () if self.camera else self.store.channel_names
@@ -118,6 +120,10 @@ class Trainer:
             units=units,
             quantity=self.store.quantity,
             capture=None if self.camera else Capture.of(self.store.capture),
+            palette=palette,
+            error_table=await error_table_of_folds(
+                palette, surveyed.training, folds, estimated, fitted.predictor, safety
+            ),
             settings=_plain_options(settings),
             training=record,
         )

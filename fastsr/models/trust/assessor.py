@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from enum import IntFlag
 from functools import cached_property
+from numbers import Real
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -42,7 +43,7 @@ def palette_of(model: "Model") -> Palette:
 
 
 def error_table_of(model: "Model", level: float) -> ErrorTable:
-    if isinstance(level, bool) or not isinstance(level, int | float | np.floating) or not 0 < level < 1:
+    if not isinstance(level, Real) or not 0 < level < 1:
         raise FastsrError(f"The level of an interval lies between 0 and 1, such as 0.9, not {level!r}.")
     if model.error_table is None and model.palette is None:
         raise FastsrError(
@@ -51,8 +52,8 @@ def error_table_of(model: "Model", level: float) -> ErrorTable:
         )
     if model.error_table is None:
         raise FastsrError(
-            "This model has no intervals, since nothing was held out when it was trained. "
-            "Train it again without --gamma, or name scenes to hold out with --validate."
+            "This model has no intervals, since too little could be held out when it was trained. "
+            "Train it on more samples, or name scenes to hold out with --validate."
         )
     return model.error_table
 
@@ -97,7 +98,7 @@ class Assessor:
         integers = dtype.kind != "f"
         clipped_to = np.inf
         if saturation is not None:
-            if not 0 < saturation < np.inf:
+            if not isinstance(saturation, Real) or not 0 < saturation < np.inf:
                 raise FastsrError(f"The level of saturation must be a positive number, not {saturation}.")
             clipped_from = float(saturation)
         elif integers:
