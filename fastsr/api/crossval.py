@@ -267,9 +267,7 @@ def crossval(
         store,
         choose_camera(store, camera, channels, illuminant, camera_wavelengths, one_light_for=one_light_for),
     )
-    shared = Settings(
-        **{field.name: arguments[field.name] for field in fields(Settings) if field.name != "method"}
-    )
+    shared = Settings(**{field.name: arguments[field.name] for field in fields(Settings)})
     rows = choose_rows(trainer, shared, listed(models, str.lower), listed(methods, str.lower), paper)
     dealt = _choose_groups(store, groups, scenes, by_prefix, seed)
     parts = tuple(sorted(part for group in dealt for part in group))

@@ -41,18 +41,17 @@ class Outsider:
     copies: list[Regressor]
     peer: Model
     """A model that was trained on the same scenes. Both meet the same responses."""
-    balance: np.ndarray | float = 1.0
-    """What the responses are multiplied by, to give a white what it gave in training."""
 
     def for_white(self, white: np.ndarray) -> "Outsider":
-        assert self.peer.white is not None
-        return replace(self, balance=self.peer.white / white)
+        return replace(self, peer=self.peer.for_white(white))
 
     def predict(self, responses: np.ndarray, out: np.ndarray) -> None:
         if not len(responses):
             return
+        if self.peer.mixing is not None:
+            responses = responses @ self.peer.mixing
         with _predicting:  # Each gets its own copy of the responses, since some scale them in place.
-            estimates = np.column_stack([one.predict(responses * self.balance) for one in self.copies])
+            estimates = np.column_stack([one.predict(responses.copy()) for one in self.copies])
         if estimates.shape != out.shape:
             raise FastsrError(
                 f"{self.name} predicted the shape {estimates.shape} for {len(out)} pixels of {out.shape[1]} "

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from naive_scores import assert_scores
 from scipy.stats import ttest_rel
-from small_stores import save, scene
+from small_stores import NM, save, scene
 
 import fastsr
 from fastsr import FastsrError
@@ -19,6 +19,7 @@ from fastsr.evaluation.crossval.records import Records
 from fastsr.evaluation.report.score_report import headline
 from fastsr.evaluation.report.score_tables import further_tables, main_tables
 from fastsr.models.kinds import MODELS
+from fastsr.optics.lights import TEST_LIGHTS
 from fastsr.store.stored import StoredScene
 from fastsr.training.trainer import Trainer
 
@@ -195,7 +196,7 @@ def test_the_files_hold_the_scores(whole):
 def test_altering_a_test_scene_changes_no_model_of_its_trial(tmp_path, store, whole):
     evaluation, folder = whole
     altered = shutil.copytree(store, tmp_path / "altered.zarr")
-    save(altered, {evaluation.groups[3][0]: scene(99, (25, 21))[..., ::-1]}, scale=300)
+    save(altered, {evaluation.groups[3][0]: scene(99, (25, 21))[..., ::-1]}, scale=20000)
     options = {"methods": "rels,relad"}
     assert fastsr.crossval(altered, tmp_path / "out", **options).groups == evaluation.groups
     before, after = fingerprints(folder), fingerprints(tmp_path / "out")
@@ -359,6 +360,22 @@ def test_anyones_regressor_is_a_row_and_never_sees_a_test_scene(tmp_path, store)
     tables = main_tables(found) | further_tables(found)
     assert [name for name, table in tables.items() if "trees" not in [row[0] for row in table.rows]] == []
     assert found["trees"].training_seconds > 0
+
+
+def test_models_for_any_light_meet_the_usual_lamps_and_so_do_other_methods(tmp_path, caplog):
+    from sklearn.linear_model import LinearRegression
+
+    store = save(tmp_path / "r.zarr", dict(list(CUBES.items())[:4]), quantity="reflectance")
+    curves = np.exp(-(((NM[:, None] - [600, 540, 460]) / 45) ** 2))
+    options = {"camera": curves, "models": "lr", "methods": "ls"}
+    others = {"plain": LinearRegression(fit_intercept=False)}
+    found = fastsr.crossval(store, tmp_path / "any", **options, gamma=0, guard=False, others=others)
+    assert tuple(found["lr-ls"].by_light) == TEST_LIGHTS
+    assert found["plain"].by_light == pytest.approx(found["lr-ls"].by_light, rel=1e-3)
+    assert [row[0] for row in main_tables(found)["lights"].rows] == list(TEST_LIGHTS)
+    with caplog.at_level("INFO", "fastsr"):
+        assert not fastsr.crossval(store, tmp_path / "paper", **options, paper=True).by_light
+    assert "--paper implies --illuminant E" in caplog.text
 
 
 def test_unfit_regressors_are_named(tmp_path, store):

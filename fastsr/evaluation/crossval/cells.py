@@ -10,15 +10,14 @@ from fastsr.errors import FastsrError
 from fastsr.evaluation.crossval.groups import Trial
 from fastsr.models.kinds import MODELS
 from fastsr.progress import log
-from fastsr.training.settings import METHODS, Settings
+from fastsr.training.settings import METHODS, MODEL_OPTIONS, Settings
 from fastsr.training.split import Split
 from fastsr.training.trainer import Trainer
 
 PAPER_METHODS = ("ls", "ls-pc", "rels", "relad")
 RECIPE: dict[str, Any] = {"floor": 0.0, "guard": False, "validation_sample": 2000}
 RELAD_RECIPE: dict[str, Any] = {"solver": "irls", "sample": 30_000}
-MODEL_OPTIONS = {option for kind in MODELS.values() for option in kind.options}
-METHOD_OPTIONS = {"solver", "gamma", "components"}
+METHOD_OPTIONS = ("solver", "gamma", "components")
 NEVER_A_MODELS_OWN = ("model", "method", "floor", "seed", "consistent", "noise", "bits", "stops")
 """All rows meet the same responses, and are scored on the same values."""
 
@@ -80,7 +79,7 @@ def _unused(given: Settings, model: str, method: str) -> set[str]:
     used = {*MODELS[model].options, METHODS[method].tunes}
     if given.solver in METHODS[method].solvers:
         used.add("solver")
-    return {name for name in MODEL_OPTIONS | METHOD_OPTIONS if getattr(given, name) is not None} - used
+    return {name for name in (*MODEL_OPTIONS, *METHOD_OPTIONS) if getattr(given, name) is not None} - used
 
 
 def _rows_of(

@@ -130,6 +130,8 @@ def test_the_conditions_stand_beside_the_scores(run, folder):
 @pytest.mark.parametrize("name", PAGES)
 def test_its_command_gives_the_same_page_from_any_folder(run, folder, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
+    figure = (folder / "out/latex/error-by-wavelength.pdf").read_bytes()
+    monkeypatch.setattr("fastsr.evaluation.report.score_files.as_pdf", lambda _: figure)  # For speed.
     page = Page(folder / name)
     (folder / name).write_text("") if name == "one.html" else (folder / name).unlink()
     with rc_context({"image.origin": "lower", "savefig.bbox": "tight"}):  # A user's own settings.
