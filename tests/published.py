@@ -47,3 +47,54 @@ def save_envi(path, values, interleave="bsq", extra="", offset=0, wavelengths=NM
         + f"header offset = {offset}\nwavelength = {{\n{', '.join(map(str, wavelengths))}}}\n{extra}"
     )
     return header
+
+
+def save_netcdf(path, variables):
+    """netCDF-4, in which dimensions are HDF5's scales. ``variables`` are (dimensions, values, attributes)."""
+    with h5py.File(path, "w") as file:
+        scales = {}
+        for name, (dimensions, values, attributes) in variables.items():
+            variable = file.create_dataset(name, data=values)
+            variable.attrs.update(attributes)
+            if list(dimensions) == [name]:
+                variable.make_scale(name)
+                scales[name] = variable
+                continue
+            for axis, dimension in enumerate(dimensions):
+                if dimension not in scales:
+                    scales[dimension] = file.create_dataset(dimension, (variable.shape[axis],), "f4")
+                    scales[dimension].make_scale("This is a netCDF dimension but not a netCDF variable.")
+                variable.dims[axis].attach_scale(scales[dimension])
+
+
+def save_neon(path, reflectance):
+    with h5py.File(path, "w") as file:
+        group = file.create_group("SERC/Reflectance")
+        group["Reflectance_Data"] = np.nan_to_num(np.rint(reflectance * 1e4), nan=-9999).astype("i2")
+        group["Reflectance_Data"].attrs.update(Scale_Factor=1e4, Data_Ignore_Value=-9999.0)
+        group["Metadata/Spectral_Data/Wavelength"] = NM
+        group["Metadata/Ancillary_Imagery/Weather_Quality_Indicator"] = np.ones((*reflectance.shape[:2], 3))
+
+
+def save_emit(path, reflectance):
+    good = ~np.isin(np.arange(31), (20, 21))
+    values = np.nan_to_num(np.where(good, reflectance, -0.01), nan=-9999).astype("f4")
+    variables = {
+        "reflectance": (("downtrack", "crosstrack", "bands"), values, {"_FillValue": np.float32(-9999)}),
+        "sensor_band_parameters/wavelengths": (["bands"], NM, {"units": "nm"}),
+        "sensor_band_parameters/good_wavelengths": (["bands"], good.astype("u1"), {}),
+    }
+    save_netcdf(path, variables)
+
+
+def save_pace(path, reflectance):
+    values = np.nan_to_num(np.rint((reflectance - 0.05) / 2e-5), nan=-32767).astype("i2")
+    packing = {"scale_factor": 2e-5, "add_offset": 0.05, "_FillValue": np.int16(-32767)}
+    axes = ("number_of_lines", "pixels_per_line", "wavelength_3d")
+    variables = {
+        "geophysical_data/Rrs": (axes, values, packing),
+        "geophysical_data/Rrs_unc": (axes, values // 9, packing),
+        "sensor_band_parameters/wavelength": (["number_of_bands"], np.arange(315, 715, 10), {"units": "nm"}),
+        "sensor_band_parameters/wavelength_3d": (["wavelength_3d"], NM.astype(int), {"units": "nm"}),
+    }
+    save_netcdf(path, variables)

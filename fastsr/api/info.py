@@ -29,7 +29,7 @@ def info(path: str | os.PathLike[str], *, variable: str | None = None) -> dict[s
             return {"kind": "model", "path": path, **load(path).describe()}
     inputs = [path] if Path(path).is_file() else find_inputs(path)
     hints = Hints(variable=variable, spectra=all(map(os.path.isfile, inputs)))
-    found = [_raster(raster) for one in inputs for raster in open_sources(one, hints)]
+    found = [_source(source) for one in inputs for source in open_sources(one, hints)]
     return found[0] if len(found) == 1 else {"kind": "inputs", "path": path, "inputs": found}
 
 
@@ -61,23 +61,27 @@ def _curves(path: Path) -> dict[str, Any]:
     return {"kind": "curves", "path": str(path), "wavelengths": wavelengths.tolist(), "channels": list(names)}
 
 
-def _raster(raster: Source) -> dict[str, Any]:
-    picture = raster.shape[2] <= 4 and raster.wavelengths is None
+def _source(source: Source) -> dict[str, Any]:
+    record = dict(source.record)
+    norm_factor = record.pop("norm_factor", None)
+    picture = source.shape[2] <= 4 and source.wavelengths is None
     return {
-        "kind": "table" if raster.is_table else "picture" if picture else "cube",
-        "path": raster.path,
-        "name": raster.name,
-        "layout": raster.layout,
-        "shape": [raster.shape[0], raster.shape[2]] if raster.is_table else list(raster.shape),
-        "dtype": raster.dtype.name,
-        "scale": raster.scale,
-        "wavelengths": None if raster.wavelengths is None else raster.wavelengths.tolist(),
-        "bad_bands": [band + 1 for band in raster.bad_bands],
-        "quantity": raster.quantity,
-        "encoding": raster.encoding if picture else None,
-        "masked": raster.has_mask,
-        "map_info": raster.map_info.get("map info"),
-        "sample_names": list(raster.sample_names or ()),
-        "band_names": list(raster.band_names or ()) if raster.wavelengths is None else [],
-        "remarks": list(raster.remarks),
-    }
+        "kind": "table" if source.is_table else "picture" if picture else "cube",
+        "path": source.path,
+        "name": source.name,
+        "layout": source.layout,
+        "shape": [source.shape[0], source.shape[2]] if source.is_table else list(source.shape),
+        "dtype": source.dtype.name,
+        "scale": source.scale,
+        "wavelengths": None if source.wavelengths is None else source.wavelengths.tolist(),
+        "bad_bands": [band + 1 for band in source.bad_bands],
+        "quantity": source.quantity,
+        "encoding": source.encoding if picture else None,
+        "masked": source.has_mask,
+        "map_info": source.map_info.get("map info"),
+        "sample_names": list(source.sample_names or ()),
+        "band_names": list(source.band_names or ()) if source.wavelengths is None else [],
+        "white": source.white and list(source.white),
+        "record": record,
+        "remarks": list(source.remarks),
+    } | ({"norm_factor": float(norm_factor)} if norm_factor else {})

@@ -61,9 +61,9 @@ def encoding_of(source: Source, model: Model) -> str:
     if model.encoding == "linear" and not source.may_be_encoded:
         return "linear"
     raise FastsrError(
-        f"{source.path} is a picture of {8 * source.dtype.itemsize} bits, which may be sRGB-encoded or "
-        f"linear, and the model was trained for {model.encoding} ones. Say which with --encoding srgb or "
-        "--encoding linear. For ordinary photographs, use the model srgb."
+        f"{source.path} ({source.layout}) has {8 * source.dtype.itemsize} bits, which may be sRGB-encoded "
+        f"or linear, and the model was trained for {model.encoding} pictures. Say which with --encoding srgb "
+        "or --encoding linear. For ordinary photographs, use the model srgb."
     )
 
 

@@ -1,12 +1,14 @@
 """Files of named arrays (NumPy, MATLAB, HDF5 and zarr): which is meant, and what the others say of it."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from fastsr.choices import QUANTITIES
 from fastsr.errors import FastsrError
 from fastsr.io import cf
 from fastsr.io.axes import array_source, band_axis, named_band_axis
@@ -18,6 +20,7 @@ from fastsr.io.source import MAX_BANDS, Hints, Source, reading
 from fastsr.io.units import names_bands, stated_nanometres
 
 Arrays = Mapping[str, FileArray]
+_ANCILLARY = re.compile(r"(^|[_/])(unc|uncertainty|std|mask|flags|quality|metadata/.*)$", re.IGNORECASE)
 
 
 def list_arrays(path: Path) -> tuple[str, Arrays]:
@@ -33,7 +36,9 @@ def wavelength_lists(arrays: Arrays) -> dict[str, np.ndarray]:
     for name, array in arrays.items():
         is_vector = math.prod(array.shape) == max(array.shape) <= MAX_BANDS
         if is_vector and array.dtype.kind in "uif" and names_bands(name.rpartition("/")[2]):
-            unit = array.attributes.get("units", array.attributes.get("unit", ""))
+            unit = array.attributes.get(
+                "units", array.attributes.get("unit", array.attributes.get("Units", ""))
+            )
             nm = stated_nanometres(cf.unpacked(array.load(), array.attributes), str(unit))
             if nm is not None:
                 found[name] = nm
@@ -66,13 +71,28 @@ def find_bands(
     return axis, wavelengths
 
 
+def _bad_bands(arrays: Arrays, bands: int) -> tuple[int, ...]:
+    for name, array in arrays.items():
+        if name.rpartition("/")[2] in ("good_wavelengths", "bbl") and array.shape == (bands,):
+            return tuple(np.flatnonzero(array.load() == 0).tolist())
+    return ()
+
+
 def variable_source(
-    name: str, array: FileArray, kind: str, band: int, wavelengths: np.ndarray | None
+    name: str, array: FileArray, kind: str, band: int, wavelengths: np.ndarray | None, arrays: Arrays
 ) -> Source:
     """The array as a source, with all that its attributes say."""
     attributes = {**array.inherited, **array.attributes}
     source = array_source(array, f"{kind} variable {name}" if name else kind, band)
-    source = replace(source, variable=name, wavelengths=wavelengths)
+    own_name = name.rpartition("/")[2].lower().removesuffix("_data")
+    quantity = str(array.attributes.get("quantity", own_name))
+    source = replace(
+        source,
+        variable=name,
+        wavelengths=wavelengths,
+        quantity=quantity if quantity in QUANTITIES else None,
+        bad_bands=_bad_bands(arrays, source.shape[2]),
+    )
     return with_facts(cf.decoded(source, attributes), attributes)
 
 
@@ -91,6 +111,7 @@ def choose_array(path: Path, arrays: Arrays, hints: Hints) -> str:
         lambda shape: len(shape) == 3 and min(shape) > 4 and (hints.spectra or hints.bands is None),
     ):
         candidates = [name for name in candidates if fits(arrays[name].shape)] or candidates
+    candidates = [name for name in candidates if not _ANCILLARY.search(name)] or candidates
     if len(candidates) == 1:
         return candidates[0]
     if not arrays:
@@ -106,4 +127,5 @@ def open_container(path: Path, hints: Hints) -> Source:
     listed = wavelength_lists(arrays)
     name = choose_array(path, {name: array for name, array in arrays.items() if name not in listed}, hints)
     band, wavelengths = find_bands(arrays[name], arrays, listed, hints.bands)
-    return as_published(variable_source(name, arrays[name], kind, band, wavelengths), arrays)
+    source = variable_source(name, arrays[name], kind, band, wavelengths, arrays)
+    return as_published(source, arrays)

@@ -31,7 +31,12 @@ def as_published(source: Source, arrays: Mapping[str, FileArray]) -> Source:
     if name == "ref" and "lbl" in arrays and source.shape == (*arrays["lbl"].shape, 31):
         return _harvard(source, arrays["lbl"])
     if name == "cube" and "norm_factor" in arrays:
-        return replace(source, layout=f"{ARAD if is_hdf5 else 'NTIRE 2020'}, {source.layout}")
+        return replace(
+            source,
+            layout=f"{ARAD if is_hdf5 else 'NTIRE 2020'}, {source.layout}",
+            quantity="radiance",
+            record={"norm_factor": f"{arrays['norm_factor'].load().flat[0]:.9g}"},
+        )
     return source
 
 

@@ -1,19 +1,20 @@
 """From the files, folders and globs that users type to a list of inputs."""
 
 import glob
-import logging
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from fastsr.errors import FastsrError
 from fastsr.io import suffixes
-from fastsr.io.formats.pictures import open_file
+from fastsr.io.companions import channels_of, file_role, folder_role
 from fastsr.progress import log
 
 _NUMBER = re.compile(r"(\d+(?:\.\d+)?)")
+_PIXELS = suffixes.CUBES | suffixes.PICTURES | suffixes.RAW
 
 Inputs = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -41,11 +42,10 @@ def find_inputs(
         matches = [named] if Path(named).exists() else sorted(glob.glob(named, recursive=True))  # noqa: PTH207
         if not matches:
             raise FastsrError(f"{source} does not exist, and matches no file. Check the path.")
-        seen = {skip.resolve()} if skip else set()
         inputs = [
             path
             for match in map(Path, matches)
-            for path in (_search(match, spectra, band_folders, seen) if match.is_dir() else [match])
+            for path in (_search(match, spectra, band_folders, skip) if match.is_dir() else [match])
         ]
         if not inputs:
             kinds = "cubes, folders of bands or tables" if spectra else "pictures, arrays or tables"
@@ -63,55 +63,116 @@ def is_zarr(path: str | Path) -> bool:
     return "://" in str(path) or (Path(path).is_dir() and any(Path(path, mark).exists() for mark in marks))
 
 
-def _search(folder: Path, spectra: bool, band_folders: bool, seen: set[Path]) -> Iterator[Path]:
-    """``seen`` holds the folders not to enter, so that links cannot lead in a circle."""
-    if is_zarr(folder) or (band_folders and band_files(folder, spectra)):
-        yield from () if folder.resolve() in seen and is_zarr(folder) else [folder]
-        return
-    seen.add(folder.resolve())
+def _search(folder: Path, spectra: bool, band_folders: bool, skip: Path | None) -> list[Path]:
+    """Masks and the like are passed over, unless there is nothing else."""
+    for takes_all in (False, True):
+        search = _Search(spectra, band_folders, {skip.resolve()} if skip else set(), takes_all)
+        if found := search.inputs_in(folder):
+            search.report()
+            break
+    return found
+
+
+@dataclass
+class _Search:
+    spectra: bool
+    band_folders: bool
+    seen: set[Path]
+    """The folders not to enter, so that links cannot lead in a circle."""
+    takes_all: bool
+    """Masks and the like count as inputs."""
+    passed: dict[str, list[Path]] = field(default_factory=lambda: defaultdict(list))
+    """What was passed over, by what it is."""
+
+    def inputs_in(self, folder: Path) -> list[Path]:
+        if is_zarr(folder):
+            return [] if folder.resolve() in self.seen else [folder]
+        if self.band_folders and band_files(folder, self.spectra):
+            return [folder]
+        self.seen.add(folder.resolve())
+        files, folders = _listing(folder)
+        roles = _roles([path for path in files if path.suffix.lower() in _PIXELS], files)
+        if self.spectra:
+            for path in filter(_is_preview, list(roles)):
+                self.passed[roles.pop(path) or "previews"].append(path)
+        inner = {path: folder_role(path.name) for path in folders if path.resolve() not in self.seen}
+        roles |= inner
+
+        found = []
+        for path, role in roles.items():
+            if role and not self.takes_all:
+                self.passed[role].append(path)
+            else:
+                found += self.inputs_in(path) if path in inner else [path]
+        holds_pixels = any(path not in inner for path in roles)
+        return found if found or holds_pixels else [path for path in files if _is_table(path)]
+
+    def report(self) -> None:
+        for role, paths in self.passed.items():
+            if paths:
+                more = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
+                is_expected = role in ("previews", "flags and intervals")
+                say = log.info if is_expected else log.warning
+                say(
+                    "Passed over %s: %s%s.%s",
+                    role,
+                    paths[0],
+                    more,
+                    "" if is_expected else " Name them to read them.",
+                )
+
+
+def _listing(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Its files and its folders, without those that are hidden."""
     entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     entries = [entry for entry in entries if not entry.name.startswith((".", "__MACOSX", "~$"))]
     files = [folder / entry.name for entry in entries if not entry.is_dir()]
-    wanted = suffixes.CUBES if spectra else suffixes.CUBES | suffixes.PICTURES | suffixes.RAW
-    found = [path for path in files if path.suffix.lower() in wanted]
-    for entry in entries:
-        if entry.is_dir() and Path(entry).resolve() not in seen:
-            found += _search(Path(entry), spectra, band_folders, seen)
-    if not found:
-        notes = ("readme", "licen", "calib")
-        tables = [path for path in files if path.suffix.lower() in suffixes.TABLES]
-        found = [path for path in tables if not path.name.lower().startswith(notes)]
-    if log.isEnabledFor(logging.DEBUG) and (passed := len(set(files) - set(found))):
-        log.debug("%s: passed over %d other files.", folder, passed)
-    yield from found
+    return files, [folder / entry.name for entry in entries if entry.is_dir()]
+
+
+def _is_table(path: Path) -> bool:
+    is_note = path.name.lower().startswith(("readme", "licen", "calib"))
+    return path.suffix.lower() in suffixes.TABLES and not is_note and not suffixes.envi_header(path)
+
+
+def _is_preview(path: Path) -> bool:
+    """Where spectra are wanted: a file that cannot be a cube, or a TIFF in colour that says it is none."""
+    if path.suffix.lower() not in suffixes.CUBES:
+        return True
+    return path.suffix.lower() in suffixes.PICTURES and "rgb" in path.stem.lower() and channels_of(path) == 3
+
+
+def _roles(files: list[Path], others: Iterable[Path]) -> dict[Path, str | None]:
+    """What each of ``files`` is, if it is no input. ``others`` are all the files of their folder."""
+    names = {path.name.lower() for path in others}
+    stems = {name.partition(".")[0] for name in names} | {name.rpartition(".")[0] for name in names}
+    return {path: file_role(path, names, stems) for path in files}
 
 
 def band_files(folder: Path, spectra: bool) -> dict[float, Path]:
     """The folder's bands by their numbers, rising, or nothing if it is not a folder of bands.
 
-    Bands are grey pictures whose names differ only in one number. Where ``spectra`` are wanted they may be
-    saved in colour.
+    Bands are grey pictures whose names differ only in one number, and that are most of its pictures.
+    Where ``spectra`` are wanted they may be saved in colour.
     """
-    series: dict[tuple[str, ...], list[tuple[list[str], str]]] = defaultdict(list)
-    for entry in os.scandir(folder):
-        stem, dot, suffix = entry.name.lower().rpartition(".")
-        if not entry.name.startswith(".") and dot + suffix in suffixes.PICTURES:
-            parts = _NUMBER.split(stem)
-            series[(*parts[::2], suffix)].append((parts[1::2], entry.name))
-    for members in sorted(series.values(), key=len, reverse=True):
-        if len(members) < 2:
+    files, _ = _listing(folder)
+    series: dict[tuple[str, ...], list[tuple[list[str], Path]]] = defaultdict(list)
+    for path in files:
+        if path.suffix.lower() in suffixes.PICTURES:
+            parts = _NUMBER.split(path.stem.lower())
+            series[(*parts[::2], path.suffix.lower())].append((parts[1::2], path))
+    roles = _roles([members[0][1] for members in series.values()], files)
+    kinds = [members for members in series.values() if not roles[members[0][1]]]
+    for members in sorted(kinds, key=len, reverse=True):
+        if 2 * len(members) < sum(map(len, kinds)) or len(members) < 2:
             break
-        try:
-            channels = open_file(folder / min(name for _, name in members)).shape[2]
-        except FastsrError:
-            channels = 3
+        channels = channels_of(members[0][1])
         if channels != 1 and not (spectra and channels == 3 and not _holds_cubes(folder)):
             continue
         places = [set(map(float, place)) for place in zip(*(numbers for numbers, _ in members), strict=True)]
         telling = [i for i, place in enumerate(places) if len(place) == len(members)]
         if telling:
-            named = sorted((float(numbers[telling[-1]]), name) for numbers, name in members)
-            return {number: folder / name for number, name in named}
+            return dict(sorted((float(numbers[telling[-1]]), path) for numbers, path in members))
     return {}
 
 

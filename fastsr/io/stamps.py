@@ -63,9 +63,16 @@ def _remote_facts(url: str) -> object:
 
     system, root = url_to_fs(url)
     system.invalidate_cache()
+    try:
+        files = system.find(root, detail=True)
+    except Exception:  # A web server may list nothing, and each backend says so in its own way.
+        files = {}
+    if not files:  # Then only what describes a zarr can be watched.
+        keys = (f"{root}/{name}" for name in ("zarr.json", ".zarray", ".zmetadata"))
+        files = {key: system.info(key) for key in keys if system.exists(key)}
     return [
         (name, about["size"], str(about.get("mtime") or about.get("ETag") or about.get("etag")))
-        for name, about in sorted(system.find(root, detail=True).items())
+        for name, about in sorted(files.items())
         if not is_clutter(name.rpartition("/")[2])
     ]
 

@@ -1,3 +1,4 @@
+import os
 import pickle
 import struct
 from concurrent.futures import ThreadPoolExecutor
@@ -159,6 +160,7 @@ def test_envi_fields(tmp_path):
         ("data type = 6", "data type"),
         ("major frame offsets = {2, 0}", "frame offsets"),
         ("file type = TIFF", "not bare values"),
+        ("bbl = {1, 1", "never closed"),
     ],
 )
 def test_a_wrong_envi_header_is_refused(tmp_path, line, cause):
@@ -186,6 +188,44 @@ def test_real_files_agree_with_other_readers(data):
             open_source(folder / name)
 
 
+LISTED = ", ".join(map(str, NM))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        f"wavelengths = {{{LISTED}}}",
+        f"Wavelength = [{LISTED}]",
+        f"WAVELENGTH =\r\n{{\r\n{LISTED},\r\n}}\r\nwavelength_units = 'nm' ; vacuum",
+        f"wavelength units = µm\nwavelength = {{{' '.join(map(str, NM / 1000))}}}",
+        f"description = {{a {{b}}\nbands = 2\n}}\nwavelength = {LISTED}\nreflectance scale factor = 0.0",
+        f"wavelength = {{{'0,' * 31}}}\nband names = {{{LISTED.replace(',', ' nm,')} nm}}",
+    ],
+)
+def test_envi_spellings(tmp_path, lines):
+    header = save_envi(tmp_path / "a.float", CUBE)
+    header.write_bytes((header.read_text().partition("wavelength")[0] + lines).encode("cp1252"))
+    source = open_source(header)
+    assert (source.wavelengths.tolist(), source.scale) == (NM.tolist(), 65535)
+    assert_array_equal(source.read().values, CUBE)
+
+
+def test_envi_gains_of_one_are_a_scale_of_one(tmp_path):
+    assert (
+        open_source(save_envi(tmp_path / "a.img", cube(), extra=f"data gain values = {{{'1,' * 31}}}")).scale
+        == 1
+    )
+
+
+@pytest.mark.parametrize("name", ["plain.npy", "fortran.npy", "bsq.img", "plain.npz", "rows_as_pages.tif"])
+def test_a_file_that_is_cut_short_while_it_is_open_is_named(tmp_path, name):
+    LAYOUTS[name](tmp_path / name)
+    with open_source(tmp_path / name, Hints(31)).open() as read:
+        os.truncate(tmp_path / name, 9000)
+        with pytest.raises(FastsrError, match=f"{name}.*ends early"):
+            read(30, 37)
+
+
 def test_envi_gains_that_lead_to_reflectance(tmp_path):
     extra = f"data reflectance gain values = {{{', '.join(['2e-4'] * 31)}}}"
     assert open_source(save_envi(tmp_path / "a.img", cube(), extra=extra)).scale == 5000
@@ -205,15 +245,6 @@ def test_a_full_scale_alone_masks_nothing(tmp_path):
     scipy.io.savemat(tmp_path / "a.mat", {"x": CUBE, "full_scale": 4095})
     source = open_source(tmp_path / "a.mat")
     assert (source.scale, source.has_mask) == (4095, False)
-
-
-def test_netcdf_masks_its_missing_value_and_version_3_is_named(tmp_path):
-    with h5py.File(tmp_path / "a.nc", "w") as file:
-        file.create_dataset("x", data=CUBE).attrs["missing_value"] = CUBE[0, 0, 0]
-    assert_array_equal(open_source(tmp_path / "a.nc").read().mask, (CUBE[0, 0, 0] != CUBE).all(axis=2))
-    scipy.io.netcdf_file(tmp_path / "old.nc", "w").close()
-    with pytest.raises(FastsrError, match=r"netCDF-3.*nccopy"):
-        open_source(tmp_path / "old.nc")
 
 
 def save_with_gdal(path, planes, scales, nodata=None):

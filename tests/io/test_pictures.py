@@ -5,6 +5,7 @@ import imagecodecs
 import numpy as np
 import OpenImageIO as oiio
 import pytest
+import rasterio
 import tifffile
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageOps
@@ -147,3 +148,34 @@ def test_a_png_of_sixteen_bits_may_declare_a_curve(tmp_path, chunk, encoded):
     chunk = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
     (tmp_path / "a.png").write_bytes(png[:33] + chunk + png[33:])
     assert open_source(tmp_path / "a.png").may_be_encoded == encoded
+
+
+@pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+@pytest.mark.parametrize("inside", [True, False])
+def test_a_tiffs_mask_is_the_one_that_gdal_gives(tmp_path, inside):
+    values = cube((5, 16, 20), "float32")
+    size = {"count": 5, "height": 16, "width": 20, "dtype": "float32"}
+    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=inside), rasterio.open(tmp_path / "a.tif", "w", **size) as file:
+        file.write(values)
+        file.write_mask(values[0] > 900)
+    rows = open_source(tmp_path / "a.tif").read()
+    assert_array_equal(rows.values, values.transpose(1, 2, 0))
+    assert_array_equal(rows.mask, values[0] > 900)
+
+
+@pytest.mark.parametrize(("dtype", "opaque"), [("uint16", 65535), ("float32", 255)])
+def test_alpha_after_any_number_of_bands_is_a_mask(tmp_path, dtype, opaque):
+    values = cube((8, 9, 6), dtype)
+    values[..., 5] = opaque * (values[..., 0] > 900)
+    layout = {"photometric": "minisblack", "planarconfig": "contig", "extrasamples": (0, 0, 0, 0, 2)}
+    tifffile.imwrite(tmp_path / "a.tif", values, **layout)
+    rows = open_source(tmp_path / "a.tif").read()
+    assert_array_equal(rows.values, values[..., :5])
+    assert_array_equal(rows.mask, values[..., 0] > 900)
+
+
+def test_associated_alpha_is_divided_out(tmp_path):
+    values = np.full((32, 8, 4), (40000, 40000, 40000, 65535), np.uint16)
+    values[0] = (20000, 20000, 20000, 32768)
+    tifffile.imwrite(tmp_path / "a.tif", values, photometric="rgb", extrasamples=[1])
+    assert open_source(tmp_path / "a.tif").read().values == pytest.approx(np.full((32, 8, 3), 40000), abs=1)

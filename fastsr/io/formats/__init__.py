@@ -68,13 +68,14 @@ FORMATS = {
     "tiff": Format(".tiff", ".tif .tiff", ("cube", "picture"), "TiffWriter"),
     "mat": Format(".matlab", ".mat", ("cube", "arrays"), "MatlabWriter", has_room=True),
     "npy": Format(".npy", ".npy .npz", ("cube", "arrays"), "NpyWriter"),
-    "hdf5": Format(".hdf5", ".h5 .hdf5 .hdf .he5 .nc", ("cube", "arrays")),
+    "hdf5": Format(".hdf5", ".h5 .hdf5 .hdf .he5 .nc .nc4", ("cube", "arrays")),
     "csv": Format(".csv", ".csv .tsv .txt .dat .tab .asc .prn", ("table",), "CsvWriter"),
     "spreadsheet": Format(".csv", _SPREADSHEETS, ("table",)),
     "export": Format(".csv", f"{_COLOUR_TOOLS} {_INSTRUMENTS}", ("table",)),
     "png": Format(".png", ".png", ("picture",), "PngWriter"),
     "exr": Format(".pictures", ".exr", ("cube", "picture")),
-    "picture": Format(".pictures", ".jpg .jpeg .bmp .webp .ppm .pgm .jp2", ("picture",)),
+    "picture": Format(".pictures", ".jpg .jpeg .bmp .webp .ppm .pgm .jp2 .jxl", ("picture",)),
+    "heic": Format(".heic", ".heic .heif .hif", ("picture",)),
     "raw": Format(".raw", ".dng .cr2 .cr3 .nef .nrw .arw .raf .orf .rw2 .pef .srw .3fr .iiq", ("raw",)),
 }
 

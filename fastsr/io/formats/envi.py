@@ -1,5 +1,6 @@
 """ENVI cubes and spectral libraries: a text header beside a file of bare values."""
 
+import glob
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -12,9 +13,10 @@ from fastsr.errors import FastsrError
 from fastsr.io.axes import array_source
 from fastsr.io.file_arrays import flat_array
 from fastsr.io.formats.base import FlatWriter, escaped, facts_of, with_facts
+from fastsr.io.formats.envi_header import EnviHeader
 from fastsr.io.source import Hints, Source
 from fastsr.io.stages import calibrated, ignoring
-from fastsr.io.suffixes import ENVI_DATA, envi_name
+from fastsr.io.suffixes import ENVI_DATA, envi_header, envi_name
 from fastsr.io.units import stated_nanometres, unit_in, wavelengths_in_names
 
 _TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
@@ -30,43 +32,7 @@ _MAP_FIELDS = (
     "y start",
 )
 _OTHER_FORMATS = re.compile("tiff|hdf|nitf|jpeg|png|bmp|meta")
-_FIELD = re.compile(r"^([^=\n]+)=[ \t]*(\s*\{[^{}]*\}|.*)", re.MULTILINE)
 RED_GREEN_BLUE = (610, 550, 460)
-MAX_HEADER_BYTES = 2**24
-
-
-class EnviHeader:
-    """The fields of a header, by their names in lower case."""
-
-    def __init__(self, path: Path) -> None:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MAX_HEADER_BYTES)
-        if not text.lstrip().upper().startswith("ENVI"):
-            what = "an ESRI header, not" if re.search(r"(?im)^\s*nrows\b", text) else "not"
-            raise FastsrError(
-                f"{path} is {what} an ENVI header, whose first line is ENVI. "
-                "Convert the cube, for instance with `gdal_translate -of ENVI`."
-            )
-        text = re.sub(r"(?m)^[ \t]*;.*", "", text)
-        self.path = path
-        self.fields = {" ".join(key.lower().split()): value.strip() for key, value in _FIELD.findall(text)}
-
-    def words(self, key: str) -> list[str]:
-        return [word.strip() for word in self.fields.get(key, "").strip("{}").split(",") if word.strip()]
-
-    def numbers(self, key: str) -> np.ndarray:
-        try:
-            return np.array(" ".join(self.words(key)).split(), np.float64)
-        except ValueError as error:
-            raise FastsrError(f"{self.path}: `{key}` must hold numbers ({error}).") from error
-
-    def count(self, key: str, default: int | None = None) -> int:
-        numbers = self.numbers(key)
-        if not len(numbers) and default is not None:
-            return default
-        if len(numbers) != 1 or not 0 <= numbers[0] < 2**63 or numbers[0] % 1:
-            raise FastsrError(f"{self.path} needs a line `{key} = N`, with a whole number.")
-        return int(numbers[0])
 
 
 def open_file(path: Path, hints: Hints) -> Source:
@@ -81,7 +47,7 @@ def open_file(path: Path, hints: Hints) -> Source:
     data, remarks = _data_file(path), []
     rows, columns, bands = (header.count(key) for key in ("lines", "samples", "bands"))
     code, order = header.count("data type"), header.count("byte order", 0)
-    interleave = header.fields.get("interleave", "bsq" if bands == 1 else data.suffix[1:]).lower()
+    interleave = (header.words("interleave") or ["bsq" if bands == 1 else data.suffix[1:]])[0].lower()
     padding = np.append(header.numbers("major frame offsets"), header.numbers("minor frame offsets"))
     for sound, cure in (
         (code in _TYPES, f"`data type` must be one of the real types {', '.join(map(str, _TYPES))}"),
@@ -123,6 +89,7 @@ def open_file(path: Path, hints: Hints) -> Source:
         map_info={key: header.fields[key] for key in _MAP_FIELDS if key in header.fields},
         sample_names=tuple(names) if library and len(names) == rows else None,
         band_names=_band_names(header, source.shape[2]),
+        saturation=next(iter(header.numbers("ceiling").tolist()), None) or None,
         files=(path, data),
         remarks=tuple(remarks),
     )
@@ -130,9 +97,16 @@ def open_file(path: Path, hints: Hints) -> Source:
     return _scaled(ignoring(source, next(iter(header.numbers("data ignore value").tolist()), None)), header)
 
 
+def _may_be_data(path: Path) -> bool:
+    return path.suffix.lower() not in (".hdr", ".xml", ".sta", ".log") and envi_header(path) is not None
+
+
 def _data_file(header: Path) -> Path:
     names = [header.stem + spelling for suffix in ("", *ENVI_DATA) for spelling in {suffix, suffix.upper()}]
     found = [path for name in names if (path := header.with_name(name)).is_file()]
+    if not found:  # Makers have suffixes of their own.
+        namesakes = header.parent.glob(f"{glob.escape(header.stem)}.*")
+        found = [path for path in sorted(namesakes) if path.stem == header.stem and _may_be_data(path)]
     if not found:
         raise FastsrError(f"{header} has no data file beside it, such as {header.stem}.img or .raw.")
     others = [path for path in found[1:] if not path.samefile(found[0])]
@@ -149,8 +123,8 @@ def _band_names(header: EnviHeader, bands: int) -> tuple[str, ...] | None:
 
 
 def _wavelengths(header: EnviHeader, bands: int, remarks: list[str]) -> np.ndarray | None:
-    stated, unit = header.numbers("wavelength"), header.fields.get("wavelength units", "unknown").lower()
-    if not len(stated):
+    stated, unit = header.numbers("wavelength"), " ".join(header.words("wavelength units")).lower()
+    if not stated.any():
         named = wavelengths_in_names(header.words("band names"))
         return named[1] if named and len(named[0]) == bands else None
     nm = stated_nanometres(stated, unit)
@@ -163,12 +137,14 @@ def _wavelengths(header: EnviHeader, bands: int, remarks: list[str]) -> np.ndarr
 def _scaled(source: Source, header: EnviHeader) -> Source:
     """A reflectance scale factor says all. Without one, gains apply: those to radiance, if it has both."""
     factor = header.numbers("reflectance scale factor")
-    if len(factor):
+    if factor.any():  # Some programs write 0 for none.
         if len(factor) > 1 or not 0 < factor[0] < np.inf:
             raise FastsrError(f"{header.path}: `reflectance scale factor` must be one positive number.")
         return replace(source, scale=float(factor[0]))
     kind = next((k for k in ("data", "data reflectance") if f"{k} gain values" in header.fields), "data")
     gain, offset = header.numbers(f"{kind} gain values"), header.numbers(f"{kind} offset values")
+    if not len(gain) and not offset.any():
+        return source
     return calibrated(source, gain if len(gain) else 1.0, offset if len(offset) else 0.0)
 
 

@@ -50,33 +50,52 @@ def list_arrays(path: Path) -> tuple[str, dict[str, FileArray]]:
     return kind, {name: replace(array, inherited=facts) for name, array in arrays.items()}
 
 
-def _v5_arrays(path: Path) -> dict[str, FileArray]:
-    from scipy.io import loadmat, whosmat
+def _loaded(path: Path, names: list[str] | None) -> dict[str, Any]:
+    from scipy.io import loadmat
 
-    found = {}
-    for name, shape, kind in whosmat(path):
-        if kind in _TYPES:
-            found[name] = shape, np.dtype(_TYPES[kind])
-        elif kind == "struct" and shape == (1, 1):
-            # MATLAB saves doubles that are whole as small integers, which would get another full scale.
-            with warnings.catch_warnings(action="ignore", category=np.exceptions.ComplexWarning):
-                record = loadmat(path, variable_names=[name], mat_dtype=True)[name][0, 0]
-            for key in record.dtype.names or ():
-                if isinstance(record[key], np.ndarray) and record[key].dtype.kind in "uif":
-                    found[f"{name}/{key}"] = record[key].shape, record[key].dtype
+    # MATLAB saves doubles that are whole as small integers, which would get another full scale.
+    with warnings.catch_warnings(action="ignore", category=np.exceptions.ComplexWarning):
+        return loadmat(path, variable_names=names, mat_dtype=True)
+
+
+def _numbers(name: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
+    """The arrays of numbers in a variable, which may be a struct of structs."""
+    if type(value) is not np.ndarray:
+        return
+    if value.dtype.kind in "uifb":
+        yield name, value
+    elif value.shape == (1, 1):
+        for key in value.dtype.names or ():
+            yield from _numbers(f"{name}/{key}", value[0, 0][key])
+
+
+def _v5_arrays(path: Path) -> dict[str, FileArray]:
+    from scipy.io import whosmat
+
+    try:
+        listed = whosmat(path)
+        structs = [name for name, shape, kind in listed if kind == "struct" and shape == (1, 1)]
+        variables = _loaded(path, structs) if structs else {}
+    except TypeError:  # SciPy cannot list a file that holds an object, such as a string, but it can load it.
+        listed = []
+        variables = _loaded(path, None)
+    found = {name: (shape, np.dtype(_TYPES[kind])) for name, shape, kind in listed if kind in _TYPES}
+    for variable, value in variables.items():
+        found |= {name: (values.shape, values.dtype) for name, values in _numbers(variable, value)}
     return {
         name: loaded_array(path, shape, dtype, partial(_load_v5, path, name))
         for name, (shape, dtype) in found.items()
-        if all(shape)
+        if all(shape) and not name.startswith("__")
     }
 
 
 def _load_v5(path: Path, name: str) -> np.ndarray:
     from scipy.io import loadmat
 
-    variable, _, key = name.partition("/")
+    variable, *keys = name.split("/")
     values = loadmat(path, variable_names=[variable])[variable]
-    values = values[0, 0][key] if key else values
+    for key in keys:
+        values = values[0, 0][key]
     if np.iscomplexobj(values):
         raise ValueError(f"{name} is complex")
     return values

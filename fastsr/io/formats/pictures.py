@@ -1,10 +1,8 @@
 """PNG, JPEG, OpenEXR and their like, upright and at their true depth, through OpenImageIO."""
 
-import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,6 +12,8 @@ import numpy as np
 import OpenImageIO as oiio
 
 from fastsr.errors import FastsrError
+from fastsr.io.colour_spaces import ColourSpace, in_space
+from fastsr.io.colour_tags import declared_space
 from fastsr.io.formats.base import FACT_PREFIX, with_facts
 from fastsr.io.source import (
     NO_HINTS,
@@ -22,20 +22,18 @@ from fastsr.io.source import (
     Reader,
     Rows,
     Source,
-    check_fits,
     check_plausible,
     read_array,
     usual_scale,
 )
-from fastsr.io.stages import changed, in_slabs
+from fastsr.io.stages import in_slabs, upright, with_alpha
 from fastsr.io.units import wavelengths_in_names
 
 WHOLE_BYTES = 2**26
 """A larger picture is decoded in slabs."""
 THUMBNAIL_BYTES = 2**20
 _TYPES = {"uint8": "u1", "uint16": "u2", "uint": "u4", "int16": "i2", "double": "f8"}
-_NAMES = {"openexr": "OpenEXR", "jpeg2000": "JPEG 2000", "webp": "WebP"}
-_SRGB_CHUNKS = re.compile(b"\0\0\0(\1sRGB|\4cICP)")
+_NAMES = {"openexr": "OpenEXR", "jpeg2000": "JPEG 2000", "jpegxl": "JPEG XL", "webp": "WebP"}
 
 # Otherwise a JPEG that was cut short is finished in grey, and alpha is multiplied into the colours.
 oiio.attribute("imageinput:strict", 1)
@@ -75,92 +73,25 @@ def open_file(path: Path, hints: Hints = NO_HINTS) -> Source:
         slab=spec.height,
         scale=usual_scale(dtype),
         wavelengths=wavelengths,
-        encoding=likely_encoding(dtype, _profile(path, spec, kind)),
     )
     if channels != list(range(len(names))):
-        source = with_alpha(source, channels, alpha)
+        source = with_alpha(source, channels, alpha, premultiplied=kind == "openexr")
     facts = {
         one.name: unquote(str(one.value)) for one in spec.extra_attribs if one.name.startswith(FACT_PREFIX)
     }
-    return upright(with_facts(source, facts), spec.get_int_attribute("Orientation", 1))
+    source = upright(with_facts(source, facts), spec.get_int_attribute("Orientation", 1))
+    return in_space(source, declared_space(path, spec, kind), hints)
+
+
+def space_in(path: Path) -> ColourSpace | None:
+    with _opened(path) as file:
+        return declared_space(path, file.spec(), file.format_name())
 
 
 def _is_padded(bmp: Path) -> bool:
     """Without bit masks (BI_RGB), a pixel's fourth byte is unused, though OpenImageIO calls it alpha."""
     with bmp.open("rb", buffering=0) as file:
         return file.read(34)[30:] == bytes(4)
-
-
-def likely_encoding(dtype: np.dtype, profile: str = "") -> str | None:
-    """Eight bits suggest sRGB, unless a colour profile names a wider space. Sixteen need a profile to."""
-    profile, eight_bits = profile.lower(), dtype == np.uint8
-    if dtype.kind == "f":
-        return "linear"
-    if "linear" in profile or not (profile or eight_bits):
-        return None
-    wide = any(space in profile for space in ("p3", "adobe", "prophoto", "2020"))
-    return "srgb" if not wide and (eight_bits or "srgb" in profile) else "other"
-
-
-def _profile(path: Path, spec: Any, kind: str) -> str:
-    """The name of the colour space that a picture declares, if it does."""
-    if spec.getattribute("ICCProfile") is not None:
-        return spec.get_string_attribute("ICCProfile:profile_description") or "unnamed"
-    if kind != "png":
-        return ""
-    space = spec.get_string_attribute("oiio:ColorSpace").lower()
-    if space.startswith("lin"):
-        return "linear"
-    if space and not space.startswith("srgb"):  # From a gAMA or a cICP chunk.
-        return space
-    if spec.format == oiio.UINT8:
-        return ""
-    # OpenImageIO calls a PNG sRGB unless it says otherwise, so only its chunks tell whether it says so.
-    with path.open("rb", buffering=0) as file:
-        return "sRGB" if _SRGB_CHUNKS.search(file.read(4096).partition(b"IDAT")[0]) else ""
-
-
-def with_alpha(source: Source, channels: list[int], alpha: int | None) -> Source:
-    """Keep these channels, and mask the pixels that are wholly transparent."""
-    return replace(
-        changed(source, partial(_pick, channels, alpha)),
-        shape=(*source.shape[:2], len(channels)),
-        layout=source.layout + ("" if alpha is None else ", alpha as the mask"),
-        has_mask=source.has_mask or alpha is not None,
-    )
-
-
-def _pick(channels: list[int], alpha: int | None, rows: Rows, start: int) -> Rows:
-    return Rows(
-        rows.values.take(channels, axis=2), rows.mask if alpha is None else rows.values[..., alpha] > 0
-    )
-
-
-def upright(source: Source, orientation: int) -> Source:
-    """Turn and mirror a picture as its Exif orientation, 1 to 8, says. That needs all of it in memory."""
-    if orientation not in range(2, 9):
-        return source
-    check_fits(source.path, source.nbytes)
-    rows, columns, channels = source.shape
-    return replace(
-        source,
-        shape=(columns, rows, channels) if orientation > 4 else source.shape,
-        layout=f"{source.layout}, turned upright",
-        slab=max(rows, columns),
-        reader=partial(_read_upright, source.reader, rows, orientation),
-    )
-
-
-@contextmanager
-def _read_upright(reader: Reader, height: int, orientation: int) -> Iterator[Read]:
-    def turn(array: np.ndarray) -> np.ndarray:
-        array = array.swapaxes(0, 1) if orientation > 4 else array
-        return array[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
-
-    with reader() as read:
-        values, mask, _ = read(0, height)
-    with read_array(turn(values), None if mask is None else turn(mask)) as read:
-        yield read
 
 
 def _unreadable(path: Path, cause: str) -> FastsrError:

@@ -1,36 +1,32 @@
 """TIFF pictures and stacks: interleaved, planar or a page for each band, in strips or tiles."""
 
-import html
 import math
 import threading
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
-from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
 
 from fastsr.errors import FastsrError
 from fastsr.io.axes import array_source, band_axis
-from fastsr.io.file_arrays import Fetch, FileArray, flat_array, from_chunks
+from fastsr.io.colour_spaces import in_space
+from fastsr.io.file_arrays import Fetch, FileArray, flat_array, from_chunks, loaded_array
 from fastsr.io.formats import pictures
-from fastsr.io.formats.base import FlatWriter, escaped, facts_of, with_facts
-from fastsr.io.formats.pictures import likely_encoding, upright, with_alpha
-from fastsr.io.source import NO_HINTS, Header, Hints, Source, check_fits, reading
-from fastsr.io.stages import calibrated, ignoring
-from fastsr.io.units import nanometres, unit_in, wavelengths_in_names
+from fastsr.io.formats.base import FlatWriter, escaped
+from fastsr.io.formats.gdal import GDAL_METADATA, GDAL_NODATA, described, gdal_metadata
+from fastsr.io.source import NO_HINTS, Hints, Source, check_fits, reading
+from fastsr.io.stages import masked_by, upright, with_alpha
 
-GDAL_METADATA, GDAL_NODATA = 42112, 42113
 BIG_BYTES = 2**32 - 2**25
 """Beyond this a file needs BigTIFF's 64-bit offsets."""
 STRIP_BYTES = 1 << 18
-_ORIENTATION, _PROFILE = 274, 34675
+_ORIENTATION, _EXIF, _PROFILE = 274, 34665, 34675
+_EXTRA = tifffile.EXTRASAMPLE
 
 
 def open_file(path: Path, hints: Hints = NO_HINTS) -> Source:
@@ -60,21 +56,22 @@ def open_file(path: Path, hints: Hints = NO_HINTS) -> Source:
         if count > 1 and file.is_shaped:
             axis = band_axis(shape, hints.bands)
         source = array_source(_array(path, file, pages, shape), "TIFF", axis)
-        tags = {
-            code: page.tags.valueof(code) for code in (_ORIENTATION, _PROFILE, GDAL_METADATA, GDAL_NODATA)
-        }
-        labels = (file.imagej_metadata or {}).get("Labels") or [one.description for one in pages]
+        orientation = int(page.tags.valueof(_ORIENTATION) or 1)
         if page.dtype.kind == "u" and page.bitspersample not in (8, 16, 32, 64):
             source = replace(source, scale=2.0**page.bitspersample - 1)
-        source = _described(source, tags[GDAL_METADATA] or "", labels, tags[GDAL_NODATA])
-
-    bands = source.shape[2]
-    if bands <= 4:
-        encoding = pictures.open_file(path).encoding if tags[_PROFILE] else likely_encoding(source.dtype)
-        source = replace(source, encoding=encoding)
-    if sum(page.extrasamples[-1:]) > 0 and bands in (2, 4) and hints.bands != bands and _is_alpha(source):
-        source = with_alpha(source, list(range(bands - 1)), bands - 1)
-    return upright(source, int(tags[_ORIENTATION] or 1))
+        samples_kept = list(range(source.shape[2]))
+        if (alpha := _alpha(source, page, hints)) is not None:
+            samples_kept.remove(alpha)
+            source = with_alpha(source, samples_kept, alpha, _EXTRA.ASSOCALPHA in page.extrasamples)
+        labels = (file.imagej_metadata or {}).get("Labels") or [one.description for one in pages]
+        source = described(_with_masks(source, file), page.tags, samples_kept, labels)
+        declares = source.shape[2] <= 4 and any(code in page.tags for code in (_PROFILE, _EXIF))
+    source = upright(source, orientation)
+    return (
+        source
+        if source.shape[2] > 4
+        else in_space(source, pictures.space_in(path) if declares else None, hints)
+    )
 
 
 def _pages(file: tifffile.TiffFile) -> list[Any]:
@@ -84,14 +81,41 @@ def _pages(file: tifffile.TiffFile) -> list[Any]:
     file.filehandle.seek(file.pages.next_page_offset or 0)
     if file.filehandle.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize):
         raise EOFError("it ends before its last page")
-    return [page for page in pages if (page.shaped, page.dtype) == (pages[0].shaped, pages[0].dtype)]
+    alike = [page for page in pages if (page.shaped, page.dtype) == (pages[0].shaped, pages[0].dtype)]
+    return [page for page in alike if not page.is_mask] or alike
 
 
-def _is_alpha(source: Source) -> bool:
-    """Writers call any fourth channel alpha. A real one is mostly opaque or clear."""
+def _alpha(source: Source, page: Any, hints: Hints) -> int | None:
+    """Which sample is alpha. Writers call any fourth one so, but a real one is mostly opaque or clear."""
+    rows, _, samples = source.shape
+    marked = [place for place, kind in enumerate(page.extrasamples) if kind != _EXTRA.UNSPECIFIED]
+    if not marked or hints.bands == samples or samples != page.samplesperpixel:
+        return None
+    alpha = samples - len(page.extrasamples) + marked[0]
     with source.open() as read:
-        last = read(source.shape[0] // 2, source.shape[0] // 2 + 16).values[..., -1]
-    return bool(np.mean((last == 0) | (last == source.scale)) > 0.5)
+        cover = read(rows // 2, rows // 2 + 16).values[..., alpha]
+    # GDAL's alpha is 255 or 32767 where the other bands are floats or signed.
+    opaque = np.isin(cover, (0, 255, 32767, source.scale or 0))
+    return alpha if opaque.mean() > 0.5 or _EXTRA.ASSOCALPHA in page.extrasamples else None
+
+
+def _with_masks(source: Source, file: tifffile.TiffFile) -> Source:
+    """GDAL keeps a mask in a page of its own, or else in a TIFF beside the picture."""
+    path = Path(source.path)
+    if (beside := path.with_name(f"{path.name}.msk")).is_file():
+        with tifffile.TiffFile(beside) as masks:
+            plane = _plane(beside, masks.pages.first, source)
+        return replace(masked_by(source, plane), files=(path, beside))
+    for page in (page.aspage() for page in file.pages):
+        if page.is_mask and not page.is_reduced:
+            return masked_by(source, _plane(path, page, source))
+    return source
+
+
+def _plane(path: Path, page: Any, source: Source) -> FileArray:
+    if page.shape != source.shape[:2]:
+        raise ValueError(f"its mask has the shape {page.shape}")
+    return loaded_array(path, page.shape, page.dtype, partial(tifffile.imread, path, key=page.index))
 
 
 def _array(path: Path, file: tifffile.TiffFile, pages: list[Any], shape: tuple[int, int, int]) -> FileArray:
@@ -127,69 +151,12 @@ def _open(path: Path, shape: tuple[int, ...], chunks: tuple[int, ...]) -> Iterat
         yield partial(from_chunks, decode_segment, chunks, pages[0].dtype)
 
 
-def _described(source: Source, gdal: str, labels: list[str], no_data: str | None) -> Source:
-    """Add the wavelengths, scale and missing value that GDAL's metadata or the pages' labels give."""
-    items: dict[str, dict[int, str]] = defaultdict(dict)
-    facts = {}
-    for item in ElementTree.fromstring(gdal or "<GDALMetadata/>"):
-        name, text = item.get("name", ""), html.unescape(item.text or "")
-        if "sample" in item.attrib:
-            items[name.lower()][int(item.attrib["sample"])] = text
-        else:
-            facts[name] = unquote(text)
-    bands = source.shape[2]
-    lists = {
-        name: [values[i] for i in sorted(values)] for name, values in items.items() if len(values) == bands
-    }
-    named = wavelengths_in_names(lists.get("description", labels))
-    wavelengths = named[1] if named and len(named[0]) == bands else None
-    if "wavelength" in lists:
-        unit = unit_in(lists.get("wavelength_units", [""])[0])
-        wavelengths = nanometres(np.array(lists["wavelength"], float), unit)
-    elif wavelengths is None and "central_wavelength_um" in lists:
-        wavelengths = nanometres(np.array(lists["central_wavelength_um"], float), 1e3)
-    # GDAL writes neither for a band whose scale is 1 and whose offset is 0.
-    gain, offset = (
-        np.array([items[name].get(band, usual) for band in range(bands)], float)
-        for name, usual in (("scale", 1), ("offset", 0))
-    )
-    source = ignoring(replace(source, wavelengths=wavelengths), None if no_data is None else float(no_data))
-    return with_facts(calibrated(source, gain, offset), facts)
-
-
-def _gdal_metadata(header: Header) -> str:
-    root = ElementTree.Element("GDALMetadata")
-
-    def add(name: str, text: object, **place: str) -> None:
-        # GDAL escapes the text once more than XML does.
-        ElementTree.SubElement(root, "Item", {"name": name, **place}).text = html.escape(
-            str(text), quote=False
-        )
-
-    for key, text in facts_of(header).items():
-        add(key, escaped(text))
-    for band in range(header.shape[2]):
-        sample = str(band)
-        if header.wavelengths is not None:
-            nm = header.wavelengths[band]
-            add("DESCRIPTION", f"{nm:.10g} nm", sample=sample, role="description")
-            add("wavelength", f"{nm:.10g}", sample=sample)
-            add("wavelength_units", "Nanometers", sample=sample)
-            add("CENTRAL_WAVELENGTH_UM", f"{nm / 1000:.10g}", sample=sample, domain="IMAGERY")
-        elif header.band_names:
-            add("DESCRIPTION", escaped(header.band_names[band]), sample=sample, role="description")
-        if header.scale is not None:
-            add("SCALE", 1 / header.scale, sample=sample, role="scale")
-            add("OFFSET", 0, sample=sample, role="offset")
-    return ElementTree.tostring(root).decode()
-
-
 class TiffWriter(FlatWriter):
     """One uncompressed image with a sample for each band, and the metadata that GDAL reads."""
 
     def create(self) -> None:
         header = self.header
-        tags = [(GDAL_METADATA, "s", 0, _gdal_metadata(header), True)]
+        tags = [(GDAL_METADATA, "s", 0, gdal_metadata(header), True)]
         if header.no_data is not None:
             tags.append((GDAL_NODATA, "s", 0, str(header.no_data), True))
         elif header.dtype.kind == "f":

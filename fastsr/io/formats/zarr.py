@@ -20,7 +20,6 @@ import zarr
 from zarr.codecs import Crc32cCodec
 from zarr.storage import LocalStore, MemoryStore
 
-from fastsr.choices import QUANTITIES
 from fastsr.errors import FastsrError
 from fastsr.io.axes import named_band_axis, plane_axes
 from fastsr.io.containers import Arrays, find_bands, variable_source, wavelength_lists
@@ -176,14 +175,12 @@ def _group_sources(scene: str, arrays: Arrays, names: list[str], bands: int | No
         has_bands = wavelengths is not None or named_band_axis(array.dimensions) is not None
         if array.dimensions and not has_bands and len(array.shape) != 3:
             continue
-        quantity = array.attributes.get("quantity", name.lower())
         plane = tuple(array.dimensions[axis] for axis in plane_axes(array, band)) if array.dimensions else ()
         for labels, cube, cube_band in _unstacked(arrays, array, band):
-            source = variable_source(name, cube, "zarr", cube_band, wavelengths)
+            source = variable_source(name, cube, "zarr", cube_band, wavelengths, arrays)
             yield replace(
                 _with_our_mask(source, arrays, plane),
                 name="_".join(filter(None, (scene, *labels))),
-                quantity=quantity if quantity in QUANTITIES else source.quantity,
                 band_names=_texts(arrays, array, band),
             )
 
