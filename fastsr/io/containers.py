@@ -124,8 +124,10 @@ def choose_array(path: Path, arrays: Arrays, hints: Hints) -> str:
 def open_container(path: Path, hints: Hints) -> Source:
     """The cube or table in a file whose format has ``list_arrays``."""
     kind, arrays = list_arrays(path)
-    listed = wavelength_lists(arrays)
-    name = choose_array(path, {name: array for name, array in arrays.items() if name not in listed}, hints)
-    band, wavelengths = find_bands(arrays[name], arrays, listed, hints.bands)
-    source = variable_source(name, arrays[name], kind, band, wavelengths, arrays)
+    with reading(path, kind):  # An attribute can hold anything.
+        listed = wavelength_lists(arrays)
+        others = {name: array for name, array in arrays.items() if name not in listed}
+        name = choose_array(path, others, hints)
+        band, wavelengths = find_bands(arrays[name], arrays, listed, hints.bands)
+        source = variable_source(name, arrays[name], kind, band, wavelengths, arrays)
     return as_published(source, arrays)

@@ -179,3 +179,12 @@ def test_associated_alpha_is_divided_out(tmp_path):
     values[0] = (20000, 20000, 20000, 32768)
     tifffile.imwrite(tmp_path / "a.tif", values, photometric="rgb", extrasamples=[1])
     assert open_source(tmp_path / "a.tif").read().values == pytest.approx(np.full((32, 8, 3), 40000), abs=1)
+
+
+def test_flaws_that_leave_the_pixels_of_a_jpeg_whole_are_borne(tmp_path):
+    Image.fromarray(PHOTO).save(tmp_path / "a.jpg")
+    jpeg = (tmp_path / "a.jpg").read_bytes()
+    iptc = b"Photoshop 3.0\x008BIM\4\4\0\0\0\0\0\6\x1c\2\x78\x7f\xffa"
+    segment = b"\xff\xed" + struct.pack(">H", len(iptc) + 2) + iptc
+    (tmp_path / "b.jpg").write_bytes(jpeg[:2] + segment + b"stray" + jpeg[2:])
+    assert_array_equal(open_source(tmp_path / "b.jpg").read().values, Image.open(tmp_path / "a.jpg"))

@@ -1,5 +1,6 @@
 """PNG, JPEG, OpenEXR and their like, upright and at their true depth, through OpenImageIO."""
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,9 +35,10 @@ WHOLE_BYTES = 2**26
 THUMBNAIL_BYTES = 2**20
 _TYPES = {"uint8": "u1", "uint16": "u2", "uint": "u4", "int16": "i2", "double": "f8"}
 _NAMES = {"openexr": "OpenEXR", "jpeg2000": "JPEG 2000", "jpegxl": "JPEG XL", "webp": "WebP"}
+_HARMLESS = re.compile("extraneous bytes before marker|Invalid SOS parameters|unknown JFIF revision")
+"""What libjpeg says of many cameras' photographs, whose pixels are whole."""
 
-# Otherwise a JPEG that was cut short is finished in grey, and alpha is multiplied into the colours.
-oiio.attribute("imageinput:strict", 1)
+# Otherwise alpha is multiplied into the colours.
 _SETTINGS = oiio.ImageSpec()
 _SETTINGS.attribute("oiio:UnassociatedAlpha", 1)
 
@@ -117,8 +119,10 @@ def _decode(path: Path, file: Any, spec: Any, start: int, stop: int) -> np.ndarr
         values = file.read_tiles(0, 0, spec.x, spec.x + spec.width, top, bottom, 0, 1, 0, channels, kind)
     else:
         values = file.read_scanlines(0, 0, top, bottom, 0, 0, channels, kind)
-    if values is None or file.has_error:
-        raise _unreadable(path, file.geterror())
+    # A JPEG that was cut short is finished in grey, with only a complaint to show it.
+    complaints = [line for line in file.geterror().splitlines() if not _HARMLESS.search(line)]
+    if values is None or complaints:
+        raise _unreadable(path, " ".join(complaints))
     return values.reshape(stop - start, spec.width, channels)
 
 
