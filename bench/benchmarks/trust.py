@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from unittest.mock import AsyncMock, patch
 
 import numpy as np
 from scipy.stats import spearmanr
@@ -128,3 +129,35 @@ def track_coverage():
         yield from _under_unseen_lamps(folder / "cave.zarr", folder / "cave-half.zarr", data)
     yield from _on_textiles(data)
     yield from _on_charts(data)
+
+
+def _cost_to_training(job, store, **options):
+    def train():
+        return fastsr.train(store, **options)
+
+    whole = measure.seconds(train)
+    nothing = AsyncMock(return_value=None)
+    with patch.multiple("fastsr.training.trainer", palette_of_scenes=nothing, error_table_of_folds=nothing):
+        without = measure.seconds(train)
+    detail = f"{whole:.2f} s against {without:.2f} s"
+    return Figure(f"Train {job} with flags and intervals", whole / without, "x without", detail)
+
+
+@benchmark(None)
+def track_cost_to_training():
+    store = scenes.mosaics(4, 16, 16) if QUICK else scenes.mosaics(24)
+    yield _cost_to_training("the default model", store)
+    yield _cost_to_training("LR-LS", store, model="lr", method="ls")
+
+
+@benchmark("Applying a model")
+def track_flags_and_intervals():
+    truth = scenes.mosaic(0, 16, 16) if QUICK else scenes.mosaic(0)
+    sample = truth.reshape(-1, truth.shape[-1])[:: 1 if QUICK else 200] / 65535
+    model = fastsr.fit(None, sample, scenes.wavelengths(), model="lattice", gamma=0.1, augment=False)
+    picture = np.rint(model.respond(truth).clip(0, 1) * 65535).astype(np.uint16)
+    spectra = measure.seconds(lambda: model.apply(picture), 5)
+    for job, method in (("Flags", model.flags), ("Intervals", model.interval)):
+        seconds = measure.seconds(lambda method=method: method(picture), 5)
+        detail = f"{1000 * seconds:.1f} ms against {1000 * spectra:.1f} ms"
+        yield Figure(f"{job} for a picture in memory", seconds / spectra, "x the lattice's spectra", detail)
