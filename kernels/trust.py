@@ -1,12 +1,12 @@
 """Where a pixel lies among the training colours, and from that its flags and its interval."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fastsr.kernels.guard import load_tile
 from fastsr.kernels.jit import inlined, kernel, subroutine
-from fastsr.kernels.lattice import LIFT
+from fastsr.kernels.lattice import LIFT, predict
 from fastsr.kernels.tiles import TILE, transform
 from fastsr.kernels.vectors import lanes, load, load_first, splat, store, store_first, total, where
 
@@ -130,50 +130,70 @@ def flag(locator: Locator, limits: Limits, responses: np.ndarray, out: np.ndarra
             results[t] = np.int32(known[t]) + UNFAMILIAR * unfamiliar
 
 
+class Corners(NamedTuple):
+    """A table's grid with one thread's scratch space, as the lattice's ``predict`` takes it."""
+
+    nodes: np.ndarray
+    """(3,) float32: how many lie along each coordinate."""
+    offsets: np.ndarray
+    """(8,) unsigned: from a cell's first corner to each."""
+    first: np.ndarray
+    """(1, TILE): each pixel's first corner."""
+    weights: np.ndarray
+    """(8, TILE): each corner's share."""
+
+
+@subroutine
+def _weigh(corners: Corners, positions: np.ndarray, start: int, count: int) -> None:
+    nodes, weights = corners.nodes, corners.weights
+    for t in range(0, TILE, lanes(weights)):
+        at, wanted = start + min(t, count - 1), count - t
+        u = min(max(load_first(positions, (0, at), wanted, weights), 0), nodes[0] - 1)
+        v = min(max(load_first(positions, (1, at), wanted, weights), 0), nodes[1] - 1)
+        w = min(max(load_first(positions, (2, at), wanted, weights), 0), nodes[2] - 1)
+        i = min(np.floor(u), nodes[0] - 2)
+        j = min(np.floor(v), nodes[1] - 2)
+        k = min(np.floor(w), nodes[2] - 2)
+        store(corners.first, (0, t), (i * nodes[1] + j) * nodes[2] + k)
+        u, v, w = u - i, v - j, w - k
+        for corner in range(8):
+            share = (u if corner & 4 else 1 - u) * (v if corner & 2 else 1 - v) * (w if corner & 1 else 1 - w)
+            store(weights, (corner, t), share)
+
+
 @kernel
 def widen(
+    corners: Corners,
     table: np.ndarray,
     positions: np.ndarray,
     spectra: np.ndarray,
     least: float,
     quantiles: np.ndarray,
-    low: np.ndarray,
-    high: np.ndarray,
+    tile: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """Put an interval around each of (pixels, bands) spectra: a quantile times the table times a size.
 
     A value's size is halfway between itself and its spectrum's mean, which counts as at least ``least``.
-    ``table`` is (nodes, nodes, levels, padded bands), and is interpolated at (3, pixels) ``positions``, which
-    lie short of its last nodes. ``quantiles`` is (2, padded bands). Neither end is ever negative.
+    ``table`` is (nodes, padded bands), and is interpolated at (3, pixels) ``positions`` into ``tile``.
+    ``quantiles`` is (2, padded bands), and ``out`` (2, pixels, bands). Neither end is ever negative.
     """
     bands, width = spectra.shape[1], lanes(table)
-    for pixel in range(len(spectra)):
-        sums = splat(table, 0)
+    means = corners.first[0]
+    for start in range(0, len(spectra), TILE):
+        count = min(TILE, len(spectra) - start)
+        _weigh(corners, positions, start, count)
+        predict(corners, table, tile)  # type: ignore[arg-type]  # It reads only the fields that both have.
+        for t in range(count):
+            sums = splat(table, 0)
+            for band in range(0, bands, width):
+                sums += abs(load_first(spectra, (start + t, band), bands - band, table))
+            means[t] = max(total(sums) * np.float32(1 / bands), np.float32(least))
         for band in range(0, bands, width):
-            sums += abs(load_first(spectra, (pixel, band), bands - band, table))
-        mean = max(total(sums) * np.float32(1 / bands), np.float32(least))
-        i, j, k = np.int32(positions[0, pixel]), np.int32(positions[1, pixel]), np.int32(positions[2, pixel])
-        u = splat(table, positions[0, pixel] - np.float32(i))
-        v = splat(table, positions[1, pixel] - np.float32(j))
-        w = splat(table, positions[2, pixel] - np.float32(k))
-        for band in range(0, bands, width):
-            near = _between(_along(table, i, j, k, band, w), _along(table, i, j + 1, k, band, w), v)
-            far = _between(_along(table, i + 1, j, k, band, w), _along(table, i + 1, j + 1, k, band, w), v)
-            estimate = load_first(spectra, (pixel, band), bands - band, table)
-            spread = _between(near, far, u) * (abs(estimate) + mean) * 0.5
-            store_first(
-                low, (pixel, band), bands - band, max(0, estimate + spread * load(quantiles, (0, band)))
-            )
-            store_first(
-                high, (pixel, band), bands - band, max(0, estimate + spread * load(quantiles, (1, band)))
-            )
-
-
-@inlined
-def _between(first: Any, second: Any, share: Any) -> Any:
-    return first + (second - first) * share
-
-
-@inlined
-def _along(table: np.ndarray, i: Any, j: Any, k: Any, band: int, share: Any) -> Any:
-    return _between(load(table, (i, j, k, band)), load(table, (i, j, k + 1, band)), share)
+            below = load(quantiles, (0, band)) * 0.5
+            above = load(quantiles, (1, band)) * 0.5
+            for t in range(count):
+                estimate = load_first(spectra, (start + t, band), bands - band, table)
+                error = load(tile, (t, band)) * (abs(estimate) + means[t])
+                store_first(out, (0, start + t, band), bands - band, max(0, estimate + error * below))
+                store_first(out, (1, start + t, band), bands - band, max(0, estimate + error * above))

@@ -145,7 +145,9 @@ def _cost_to_training(job, store, **options):
 
 @benchmark(None)
 def track_cost_to_training():
-    store = scenes.mosaics(4, 16, 16) if QUICK else scenes.mosaics(24)
+    store = (
+        scenes.mosaics(4, 16, 16) if QUICK else scenes.mosaics(10, 512, 512)
+    )  # As small as CAVE: the worst case.
     yield _cost_to_training("the default model", store)
     yield _cost_to_training("LR-LS", store, model="lr", method="ls")
 

@@ -132,11 +132,11 @@ class Assessor:
 
     def interval(self, block: np.ndarray, out: np.ndarray, *, level: float) -> None:
         """``out`` holds each pixel's low ends, and then its high ends."""
-        low, high = self.around(None, block, level)
-        out[:, : low.shape[1]] = low
-        out[:, low.shape[1] :] = high
+        self.around(None, block, level, out.reshape(len(out), 2, self.model.depth).swapaxes(0, 1))
 
-    def around(self, spectra: np.ndarray | None, block: np.ndarray, level: float) -> np.ndarray:
+    def around(
+        self, spectra: np.ndarray | None, block: np.ndarray, level: float, out: np.ndarray | None = None
+    ) -> np.ndarray:
         """(2, pixels, depth): the two ends. ``spectra`` is what the model gives, if the caller has that."""
         model = self.model
         error_table = error_table_of(model, level)
@@ -144,12 +144,13 @@ class Assessor:
         if spectra is None or model.reduction is not None:
             spectra = np.empty((len(places.u), len(model.wavelengths)), np.float32)
             self._unreduced.predict(block, spectra, self.scale, self.encoding)
-        ends = error_table.around(spectra, places, error_table.multipliers(level))
+        multipliers = error_table.multipliers(level)
         if model.reduction is None:
-            return ends
+            return error_table.around(spectra, places, multipliers, out)
+        ends = error_table.around(spectra, places, multipliers)
         # Neighbouring bands err together, so each is taken at the end that moves the result furthest.
         weights = model.reduction.astype(np.float32)
-        return ends @ np.maximum(weights, 0) + ends[::-1] @ np.minimum(weights, 0)
+        return np.add(ends @ np.maximum(weights, 0), ends[::-1] @ np.minimum(weights, 0), out=out)
 
     @cached_property
     def _unreduced(self) -> "Model":

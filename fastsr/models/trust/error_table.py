@@ -1,13 +1,15 @@
 """How large a model's errors were on pixels that it had not seen, by colour and brightness."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from fastsr.kernels.arrays import read_only
-from fastsr.kernels.tiles import aligned, padded_columns
-from fastsr.kernels.trust import widen
+from fastsr.kernels.lattice import CORNERS
+from fastsr.kernels.tiles import TILE, aligned, padded_columns
+from fastsr.kernels.trust import Corners, widen
 from fastsr.models.trust.palette import MARGIN, Places
 
 TAIL_POWER = 1 / 3
@@ -15,14 +17,15 @@ TAIL_POWER = 1 / 3
 
 
 def node_positions(places: Places, nodes: tuple[int, ...], darkest: float, brightest: float) -> np.ndarray:
-    """(3, pixels) float32: where pixels lie in a table that spans training, short of its last nodes."""
-    positions = np.stack([places.u, places.v, np.log(np.fmax(places.brightness, darkest))])
-    first = np.array([[MARGIN], [MARGIN], [np.log(darkest)]], np.float32)
-    span = np.array([[1 - 2 * MARGIN], [1 - 2 * MARGIN], [np.log(brightest / darkest)]], np.float32)
-    last = np.array(nodes, np.float32)[:, None] - 1
-    positions -= first
-    positions *= last / span
-    return np.fmin(np.fmax(positions, 0, out=positions), np.nextafter(last, 0), out=positions)
+    """(3, pixels) float32: where pixels lie, counted in the nodes of a table that spans training."""
+    positions = np.stack([places.u, places.v, places.brightness.clip(darkest, brightest)])
+    np.log(positions[2], out=positions[2])
+    spans = ((MARGIN, 1 - MARGIN), (MARGIN, 1 - MARGIN), (math.log(darkest), math.log(brightest)))
+    for row, count, (first, last) in zip(positions, nodes, spans, strict=True):
+        row -= first
+        row *= (count - 1) / (last - first)
+        row.clip(0, count - 1, out=row)
+    return positions
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +59,17 @@ class ErrorTable:
         ends = weights @ self.quantiles * max(self.tails[0] / tail, 1) ** TAIL_POWER
         return np.stack([np.minimum(ends[0], 0), np.maximum(ends[1], 0)])
 
-    def around(self, spectra: np.ndarray, places: Places, multipliers: np.ndarray) -> np.ndarray:
-        """(2, pixels, bands): the low and the high ends, around C-ordered float32 spectra."""
+    def around(
+        self, spectra: np.ndarray, places: Places, multipliers: np.ndarray, out: np.ndarray | None = None
+    ) -> np.ndarray:
+        """(2, pixels, bands): the low and the high ends, around float32 spectra.
+
+        ``out`` may have any strides, except along the bands.
+        """
         if spectra.shape != (len(places.u), self.table.shape[3]):
             raise ValueError("the spectra do not fit the responses")
         positions = node_positions(places, self.table.shape[:3], self.darkest, self.brightest)
-        return _ends(self._table, positions, spectra, self.least, multipliers)
+        return _ends(self._table, positions, spectra, self.least, multipliers, out)
 
     @cached_property
     def _table(self) -> np.ndarray:
@@ -75,11 +83,23 @@ def interpolate(table: np.ndarray, positions: np.ndarray) -> np.ndarray:
 
 
 def _ends(
-    table: np.ndarray, positions: np.ndarray, spectra: np.ndarray, least: float, multipliers: np.ndarray
+    table: np.ndarray,
+    positions: np.ndarray,
+    spectra: np.ndarray,
+    least: float,
+    multipliers: np.ndarray,
+    out: np.ndarray | None = None,
 ) -> np.ndarray:
-    ends = np.empty((2, *spectra.shape), np.float32)
-    widen(read_only(table), read_only(positions), read_only(spectra), least, _padded(multipliers), *ends)
-    return ends
+    if out is None:
+        out = np.empty((2, *spectra.shape), np.float32)
+    *nodes, bands = table.shape
+    offsets = (CORNERS @ (nodes[1] * nodes[2], nodes[2], 1)).astype(np.uint64)
+    scratch = aligned((9, TILE), np.float32)
+    corners = Corners(np.array(nodes, np.float32), offsets, scratch[:1], scratch[1:])
+    rows = read_only(table.reshape(-1, bands))
+    tile = aligned((TILE, bands), np.float32)
+    widen(corners, rows, read_only(positions), read_only(spectra), least, _padded(multipliers), tile, out)
+    return out
 
 
 def _padded(values: np.ndarray) -> np.ndarray:

@@ -40,7 +40,7 @@ def learn_palette(responses: np.ndarray, groups: np.ndarray) -> Palette:
     likelihoods = left_out[bandwidth] + axes.log_falloff(places)
     return Palette(
         axes=axes,
-        log_density=_log_density(counts.sum(axis=0), bandwidth).astype(np.float32),
+        log_density=_log_density(counts.sum(axis=0), bandwidth),
         typical=float(likelihoods.mean()),
         unfamiliar=float(np.quantile(likelihoods, UNFAMILIAR_SHARE, method="lower")),
         dark=dark,
@@ -74,10 +74,10 @@ def _colour_axes(responses: np.ndarray) -> ColourAxes:
 
 def _log_density(counts: np.ndarray, bandwidth: float) -> np.ndarray:
     """Of (..., CELLS, CELLS) counts, over a plane whose area is 1."""
-    density = np.full(counts.shape, 1e-6)
-    shares = counts / np.maximum(counts.sum(axis=(-2, -1), keepdims=True), 1)
+    density = np.full(counts.shape, 1e-6, np.float32)
+    shares = np.divide(counts, np.maximum(counts.sum(axis=(-2, -1), keepdims=True), 1), dtype=np.float32)
     for multiple, share in HALOS.items():
         blur = gaussian_blur(CELLS, multiple * bandwidth)
-        blur *= CELLS / blur.sum(axis=0)
+        blur = blur * (CELLS / blur.sum(axis=0))
         density += share * (blur @ shares @ blur.T)
     return np.log(density)

@@ -1,5 +1,6 @@
 """From the errors of held-out pixels to a table of mean errors, and the quantiles that calibrate it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ SATURATING = 3
 RIDGE = 0.4
 """Holds the trend of few samples near one relative error for each band."""
 TAILS = 0.5 ** np.arange(14, 0.9, -0.25)
+_GRID = (np.indices(NODES).reshape(3, -1) / (np.array(NODES)[:, None] - 1)).astype(np.float32)
 
 
 class HeldOut(NamedTuple):
@@ -87,46 +89,54 @@ def _thinned(held_out: HeldOut) -> HeldOut:
 def _sums_at_nodes(
     errors: np.ndarray, positions: np.ndarray, groups: np.ndarray, folds: np.ndarray
 ) -> np.ndarray:
-    """(folds, *NODES, bands + 1): the weighted errors of the pixels nearest each node, then their weight."""
-    count = int(np.prod(NODES))
+    """(folds, nodes, bands + 1): the weighted errors of the pixels nearest each node, then their weight."""
+    count = math.prod(NODES)
     nodes = np.ravel_multi_index(tuple(np.rint(positions).astype(np.intp)), NODES)
     _, pairs, sizes = np.unique(groups * count + nodes, return_inverse=True, return_counts=True)
     weights = 1 / (sizes[pairs] + SATURATING)
-    tamed = np.minimum(errors, np.quantile(errors.max(axis=1), 0.99, method="higher"))
+    bands = np.ascontiguousarray(errors.T)
+    np.minimum(bands, np.quantile(bands.max(axis=0), 0.99, method="higher"), out=bands)  # Tames outliers.
     slots = folds * count + nodes
-    sums = [np.bincount(slots, weights * band, (folds.max() + 1) * count) for band in (*tamed.T, 1)]
-    return np.array(sums, np.float32).T.reshape(-1, *NODES, len(sums))
+    sums = [np.bincount(slots, weights * band, (folds.max() + 1) * count) for band in (*bands, 1)]
+    return np.array(sums, np.float32).T.copy().reshape(-1, count, len(sums))
 
 
 def _mean_errors(sums: np.ndarray) -> np.ndarray:
     """(*NODES, bands), from the `_sums_at_nodes` of some folds, added up."""
-    weights = np.maximum(sums[..., -1:], 0)
-    trend = _trend(sums[..., :-1].reshape(weights.size, -1), weights.ravel()).reshape(*NODES, -1)
-    ratios = np.concatenate([sums[..., :-1] / trend, weights], axis=-1)
-    table = ratios[..., :-1].sum(axis=(0, 1, 2)) / weights.sum()
+    errors = sums[:, :-1]
+    weights = np.maximum(sums[:, -1:], 0)
+    trend = _trend(errors, weights[:, 0])
+    ratios = errors / trend
+    table = np.einsum("nb->b", ratios) / weights.sum()
     for deviations in BLURS:
-        blurred = ratios
-        for axis, deviation in enumerate(deviations):
-            blur = gaussian_blur(NODES[axis], deviation).astype(np.float32)
-            blurred = blur @ blurred.reshape(int(np.prod(NODES[:axis])), NODES[axis], -1)
-        blurred = blurred.reshape(sums.shape)
-        table = (blurred[..., :-1] + table) / (blurred[..., -1:] + 1)
-    return (table * trend).clip(1e-4, 1e4)  # The range of float16.
+        table = _blurred(ratios, deviations) + table
+        table /= _blurred(weights, deviations) + 1
+    table *= trend
+    return table.clip(1e-4, 1e4, out=table).reshape(*NODES, -1)  # The range of float16.
+
+
+def _blurred(values: np.ndarray, deviations: tuple[float, ...]) -> np.ndarray:
+    """Of (nodes, anything), along each axis of the grid."""
+    for axis, deviation in enumerate(deviations):
+        values = gaussian_blur(NODES[axis], deviation) @ values.reshape(
+            math.prod(NODES[:axis]), NODES[axis], -1
+        )
+    return values.reshape(math.prod(NODES), -1)
 
 
 def _trend(errors: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(nodes, bands): how errors grow with the distance from the mean colour, and with the brightness."""
-    positions = np.indices(NODES).reshape(3, -1).T / (np.array(NODES) - 1)
-    u, v, level = (positions - np.average(positions, axis=0, weights=weights)).T
-    terms = np.stack([2 * np.hypot(u, v), level], axis=1)
-    terms -= np.average(terms, axis=0, weights=weights)
+    shares = weights / weights.sum()
+    u, v, level = _GRID - (_GRID @ shares)[:, None]
+    terms = np.stack([2 * np.sqrt(u**2 + v**2), level])
+    terms -= (terms @ shares)[:, None]
     seen = weights > 0.5 / (1 + SATURATING)
     means = errors[seen] / weights[seen, None]
     logs = np.log(means / (means.mean(axis=0) + 1e-30) + 0.1)
     logs = (logs + logs.mean(axis=1, keepdims=True)) / 2  # Each band leans on the others.
-    weighted = terms[seen].T * weights[seen]
-    slopes = np.linalg.solve(weighted @ terms[seen] + RIDGE * np.eye(2), weighted @ logs)
-    return np.exp(terms @ slopes, dtype=np.float32)
+    weighted = terms[:, seen] * weights[seen]
+    slopes = np.linalg.solve(weighted @ terms[:, seen].T + RIDGE * np.eye(2), weighted @ logs)
+    return np.exp(terms.T @ slopes.astype(np.float32))
 
 
 def _quantiles(errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,7 @@
 """What the tables of colours and of errors share: their span, their blur, and the folds that test them."""
 
+from functools import cache
+
 import numpy as np
 
 RANGE = (0.001, 0.999)
@@ -13,7 +15,9 @@ def deal_folds(groups: np.ndarray) -> np.ndarray:
     return numbers % FOLDS if len(names) > 1 else np.arange(len(groups)) * FOLDS // len(groups)
 
 
+@cache
 def gaussian_blur(size: int, deviation: float) -> np.ndarray:
-    """(size, size): a blur along one axis, with 1 on its diagonal."""
+    """(size, size) float32: a blur along one axis, with 1 on its diagonal."""
     steps = np.arange(size)
-    return np.exp(-0.5 * np.minimum(((steps[:, None] - steps) / deviation) ** 2, 50))
+    squares = ((steps[:, None] - steps) / deviation) ** 2
+    return np.where(squares < 36, np.exp(-squares / 2), 0).astype(np.float32)  # No subnormal products.
