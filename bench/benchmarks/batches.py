@@ -1,0 +1,97 @@
+"""``apply`` on photographs: cubes and the products that need none, against the last release's cubes."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import fastsr
+from fastsr.io.opening import open_source
+
+from . import measure, scenes
+from .measure import QUICK, RELEASE, Run, Timing, benchmark
+
+PICTURES = 2 if QUICK else 24
+SIZE = (60, 50) if QUICK else (scenes.ROWS, scenes.COLUMNS)
+CUBE_GIGABYTES = SIZE[0] * SIZE[1] * 31 * 4e-9
+BANDS = ("--bands", "450,550,650")
+
+Command = Callable[..., Run]
+
+
+def _kept() -> Path:
+    """A folder of the mosaics as sRGB PNGs, and of a lattice for them by each release. It is made once."""
+    folder = measure.FOLDER / f"photographs-{PICTURES}"
+    if folder.exists():
+        return folder
+    with measure.scratch(1) as made:
+        for index in range(3):
+            np.save(made / f"{index}.npy", scenes.mosaic(index, SIZE[0] // 2, SIZE[1] // 2))
+        store = ("--store", made / "s.zarr")
+        measure.released("ingest", made, *store, "--wavelengths", "400:700:10", "--quantity", "reflectance")
+        fastsr.simulate(scenes.mosaics(PICTURES, *SIZE), made / "kept/in", camera="srgb")
+        for command, name in ((measure.command, "today.npz"), (measure.released, "released.npz")):
+            lattice = ("--camera", "srgb", "--model", "lattice", "--method", "rels", "--sample", 20000)
+            command("train", *store, *lattice, "-o", made / "kept" / name)
+        return (made / "kept").rename(folder)
+
+
+def _apply(command: Command, inputs: str, output: Path, *options: object) -> Run:
+    """The better of two runs, each into an empty folder."""
+    model = _kept() / ("released.npz" if command is measure.released else "today.npz")
+
+    def run() -> Run:
+        shutil.rmtree(output, ignore_errors=True)
+        return command("apply", model, _kept() / "in" / inputs, "-o", output, *options)
+
+    return measure.best(run)
+
+
+def _first(output: Path, suffix: str) -> np.ndarray:
+    return open_source(output / f"scene_000{suffix}").read().values
+
+
+@benchmark("Applying a model")
+def track_products() -> Iterator[Timing]:
+    """Whatever was wanted of a picture, the last release had to write its cube."""
+    with measure.scratch(PICTURES * CUBE_GIGABYTES) as folder:
+        output = folder / "out"
+        (folder / "places.csv").write_text("".join(f"{i},{i + 20},{i + 15},25\n" for i in range(20)))
+        jobs = {
+            "three bands": BANDS,
+            "relit PNGs": ("--render", "srgb", "--illuminant", "A"),
+            "tables of regions": ("--regions", folder / "places.csv"),
+            "cubes with flags": (),
+        }
+        cubes = _apply(measure.released, "*.png", output)
+        for job, options in jobs.items():
+            ours = _apply(measure.command, "*.png", output, *options)
+            if options is BANDS:
+                bands = _first(output, ".zarr")
+            yield Timing(
+                f"`apply`, {PICTURES} PNGs to {job}",
+                ours.seconds,
+                f"{RELEASE}, cubes",
+                cubes.seconds,
+                ours.gibibytes,
+            )
+        np.testing.assert_allclose(bands, _first(output, ".zarr")[..., [5, 15, 25]], atol=1e-5)
+
+
+@benchmark(None)
+def track_products_with_avx2() -> Iterator[Timing]:
+    with measure.scratch(PICTURES * CUBE_GIGABYTES) as folder:
+        env = list(measure.instruction_sets().values())[-1]
+        model = _kept() / "released.npz"
+        words = ("apply", model, _kept() / "in", "-o", folder / "cubes", "--force")
+        cubes = measure.best(partial(measure.released, *words, env=env))
+        for job, options in {
+            "three bands": BANDS,
+            "relit PNGs": ("--render", "srgb", "--illuminant", "A"),
+        }.items():
+            ours = _apply(partial(measure.command, env=env), "*.png", folder / "out", *options)
+            yield Timing(
+                f"`apply`, {PICTURES} PNGs to {job}, with AVX2 only", ours.seconds, RELEASE, cubes.seconds
+            )
