@@ -9,6 +9,7 @@ from fastsr.errors import FastsrError
 ENCODINGS = ("linear", "srgb")
 QUANTITIES = ("reflectance", "radiance")
 RENDERINGS = ("srgb", "display-p3", "prophoto", "xyz", "lab")
+MAPS = ("flags", "width")
 SPECTRA_BITS = (32, 16)
 PICTURE_BITS = {"png": (16, 8), "tiff": (32, 16, 8), "npy": (32, 16, 8), "csv": (32,)}
 """The formats that hold responses, and the bits that each can have, its default first."""

@@ -204,7 +204,7 @@ def draw_report(evaluation: Evaluation, call: Sequence[str]) -> dict[str, bytes]
 
 def colours_of(wavelengths: np.ndarray, quantity: str | None, cube: np.ndarray) -> np.ndarray:
     """A cube in memory as an 8-bit sRGB picture."""
-    from fastsr.api.preview import preview
+    from fastsr.batch.preview import preview
 
     about: dict[str, Any] = {"name": "scene", "path": "scene", "layout": "array", "quantity": quantity}
     reader = partial(read_array, cube)

@@ -1,16 +1,17 @@
-"""``fastsr show``: a cube as a colour preview, a sheet of bands, or the spectra at points."""
+"""``fastsr show``: a cube as a colour preview, a sheet of bands, a map of its trust, or spectra at points."""
 
 import math
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from numbers import Integral
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from fastsr.api.preview import PREVIEW_SIDE, brightest, preview, shrunk
+from fastsr.batch.maps import FLAG_NAMES, flag_map, open_interval, width_map
+from fastsr.batch.points import Place, Point, named_places, spectra_at
+from fastsr.batch.preview import PREVIEW_SIDE, brightest, preview, shrunk
+from fastsr.choices import MAPS, at_most_one, check_choice
 from fastsr.errors import FastsrError
 from fastsr.io.formats import FORMATS
 from fastsr.io.formats.csv import text_cell
@@ -22,11 +23,7 @@ from fastsr.progress import log
 
 THUMBNAIL_SIDE = 320
 MAX_PANELS = 64
-MAX_POINTS = 1000
-TABLE_SAMPLES = 10
 FIGURES = (".png", ".svg", ".pdf")
-
-Point = str | int | Sequence[int]
 
 
 @dataclass
@@ -35,18 +32,25 @@ class Shown:
     wavelengths: list[float] | None
     spectra: dict[str, list[float]]
     """At each point, divided by the full scale. A masked value is NaN."""
+    low: dict[str, list[float]] = field(default_factory=dict)
+    high: dict[str, list[float]] = field(default_factory=dict)
+    """The ends of their intervals, where the cube has those."""
 
     def table(self) -> str:
-        """The spectra as CSV, a column for each point."""
-        columns = list(self.spectra.values())
-        first = self.wavelengths or range(1, len(columns[0]) + 1)
-        lines = [",".join(["wavelength (nm)" if self.wavelengths else "band", *map(text_cell, self.spectra)])]
-        lines += [",".join(f"{value:.9g}" for value in row) for row in zip(first, *columns, strict=True)]
+        """The spectra as CSV, a column for each point, and then two for its interval."""
+        columns = dict(self.spectra)
+        for name in self.low:
+            columns |= {f"{name} low": self.low[name], f"{name} high": self.high[name]}
+        lines = [",".join(["wavelength (nm)" if self.wavelengths else "band", *map(text_cell, columns)])]
+        for band, values in enumerate(zip(*columns.values(), strict=True)):
+            first = self.wavelengths[band] if self.wavelengths else band + 1
+            lines.append(",".join(f"{value:.9g}" for value in (first, *values)))
         return "\n".join(lines) + "\n"
 
 
 def _pick_bands(source: Source, bands: Wavelengths) -> np.ndarray:
-    nm, count = source.wavelengths, source.shape[2]
+    nm = source.wavelengths
+    count = source.shape[2]
     if isinstance(bands, str) and bands.lower() == "all":
         if count > MAX_PANELS:
             log.info("Showing %d of the %d bands, evenly spread.", MAX_PANELS, count)
@@ -62,55 +66,6 @@ def _pick_bands(source: Source, bands: Wavelengths) -> np.ndarray:
             f"{source.path} has {describe_wavelengths(nm)}. Give --bands up to {MAX_PANELS} of those."
         )
     return distances.argmin(axis=1)
-
-
-def _place(source: Source, point: Point) -> tuple[int, int]:
-    rows, columns, _ = source.shape
-    if source.sample_names and point in source.sample_names:
-        return source.sample_names.index(point), 0
-    try:
-        numbers = [
-            int(number) for number in (point.split(",") if isinstance(point, str) else np.ravel(point))
-        ]
-        row, column = [*numbers, 0] if source.is_table else numbers
-    except ValueError:
-        row = column = -1
-    if not (0 <= row < rows and 0 <= column < columns):
-        form = (
-            f"a sample's name, or its row from 0 to {rows - 1}"
-            if source.is_table
-            else f"ROW,COLUMN from 0,0 to {rows - 1},{columns - 1}"
-        )
-        raise FastsrError(f"--at {point} is not a point of {source.path}. Give {form}.")
-    return row, column
-
-
-def _places(source: Source, at: Point | Sequence[Point]) -> list[tuple[int, int]]:
-    points: list[Any] = list(at) if isinstance(at, Iterable) and not isinstance(at, str) else [at]
-    if not source.is_table and points and all(isinstance(point, Integral) for point in points):
-        points = [at]  # A lone (row, column).
-    if len(points) > MAX_POINTS:
-        raise FastsrError(f"--at takes up to {MAX_POINTS} points, not {len(points)}.")
-    if source.is_table and not points:
-        samples = source.shape[0]
-        points = list(range(min(samples, TABLE_SAMPLES)))
-        if samples > TABLE_SAMPLES:
-            log.info("Showing the first %d of %d samples. Choose others with --at.", TABLE_SAMPLES, samples)
-    return [_place(source, point) for point in points]
-
-
-def _spectra(source: Source, places: list[tuple[int, int]]) -> dict[str, list[float]]:
-    found, spectra = {}, dict[str, list[float]]()
-    with source.open() as read:
-        for row, column in sorted(places):
-            values, mask, _ = read(row, row + 1)
-            found[row, column] = values[0, column].astype(float) / (source.scale or 1)
-            found[row, column][list(source.bad_bands) if mask is None or mask[0, column] else ...] = np.nan
-    for row, column in dict.fromkeys(places):
-        label = f"row {row}" if source.is_table else f"row {row} column {column}"
-        name = source.sample_names[row] if source.sample_names else label
-        spectra[f"{name} ({label})" if name in spectra else name] = found[row, column].tolist()
-    return spectra
 
 
 def _open(
@@ -133,31 +88,41 @@ def _output_path(output: str | os.PathLike[str], source: Source, force: bool) ->
     return path
 
 
-def _draw(
-    source: Source, path: Path, bands: Wavelengths | None, places: list[tuple[int, int]], shown: Shown
+def _draw_preview(source: Source, path: Path) -> None:
+    if path.suffix.lower() != ".png":
+        raise FastsrError(
+            f"{path.suffix} is for --bands, --map and --at. Give a preview a name ending in .png."
+        )
+    colours = preview(source)
+    header = Header(shape=(len(colours), colours.shape[1], 3), dtype=colours.dtype, encoding="srgb")
+    FORMATS["png"].writer(path, header).save(colours)
+
+
+def _draw_figure(
+    source: Source, path: Path, bands: Wavelengths | None, map: str | None, places: list[Place], shown: Shown
 ) -> None:
-    if not places and bands is None and path.suffix.lower() == ".png":
-        colours = preview(source)
-        header = Header(shape=(len(colours), colours.shape[1], 3), dtype=colours.dtype, encoding="srgb")
-        FORMATS["png"].writer(path, header).save(colours)
-        return
-    from fastsr.evaluation.report import cube_figures
+    from fastsr.batch import cube_figures
 
     nm = source.wavelengths
+    quantity = source.quantity or "value"
+    size = source.shape[:2]
     if bands is not None:
         picked = _pick_bands(source, bands)
         side = max(THUMBNAIL_SIDE, PREVIEW_SIDE // 2 // math.isqrt(len(picked)))
         planes = shrunk(source, np.equal.outer(np.arange(source.shape[2]), picked).astype(float), side)
         titles = [f"band {band + 1}" if nm is None else f"{nm[band]:g} nm" for band in picked]
-        figure = cube_figures.band_sheet(planes, titles, brightest(planes))
-    elif places:
-        backdrop = None if source.is_table or nm is None else preview(source)
-        figure = cube_figures.spectra_plot(
-            nm, shown.spectra, backdrop, source.shape[:2], list(dict.fromkeys(places))
+        figure = cube_figures.band_sheet(planes, titles, brightest(planes), quantity)
+    elif map == "width":
+        figure = cube_figures.width_map(width_map(source), size)
+    elif map == "flags":
+        figure = cube_figures.flag_map(
+            flag_map(source), FLAG_NAMES, None if nm is None else preview(source), size
         )
     else:
-        raise FastsrError(f"{path.suffix} is for --bands and --at. Give a preview a name that ends in .png.")
-    cube_figures.save(figure, path, source.name, source.quantity or "value")
+        backdrop = None if source.is_table or nm is None else preview(source)
+        intervals = {name: (shown.low[name], shown.high[name]) for name in shown.low}
+        figure = cube_figures.spectra_plot(nm, shown.spectra, intervals, quantity, backdrop, size, places)
+    cube_figures.save(figure, path, source.name)
 
 
 def show(
@@ -166,33 +131,67 @@ def show(
     *,
     bands: Wavelengths | None = None,
     at: Point | Sequence[Point] = (),
+    map: str | None = None,
     wavelengths: Wavelengths | None = None,
     scale: float | None = None,
     variable: str | None = None,
     scene: str | None = None,
     force: bool = False,
 ) -> Shown:
-    """Draw a preview; or the ``bands`` nearest some wavelengths, or ``"all"``; or the spectra ``at`` points.
+    """Draw a cube in colour; or some of its bands, a map of how far to trust it, or its spectra at points.
 
-    Points are (row, column), from 0. Their spectra are returned too, and are written as a table if ``output``
-    ends in .csv. A table of spectra is always drawn as spectra. ``scene`` is another name for ``variable``.
+    Parameters
+    ----------
+    cube : path
+        Any file that is read. A table of spectra is always drawn as spectra.
+    output : path, optional
+        A .png; for `bands`, `map` and `at` also .svg or .pdf; for `at` also .csv, or none.
+    bands : str, sequence of float or "all", optional
+        Draw the bands nearest these wavelengths, in nm.
+    at : (row, column) or sequence of them, optional
+        Draw the spectra at these points, counted from 0, with their intervals where the cube has those.
+    map : {"flags", "width"}, optional
+        Draw the flags, or the relative width of the intervals, of a cube that `apply` wrote.
+    wavelengths : str or sequence of float, optional
+        What the bands are, in nm, where the file does not say.
+    scale : float, optional
+        The value that means 1.0. By default the file's.
+    variable, scene : str, optional
+        Two names for the array or the scene, in a file that holds several.
+    force : bool, default False
+        Replace `output` if it exists.
+
+    Returns
+    -------
+    Shown
+        The ``picture`` that was written, and the ``spectra``, ``low`` and ``high`` at each point.
+
+    Examples
+    --------
+    >>> import fastsr, numpy as np
+    >>> np.save("cube.npy", np.full((4, 6, 3), 0.25))
+    >>> fastsr.show("cube.npy", at=(2, 5), wavelengths=[450, 550, 650]).spectra
+    {'row 2 column 5': [0.25, 0.25, 0.25]}
     """
+    check_choice("--map", map, MAPS)
     source = _open(cube, variable or scene, wavelengths, scale)
     path = None if output is None else _output_path(output, source, force)
-    places = _places(source, at)
-    if places and bands is not None:
-        raise FastsrError(
-            "--bands draws a cube's planes, and --at or a table its spectra. Ask for one at a time."
-        )
+    places = named_places(source, at)
+    points = "a table, which is drawn as spectra," if source.is_table else "--at"
+    view, _ = at_most_one({"--bands": bands, "--map": map, points: places or None})
     as_table = path is None or path.suffix.lower() == ".csv"
     if as_table and not places:
         raise FastsrError("Name a picture with -o PICTURE.png, or points with --at ROW,COLUMN.")
     nm = None if source.wavelengths is None else source.wavelengths.tolist()
-    shown = Shown(None if path is None else str(path), nm, _spectra(source, places) if places else {})
+    shown = Shown(None if path is None else str(path), nm, spectra_at(source, places) if places else {})
+    if places and (interval := open_interval(source)):
+        shown.low, shown.high = (spectra_at(end, places) for end in interval)
     if path is not None:
         with written_aside(path) as aside:
             if as_table:
                 aside.write_text(shown.table(), encoding="utf-8")
+            elif view is None:
+                _draw_preview(source, aside)
             else:
-                _draw(source, aside, bands, places, shown)
+                _draw_figure(source, aside, bands, map, list(places.values()), shown)
     return shown

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from fastsr.choices import MAPS
 from fastsr.cli import options
 
 
@@ -15,7 +16,7 @@ from fastsr.cli import options
     "-o",
     "--output",
     metavar="PICTURE",
-    help="A .png; for --bands and --at also .svg or .pdf; for --at also .csv.",
+    help="A .png; for --bands, --map and --at also .svg or .pdf; for --at also .csv.",
 )
 @click.option("--bands", metavar="LIST|all", help="Draw the bands nearest these wavelengths: 450,550,650.")
 @click.option(
@@ -24,12 +25,13 @@ from fastsr.cli import options
     metavar="ROW,COLUMN",
     help="The spectrum at a point, counted from 0. Repeat it for more.",
 )
+@click.option("--map", type=options.one_of(MAPS), help="Draw the flags, or the width of the intervals.")
 @options.wavelengths
 @options.scale
 @click.option("--variable", "--scene", metavar="NAME", help="The array or scene, where there are several.")
 @options.combine(options.force, options.as_json, options.verbosity)
 def show(as_json: bool, **arguments: Any) -> None:
-    """Draw a cube in colour, its bands, or the spectra at points.
+    """Draw a cube in colour, its bands, its flags, or the spectra at points.
 
     With --at and no -o, the spectra are printed as CSV.
     """
@@ -37,9 +39,12 @@ def show(as_json: bool, **arguments: Any) -> None:
 
     shown = show(**arguments)
     if as_json:
-        spectra = {
-            name: [v if math.isfinite(v) else None for v in values] for name, values in shown.spectra.items()
-        }
-        click.echo(json.dumps(vars(shown) | {"spectra": spectra}, indent=2))
+        spectra = {part: _with_nulls(getattr(shown, part)) for part in ("spectra", "low", "high")}
+        click.echo(json.dumps(vars(shown) | spectra, indent=2))
     else:
         click.echo(f"Wrote {shown.picture}.\n" if shown.picture else shown.table(), nl=False)
+
+
+def _with_nulls(spectra: dict[str, list[float]]) -> dict[str, list[float | None]]:
+    """JSON has no NaN."""
+    return {name: [one if math.isfinite(one) else None for one in values] for name, values in spectra.items()}

@@ -23,7 +23,7 @@ def cube(tmp_path):
 
 @pytest.mark.parametrize("step", [1, 2])
 def test_a_preview_has_the_right_colours(tmp_path, cube, run, monkeypatch, step):
-    monkeypatch.setattr("fastsr.api.preview.PREVIEW_SIDE", 40 // step)
+    monkeypatch.setattr("fastsr.batch.preview.PREVIEW_SIDE", 40 // step)
     run("show", cube, "-o", tmp_path / "p.png", *BANDS)
     pixels = np.asarray(Image.open(tmp_path / "p.png")).astype(int)
     white, grey, red, blue = pixels[3, 2 :: 10 // step]

@@ -8,9 +8,12 @@ import pytest
 import spectral
 import tifffile
 import xarray as xr
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import fastsr
+from fastsr.batch.maps import flag_map, width_map
+from fastsr.io.opening import open_source
+from fastsr.io.source import Hints
 
 
 def read(format, layer):
@@ -67,3 +70,69 @@ def test_lost_flags_are_written_again(trained, picture):
     Path("out/flags/picture.npy").unlink()
     assert fastsr.apply(trained(), "picture.npy", "out", format="npy").written
     assert read("npy", "flags")[0, 2] == 8
+
+
+@FORMATS
+def test_intervals_are_the_models(trained, picture, format):
+    fastsr.apply(trained(), "picture.npy", "out", format=format, intervals=0.8)
+    for layer, expected in zip(("low", "high"), trained().interval(picture, 0.8), strict=True):
+        assert_allclose(read(format, layer), expected, rtol=1e-6)
+
+
+def test_intervals_of_some_bands_in_sixteen_bits(trained, picture):
+    fastsr.apply(trained(), "picture.npy", "out", intervals=0.8, bands=[450, 600], bits=16)
+    assert_allclose(read("zarr", "high"), trained().interval(picture, 0.8)[1][..., [5, 20]], atol=1e-4)
+
+
+def test_a_regions_interval_does_not_shrink_as_it_grows(trained, picture):
+    np.save("picture.npy", np.full((30, 44, 3), picture[5, 5]))
+    Path("places.csv").write_text("dot,15,15,1\npatch,15,15,25\n")
+    fastsr.apply(trained(), "picture.npy", "out", regions="places.csv", intervals=0.9)
+    for layer, expected in zip(("low", "high"), trained().interval(picture[5, 5]), strict=True):
+        found = np.loadtxt(f"out/{layer}/picture.csv", delimiter=",", skiprows=1, usecols=range(1, 32))
+        assert_allclose(found, [expected, expected], rtol=1e-5)
+
+
+def test_old_intervals_go_with_the_cube_that_they_belonged_to(trained, picture):
+    fastsr.apply(trained(), "picture.npy", "out", format="envi", intervals=0.9)
+    fastsr.apply(trained("pr"), "picture.npy", "out", format="envi", force=True)
+    assert [path.name for path in Path("out").glob("[a-z]*/*.hdr")] == ["picture.hdr"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"), [({"intervals": 90}, "such as 0.9"), ({"render": "srgb"}, "--bands")]
+)
+def test_intervals_that_cannot_be_had_are_refused_at_once(trained, picture, options, cause):
+    with pytest.raises(fastsr.FastsrError, match=cause):
+        fastsr.apply(trained(), "picture.npy", "out", **{"intervals": 0.9} | options)
+
+
+@pytest.mark.parametrize(("format", "bits"), [("zarr", 32), ("mat", 16), ("envi", 16), ("npy", 32)])
+def test_show_finds_flags_and_intervals_again(trained, picture, format, bits):
+    (path,) = fastsr.apply(trained(), "picture.npy", "out", format=format, bits=bits, intervals=0.9).written
+    low, high = trained().interval(picture)
+    shown = fastsr.show(path, at=(7, 9))
+    assert_allclose(
+        [shown.low["row 7 column 9"], shown.high["row 7 column 9"]], [low[7, 9], high[7, 9]], atol=1e-4
+    )
+    assert shown.table().startswith(
+        f"{'band' if format == 'npy' else 'wavelength (nm)'},row 7 column 9,row 7 column 9 low,"
+    )
+    cube = open_source(path, Hints(bands=31))
+    assert_array_equal(flag_map(cube) @ [1, 2, 4, 8], trained().flags(picture))
+    widths = (high - low)[1:].sum(axis=2) / trained().apply(picture)[1:].sum(axis=2)
+    assert_allclose(width_map(cube)[1:], widths, atol=2e-3)
+
+
+def test_show_draws_them(trained, picture):
+    (path,) = fastsr.apply(trained(), "picture.npy", "out", intervals=0.9).written
+    drawn = {
+        'id="interval"': {"at": (7, 9)},
+        "no data: 0.1%": {"map": "flags"},
+        "% of the spectrum": {"map": "width"},
+    }
+    for words, options in drawn.items():
+        fastsr.show(path, "figure.svg", force=True, **options)
+        assert words in Path("figure.svg").read_text()
+    with pytest.raises(fastsr.FastsrError, match="--intervals"):
+        fastsr.show(*fastsr.apply(trained(), "picture.npy", "plain").written, "width.png", map="width")

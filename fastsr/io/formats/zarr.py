@@ -173,8 +173,8 @@ def _group_sources(scene: str, arrays: Arrays, names: list[str], bands: int | No
             continue
         band, wavelengths = find_bands(array, arrays, listed, bands)
         has_bands = wavelengths is not None or named_band_axis(array.dimensions) is not None
-        if array.dimensions and not has_bands and len(array.shape) != 3:
-            continue
+        if array.dimensions and not has_bands and len(array.shape) != 3 and names != ["flags"]:
+            continue  # A map with no bands is read only if it is our flags, and is asked for by name.
         plane = tuple(array.dimensions[axis] for axis in plane_axes(array, band)) if array.dimensions else ()
         for labels, cube, cube_band in _unstacked(arrays, array, band):
             source = variable_source(name, cube, "zarr", cube_band, wavelengths, arrays)
