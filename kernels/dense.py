@@ -46,6 +46,17 @@ def predict(design: Dense, coefficients: np.ndarray, out: np.ndarray) -> None:
     multiply(design.features.T, coefficients[: design.size], out)
 
 
+@inlined
+def reach(design: Dense, probe: np.ndarray, out: np.ndarray) -> None:
+    along = design.products
+    multiply(probe, design.features[: design.size], along)
+    for t in range(0, TILE, lanes(along)):
+        squares = splat(along, 0)
+        for row in range(ROWS):
+            squares += load(along, (row, t)) * load(along, (row, t))
+        store(out, (0, t), squares)
+
+
 @subroutine
 def add_gradient(design: Dense, slopes: np.ndarray, gradient: np.ndarray) -> None:
     multiply_add(design.features, slopes, gradient, 0)

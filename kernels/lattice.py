@@ -80,6 +80,17 @@ def predict(cells: Cells, table: np.ndarray, out: np.ndarray) -> None:
 
 
 @subroutine
+def reach(cells: Cells, probe: np.ndarray, out: np.ndarray) -> None:
+    """The probe has one row."""
+    for t in range(TILE):
+        first = np.uint64(np.int32(cells.first[0, t]))
+        along = probe[0, first] * cells.weights[0, t]
+        for corner in range(1, 8):
+            along += probe[0, first + cells.offsets[corner]] * cells.weights[corner, t]
+        out[0, t] = along * along
+
+
+@subroutine
 def add_gradient(cells: Cells, slopes: np.ndarray, gradient: np.ndarray) -> None:
     width = lanes(slopes)
     for band in range(0, slopes.shape[1], 2 * width):  # Neighbouring pixels wait for each other's sums.

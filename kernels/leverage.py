@@ -6,7 +6,7 @@ import numpy as np
 
 from fastsr.kernels.jit import kernel
 from fastsr.kernels.losses import Pixels
-from fastsr.kernels.stages import place, predict
+from fastsr.kernels.stages import place, reach
 from fastsr.kernels.tiles import TILE
 from fastsr.kernels.vectors import lanes, load, load_first, reciprocal, splat, total, where
 
@@ -15,25 +15,26 @@ from fastsr.kernels.vectors import lanes, load, load_first, reciprocal, splat, t
 def root_leverage(
     design: Any, pixels: Pixels, probe: np.ndarray, typical: np.ndarray, tile: np.ndarray, out: np.ndarray
 ) -> None:
-    """``|features @ probe| * |typical / spectrum|``, over the bands above the floor.
+    """``|probe @ features| * |typical / spectrum|``, over the bands above the floor.
 
-    ``probe`` is an inverse square root of the Gram matrix, projected on random directions. ``typical`` is
-    (1, padded bands), in the units of the stored spectra.
+    ``probe`` is an inverse square root of the Gram matrix, projected on a few directions. ``typical`` is
+    (1, padded bands), in the units of the stored spectra. ``tile`` is (2, TILE) of scratch space.
     """
     bands = pixels.spectra.shape[1]
     for start in range(0, len(out), TILE):
         count = min(TILE, len(out) - start)
         place(design, pixels.responses, start, count)
-        predict(design, probe, tile)
+        reach(design, probe, tile)
         for t in range(count):
-            reach = darkness = splat(tile, 0)
-            for column in range(0, tile.shape[1], lanes(tile)):
-                reach += load(tile, (t, column)) * load(tile, (t, column))
+            pixel = np.uint64(start + t)  # Unsigned indices need no wraparound.
+            floor = splat(tile, pixels.floor[pixel])
+            darkness = splat(tile, 0)
             for band in range(0, bands, lanes(tile)):
-                stored = load_first(pixels.spectra, (start + t, band), bands - band, tile)
-                floor = splat(tile, pixels.floor[start + t])
-                ratio = where(
-                    stored > floor, load(typical, (0, band)) * reciprocal(max(stored, abs(floor))), 0
-                )
+                stored = load_first(pixels.spectra, (pixel, band), bands - band, tile)
+                inverse = where(stored > floor, reciprocal(max(stored, abs(floor))), 0)
+                ratio = load(typical, (0, band)) * inverse
                 darkness += ratio * ratio
-            out[start + t] = np.sqrt(np.float64(total(reach)) * total(darkness))
+            tile[1, t] = total(darkness)
+        scores = out[start : start + count]
+        for t in range(count):
+            scores[t] = np.sqrt(np.float64(tile[0, t]) * tile[1, t])

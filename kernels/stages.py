@@ -9,6 +9,8 @@ place = by_type({Dense: dense.place, Cells: lattice.place})
 """Expand ``count`` responses from ``start``."""
 predict = by_type({Dense: dense.predict, Cells: lattice.predict})
 """features' @ coefficients."""
+reach = by_type({Dense: dense.reach, Cells: lattice.reach})
+"""|probe @ features|^2, into the first row of ``out``."""
 add_gradient = by_type({Dense: dense.add_gradient, Cells: lattice.add_gradient})
 """Add features @ slopes."""
 add_gram = by_type({Dense: dense.add_gram, Cells: lattice.add_gram})

@@ -26,6 +26,8 @@ class Work:
 
     patient: ClassVar[bool] = False
     """Whether its pass can wait for another that prepares the same pixels, or until no other is left."""
+    keeps: ClassVar[bool] = False
+    """Whether its result is pixels, which stay on the workers."""
 
     def on_chunk(self, batch: Batch) -> Any:
         """The result for one chunk. It must not keep the batch's spectra, which the next read overwrites."""
@@ -49,6 +51,9 @@ class Pass(Request):
     parts: Sequence[Part]
     reading: Reading
     work: Work
+
+    def __post_init__(self) -> None:
+        self.keep |= self.work.keeps
 
 
 def due(passes: Sequence[Pass]) -> Sequence[Pass]:

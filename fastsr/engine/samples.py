@@ -14,7 +14,7 @@ from fastsr.kernels.tiles import TILE, aligned, padded
 
 MOST_SHARES = 16
 """No chunk gives more than this many times its share of a sample, however unlike the pilot it is."""
-CANDIDATES = 16
+CANDIDATES = 8
 """A sample in memory is drawn from this many times its size, which spares a large store's other pixels."""
 
 
@@ -46,6 +46,8 @@ def join(samples: list[Pixels]) -> Pixels:
 class Collect(Work):
     """Every pixel that the Reading gives."""
 
+    keeps = True
+
     def on_chunk(self, batch: Batch) -> list[Pixels]:
         return [batch.pixels._replace(spectra=batch.pixels.spectra.copy())]
 
@@ -62,7 +64,7 @@ class Leverage:
 
     features: Expandable
     probe: np.ndarray
-    """(features, directions), in the precision to compute in."""
+    """(directions, features), in the precision to compute in."""
     typical: np.ndarray
     """(bands,): the mean spectrum."""
 
@@ -70,7 +72,8 @@ class Leverage:
         dtype: Any = self.probe.dtype
         probe = padded(self.probe, dtype)  # Only now: workers may have vectors of different widths.
         typical = padded(self.typical[None] / pixels.gain, dtype)
-        tile, scores = aligned((TILE, probe.shape[1]), dtype), np.empty(len(pixels.weight))
+        tile = aligned((2, TILE), dtype)
+        scores = np.empty(len(pixels.weight))
         root_leverage(self.features.design(dtype), for_kernels(pixels), probe, typical, tile, scores)
         return np.fmin(scores, 1e30, out=scores)
 
@@ -86,9 +89,14 @@ class Draw(Collect):
     """The score at which a pixel is sure to be kept."""
     share: float
     """The share of all pixels that is expected."""
+    purpose: str = "draw"
+    """Draws for different purposes are independent."""
 
     def on_chunk(self, batch: Batch) -> list[Pixels]:
-        return [self(batch.pixels, batch.random("draw"))]
+        return [self(batch.pixels, batch.random(self.purpose))]
+
+    def on_pixels(self, pixels: Pixels) -> Pixels:
+        return self(pixels, np.random.default_rng(0))
 
     def __call__(self, pixels: Pixels, random: np.random.Generator) -> Pixels:
         chance = self.leverage(pixels)
@@ -108,8 +116,10 @@ class Draw(Collect):
 def sure_score(scores: np.ndarray, counts: np.ndarray, size: float) -> float:
     """The threshold for which ``sum(counts * min(1, scores / threshold))`` is ``size``."""
     order = np.argsort(scores)[::-1]
-    scores, counts = scores[order], counts[order]
-    sure, rest = np.cumsum(counts) - counts, np.cumsum((counts * scores)[::-1])[::-1]
+    scores = scores[order]
+    counts = counts[order]
+    sure = np.cumsum(counts) - counts
+    rest = np.cumsum((counts * scores)[::-1])[::-1]
     first_unsure = np.argmax(sure + rest / scores >= size)
     return float(rest[first_unsure] / (size - sure[first_unsure]))
 

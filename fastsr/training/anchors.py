@@ -17,7 +17,7 @@ from fastsr.models.search import Neighbours, principal_axes, unit_length
 from fastsr.training.data import Scenes
 from fastsr.training.held import Held
 from fastsr.training.settings import Solver
-from fastsr.training.solvers.problem import Data, Fold, Problem, Solution, join_solutions
+from fastsr.training.solvers.problem import TRAINING_SAMPLE, Data, Fold, Problem, Solution, join_solutions
 
 PER_SCENE = 30_000
 MOST_PIXELS = 2**20
@@ -29,7 +29,8 @@ SHARE = 1 / 8
 """On small data, no neighbourhood holds more than this share of the sample..."""
 PIXELS_PER_CHANNEL = 16
 """...unless that leaves fewer than this."""
-PIXELS_PER_TASK = 2**17
+PIXELS_PER_TASK = TRAINING_SAMPLE
+"""No more than a method holds whole."""
 
 Tuning = tuple[tuple[Data, ...], ...]
 """Any fold's validation data, then its training data if they are not the final fit's."""
@@ -92,7 +93,7 @@ def _solve(
     def problem(tuning: list[Around]) -> Problem:
         fitted = _gather(*tuning[1]) if len(tuning) > 1 else training
         folds = tuple(Fold((fitted,), _gather(*one)) for one in tuning[:1])
-        return Problem(features, bands, (training,), folds, shared, gamma, groups=groups, local=True)
+        return Problem(features, bands, (training,), folds, shared, gamma, groups=groups)
 
     solutions = [run_here(solve(problem(tuning))) for tuning in tunings]
     shared.clear()

@@ -5,20 +5,23 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from fastsr.engine.jobs import Call, Remote, Shared, Together
+from fastsr.engine.jobs import Call, Remote, Shared
 from fastsr.engine.passes import Pass, Work
 from fastsr.engine.reading import Reading
-from fastsr.engine.samples import CANDIDATES, Collect, Draw
+from fastsr.engine.samples import CANDIDATES, Collect
 from fastsr.errors import FastsrError
 from fastsr.kernels.losses import Pixels
 from fastsr.models.features import FeatureMap
-from fastsr.training.solvers.leverage import draw_for
-from fastsr.training.solvers.problem import Data, Problem
+from fastsr.training.solvers.leverage import plan
+from fastsr.training.solvers.problem import TRAINING_SAMPLE, Data, Problem
 from fastsr.training.split import Parts
 
 PILOT_PIXELS = 2**16
 PILOT_CHUNKS = 64
 """A pilot reads about this many chunks, and at least one of each scene."""
+DRAW_CHUNKS = 320
+MOST_STRIDE = 4
+"""A sample that only tunes or starts a fit comes from about that many chunks, or from one in this many."""
 
 
 def count_pixels(pixels: Pixels) -> int:
@@ -69,14 +72,12 @@ async def _pilot(data: Scenes) -> Remote[Pixels]:
     return pilot
 
 
-async def _plan(data: Scenes, features: FeatureMap, training: tuple[Data, ...], size: int) -> Draw:
-    *pilots, own = await Together(one.pilot() for one in (*training, data))
-    return await Call(draw_for, features, pilots, own, size)
-
-
 async def _draw(data: Scenes, features: FeatureMap, training: tuple[Data, ...], size: int) -> Remote[Pixels]:
-    draw = await _plan(data, features, training, size)
-    reading = replace(data.reading, share=min(CANDIDATES * draw.share, 1))
+    draw = await plan(data.shared, features, training, data, size)
+    chunks = [part.scene.chunks for part in data.parts]
+    stride = min(max(sum(chunks) * TRAINING_SAMPLE // (size * DRAW_CHUNKS), 1), MOST_STRIDE)
+    share = min(CANDIDATES * draw.share * stride, 1)
+    reading = replace(data.reading, share=share, chunk_limit=-(-max(chunks) // stride))
     return await Pass(data.parts, reading, draw, title="Sampling by leverage", keep=True)
 
 

@@ -77,7 +77,9 @@ def _remark_on_bands(model: Model) -> None:
     if "left_out" in training and (empty := training["left_out"] >= training["pixels"]).any():
         log.warning("No training value is above the floor at %s, where %s predicts 0.", at(empty), model.name)
     if (short := ~training.get("converged", np.ones(len(nm), bool))).any():
-        if "gap" in training:
+        if "gap" in training and training["gap"][short].max() > 0.5:
+            reason = "its optimum could not be shown. A larger --floor or --gamma makes that easier"
+        elif "gap" in training:
             reason = f"its objective may be up to {100 * training['gap'][short].max():.2g}% above the optimum"
         else:
             reason = "Algorithm 1 reached its last step while the error was still changing"

@@ -2,6 +2,9 @@
 
 The loss |e| is smoothed to sqrt(e^2 + h^2). Each step is a reweighted least-squares update, as in Algorithm
 1, but with the smoothed loss's own curvature for weights. h shrinks until it no longer hides the optimum.
+
+A step also gives each value a slope u, with which the point that it reaches minimises ``sum(u e) + penalty``.
+If no u exceeds 1, then ``|e| >= u e`` makes that minimum a lower bound on the optimum.
 """
 
 from dataclasses import dataclass
@@ -18,112 +21,155 @@ from fastsr.training.solvers.penalty import penalty_of
 from fastsr.training.solvers.problem import Point
 
 MOST_STEPS = 150
-TILTED_STEPS = 40
-"""A correction that needs more goes on after the next pass."""
 EXACT = 1e-6
 """A mean relative error below this is an exact fit, and gaps are measured against it."""
 SHRINK = 0.3
 """One step shrinks h by no more than this factor."""
 WARM = 0.1
-"""Each gamma starts with h at this share of the mean error."""
+"""A long move starts with h near this share of the mean error."""
 
 
-def relative_gap(sums: Sums, objective: np.ndarray, decrement: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """How far above the optimum the objective can be, because of the smoothing and because of the step left.
+def relative(amount: np.ndarray, objective: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    return amount / np.maximum(objective, EXACT * np.maximum(counted, 1))
 
-    The first is the duality gap at the smoothed optimum. The second is Newton's decrement: twice the fall
-    that the quadratic model expects.
-    """
-    size = np.maximum(objective, EXACT * np.maximum(sums.counted, 1))
-    return np.maximum(sums.loss - sums.aligned, 0) / size, np.abs(decrement) / size
+
+def blur(sums: Sums, objective: np.ndarray) -> np.ndarray:
+    """The duality gap that the smoothing leaves, relatively."""
+    return relative(np.maximum(sums.loss - sums.aligned, 0), objective, sums.counted)
 
 
 @dataclass
 class Descent:
+    """The best point so far, and what is known of it, by group and band."""
+
     point: Point
     objective: np.ndarray
-    gap: np.ndarray
     counted: np.ndarray
-    steps: np.ndarray
+    estimate: np.ndarray
+    """How far above the optimum the objective seems to be, relatively, by Newton's quadratic model."""
+    bound: np.ndarray
+    """The optimum is no lower."""
+
+    @property
+    def mean_error(self) -> np.ndarray:
+        """With the penalty's share, and from that of an exact fit up to 1."""
+        return np.clip(self.objective / np.maximum(self.counted, 1), EXACT, 1)
+
+    @property
+    def gap(self) -> np.ndarray:
+        """How far above the optimum the objective can be, relatively."""
+        return relative(np.maximum(self.objective - self.bound, 0), self.bound, self.counted)
 
 
 class Newton:
     """Solves for one gamma after another, each from where the last ended."""
 
     def __init__(self, features: FeatureMap, pixels: Pixels, bands: slice, groups: int = 1) -> None:
-        self.features, self.pixels, self.penalty = (
-            features,
-            of_bands(pixels, bands),
-            penalty_of(features, bands),
-        )
+        self.features = features
+        self.pixels = of_bands(pixels, bands)
+        self.penalty = penalty_of(features, bands)
         count, width = self.pixels.spectra.shape
         self.point = self.penalty.zero(groups, width)
         self.smoothing = np.full((groups, width), 0.3)
         self.duals = aligned((count, 2, padded_columns(width, np.float64)), np.float32)
-        self._known: Sums | None = None
-        """The sums at the present point and h, which the next gamma can start with."""
+        self.last: Sums | None = None
+        """The sums at the present point and h, where the last descent ended with them."""
 
-    def sums(self, point: Point) -> Sums:
+    def sums(self, point: Point, derivatives: int = 2) -> Sums:
         checkpoint()
-        return Accumulate(self.features, ABSOLUTE, point.coefficients, self.smoothing)(
-            self.pixels, self.duals
-        )
+        work = Accumulate(self.features, ABSOLUTE, point.coefficients, self.smoothing, derivatives)
+        return work(self.pixels, self.duals)
 
-    def solve(
-        self,
-        gamma: np.ndarray,
-        tolerance: float,
-        tilt: np.ndarray | None = None,
-        most_steps: int | None = None,
+    def prove(self, gamma: np.ndarray, tolerance: float) -> Descent:
+        """Minimise ``|H m - 1|_1 + gamma * penalty`` until a lower bound shows the gap to be small."""
+        descent = self._descend(gamma, tolerance, MOST_STEPS, proving=True)
+        # A step that rounding has spoiled proves nothing.
+        descent.bound *= self.resolves(gamma)
+        return descent
+
+    def approach(
+        self, gamma: np.ndarray, tolerance: float, most_steps: int, tilt: np.ndarray | None = None
     ) -> Descent:
-        """Minimise ``|H m - 1|_1 + gamma * penalty``, until the relative gap is within the tolerance.
+        """The same until the estimate is small.
 
-        With a ``tilt``, add ``tilt @ coefficients``, hold h where it is, and leave its share out of the gap.
+        With a ``tilt``, add ``tilt @ coefficients``, hold h where it is, and leave its blur out.
         """
-        shape, penalty = gamma.shape, self.penalty
-        best = Descent(
-            self.point, np.full(shape, np.inf), np.full(shape, np.inf), np.zeros(shape), np.zeros(shape, int)
-        )
-        trial, lowest, active = self.point, np.full(shape, np.inf), np.ones(shape, bool)
-        for _ in range(most_steps or MOST_STEPS):
-            sums, self._known = self._known or self.sums(trial), None
-            size = gamma * penalty.size(trial)
-            value, gradient = sums.smoothed + size, sums.gradient
-            if tilt is not None:
-                value, gradient = value + np.vecdot(tilt, trial.coefficients), gradient + tilt
-            # A smaller h only lowers the value, so values stay comparable as it shrinks.
-            accepted = active & (value <= lowest + 1e-9 * np.abs(value))
-            goal = penalty.step(sums.gram, gradient, gamma, trial, accepted)
-            decrement = (
-                np.vecdot(gradient, trial.coefficients - goal.coefficients)
-                + size
-                - gamma * penalty.size(goal)
-            )
-            blur, distance = relative_gap(sums, sums.loss + size, decrement)
-            gap = 2 * distance + (blur if tilt is None else 0)
-            best.point, best.counted = trial.where(accepted, best.point), sums.counted
-            best.steps += active
-            for kept, new in ((lowest, value), (best.objective, sums.loss + size), (best.gap, gap)):
-                np.copyto(kept, new, where=accepted)
-            active &= ~(best.gap <= tolerance)
-            if not active.any():
-                self._known = sums
-                break
-            if tilt is None:
-                sharpen = accepted & active & (blur > 0.6 * tolerance) & (distance < 3 * blur)
-                needed = np.sqrt(0.4 * tolerance / np.maximum(blur, tolerance / 2))
-                self.smoothing = self.smoothing * np.where(sharpen, np.maximum(needed, SHRINK), 1)
-            trial = goal.where(accepted, trial.halfway_to(best.point)).where(active, best.point)
-        self.point = best.point
-        return best
+        return self._descend(gamma, tolerance, most_steps, tilt)
 
-    def solve_tilted(self, gamma: np.ndarray, gradient: np.ndarray, tolerance: float) -> Descent:
-        """Solve with the loss tilted so that its gradient, at the present point, is the one given."""
-        work = Accumulate(self.features, ABSOLUTE, self.point.coefficients, self.smoothing, derivatives=1)
-        return self.solve(gamma, tolerance, gradient - work(self.pixels, self.duals).gradient, TILTED_STEPS)
+    def restart(self, point: Point, smoothing: np.ndarray) -> None:
+        """Move to a point, with the curvature that the smoothed loss has there."""
+        self.point = point
+        self.smoothing = smoothing
+        self.last = None
+        self.sums(point, derivatives=0)  # It sets the duals.
+
+    def here(self) -> Sums:
+        self.last = self.last or self.sums(self.point)
+        return self.last
+
+    def resolves(self, gamma: np.ndarray) -> np.ndarray:
+        """Whether a step from the present point sees every direction."""
+        return self.penalty.resolves(self.here().gram, gamma)
 
     def soften(self, descent: Descent) -> None:
         """Before a long move, let h grow again."""
-        wanted = WARM * np.minimum(descent.objective / np.maximum(descent.counted, 1), 1)
-        if (wanted > self.smoothing).any():
-            self.smoothing, self._known = np.maximum(self.smoothing, wanted), None
+        wanted = WARM * descent.mean_error
+        if (wanted > 2 * self.smoothing).any():
+            self.smoothing = np.maximum(self.smoothing, wanted)
+            self.last = None
+
+    def decrement(self, gamma: np.ndarray, gradient: np.ndarray, start: Point, goal: Point) -> np.ndarray:
+        """Twice the fall that the quadratic model expects of the step."""
+        penalty_fall = gamma * (self.penalty.size(start) - self.penalty.size(goal))
+        return np.abs(np.vecdot(gradient, start.coefficients - goal.coefficients) + penalty_fall)
+
+    def _descend(
+        self,
+        gamma: np.ndarray,
+        tolerance: float,
+        most_steps: int,
+        tilt: np.ndarray | None = None,
+        proving: bool = False,
+    ) -> Descent:
+        unknown = np.full(gamma.shape, np.inf)
+        best = Descent(self.point, unknown, np.zeros(gamma.shape), unknown, np.zeros(gamma.shape))
+        trial = self.point
+        lowest = unknown
+        active = np.ones(gamma.shape, bool)
+        stepped = np.zeros(gamma.shape, bool)  # Where the trial is the end of a whole step.
+        for _ in range(most_steps):
+            sums = self.last or self.sums(trial)
+            self.last = None
+            penalty = gamma * self.penalty.size(trial)
+            objective = sums.loss + penalty
+            value = sums.smoothed + penalty
+            gradient = sums.gradient
+            if tilt is not None:
+                value += np.vecdot(tilt, trial.coefficients)
+                gradient = gradient + tilt
+            # A smaller h only lowers the value, so values stay comparable as it shrinks.
+            accepted = active & (value <= lowest + 1e-9 * np.abs(value))
+            lowest = np.where(accepted, value, lowest)
+            goal = self.penalty.step(sums.gram, gradient, gamma, trial, accepted)
+            distance = relative(self.decrement(gamma, gradient, trial, goal), objective, sums.counted)
+            blurred = blur(sums, objective) if tilt is None else np.zeros(gamma.shape)
+            bound = (sums.promised + penalty) / (1 + sums.overshoot)
+            best = Descent(
+                trial.where(accepted, best.point),
+                np.where(accepted, objective, best.objective),
+                sums.counted,
+                np.where(accepted, blurred + 2 * distance, best.estimate),
+                np.where(stepped, np.fmax(bound, best.bound), best.bound),
+            )
+            finished = (best.gap if proving else best.estimate) <= tolerance
+            if (finished | ~active).all():
+                self.last = sums if (accepted | ~active).all() else None
+                break
+            active &= ~finished
+            stepped = accepted & active
+            sharpen = stepped & (blurred > 0.6 * tolerance) & (distance < 3 * blurred)
+            needed = np.sqrt(0.4 * tolerance / np.maximum(blurred, tolerance / 2))
+            self.smoothing = self.smoothing * np.where(sharpen, np.maximum(needed, SHRINK), 1)
+            trial = goal.where(accepted, trial.halfway_to(best.point)).where(active, best.point)
+        self.point = best.point
+        return best

@@ -11,7 +11,7 @@ import numpy as np
 
 from fastsr.kernels.arrays import read_only
 from fastsr.kernels.cholesky import pivoted_cholesky
-from fastsr.kernels.lasso import lasso_steps
+from fastsr.kernels.lasso import DAMPING, lasso_steps
 from fastsr.models.features import Basis, DenseMap
 from fastsr.models.lattice import Lattice
 from fastsr.training.solvers.problem import Point
@@ -50,11 +50,15 @@ class Penalty(Protocol):
     ) -> Point:
         """Where ``moving``, the minimum of RELAD's penalty plus its loss's quadratic model at a point."""
 
+    def resolves(self, gram: np.ndarray, gamma: np.ndarray) -> np.ndarray:
+        """Whether a step sees every direction, with none lost to rounding or damping."""
+
     def span(self, gram: np.ndarray, gradient: np.ndarray, count: np.ndarray) -> tuple[float, float]:
         """The range of gammas that matter to RELAD, from the sums for RELS."""
 
-    def probe(self, gram: np.ndarray, directions: np.ndarray) -> np.ndarray:
-        """An inverse square root of one Gram matrix, times (features, any) directions."""
+    def probe(self, grams: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """(rows, features): an inverse square root that stands for all bands' Gram matrices, along a few
+        (features, any) directions."""
 
 
 @singledispatch
@@ -141,6 +145,14 @@ class RawNorm:
         result.coefficients[moving], result.raw[moving] = moved
         return result
 
+    def resolves(self, gram: np.ndarray, gamma: np.ndarray) -> np.ndarray:
+        matrices = gram[..., self.basis.entries]
+        size = np.sqrt(np.diagonal(matrices, axis1=-2, axis2=-1))
+        size = np.where(size > 0, size, np.inf)
+        scaled = np.nan_to_num(matrices / size[..., None] / size[..., None, :])
+        np.einsum("...ii->...i", scaled)[...] = 1  # A feature that is zero throughout hides nothing.
+        return np.linalg.eigvalsh(scaled)[..., 0] > 100 * DAMPING
+
     def span(self, gram: np.ndarray, gradient: np.ndarray, count: np.ndarray) -> tuple[float, float]:
         """From a penalty of next to nothing beside the loss, to nearly one that zeroes every term."""
         free = self.step(gram, gradient, np.zeros(count.shape), self.zero(*count.shape), count > 0)
@@ -148,9 +160,9 @@ class RawNorm:
         highest = np.abs(gradient @ self.basis.of_terms.T).max(axis=-1)
         return lowest[count > 0].min(initial=1.0), highest.max() / 30
 
-    def probe(self, gram: np.ndarray, directions: np.ndarray) -> np.ndarray:
-        inverse = square_root(gram[self.basis.entries])[1]
-        return inverse @ directions[: inverse.shape[1]]
+    def probe(self, grams: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        inverse = square_root(grams.sum(axis=0)[self.basis.entries])[1]
+        return (inverse @ directions[: inverse.shape[1]]).T
 
 
 @penalty_of.register

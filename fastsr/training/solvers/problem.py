@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from fastsr.engine.jobs import Remote, Shared, Together
+from fastsr.engine.jobs import Call, Remote, Shared, Together
 from fastsr.engine.passes import Work
-from fastsr.engine.samples import of_bands
+from fastsr.engine.samples import join, of_bands
 from fastsr.engine.sums import Accumulate
 from fastsr.kernels.losses import SCORE, Pixels
 from fastsr.models.features import FeatureMap
@@ -53,14 +53,12 @@ class Problem:
     gamma: float | None = None
     components: int | None = None
     groups: int = 1
-    """Separate regressions, whose pixels lie in equal runs."""
+    """Separate regressions, whose pixels are in memory, in equal runs."""
     seed: int = 0
-    local: bool = False
-    """The pixels are anchors' neighbours: all in memory, and all used."""
 
     async def by_bands(self, solve: Callable[[slice], Awaitable[Any]]) -> Any:
         """Solve a few bands at a time, all at once, and join the results."""
-        width = self.bands if self.local else BANDS_PER_TASK
+        width = self.bands if self.groups > 1 else BANDS_PER_TASK
         return join_bands(await Together(solve(slice(b, b + width)) for b in range(0, self.bands, width)))
 
 
@@ -119,7 +117,8 @@ class Validation:
     """Scores coefficients, one set for each fold, by the MRAE over all the folds' held-out pixels."""
 
     def __init__(self, features: FeatureMap, samples: list[Pixels], bands: slice = slice(None)) -> None:
-        self.features, self.samples = features, [of_bands(sample, bands) for sample in samples]
+        self.features = features
+        self.samples = [of_bands(sample, bands) for sample in samples]
 
     def __call__(self, coefficients: Iterable[np.ndarray]) -> np.ndarray:
         """(groups, bands)."""
@@ -129,10 +128,22 @@ class Validation:
         return np.where(np.isfinite(scores), scores, np.inf)
 
 
+async def samples_of(problem: Problem, data: Iterable[Data]) -> list[Remote[Pixels]]:
+    return await Together(one.sample(problem, sample_size(problem, one)) for one in data)
+
+
 async def validation_samples(problem: Problem) -> list[Remote[Pixels]]:
-    return await Together(
-        fold.validation.sample(problem, sample_size(problem, fold.validation)) for fold in problem.folds
-    )
+    return await samples_of(problem, (fold.validation for fold in problem.folds))
+
+
+def _precision(features: FeatureMap, coefficients: np.ndarray, pilots: list[Pixels]) -> str:
+    return features.precision(coefficients, join(pilots).responses)
+
+
+async def precision(problem: Problem, point: Point) -> str:
+    """The type in which passes can predict with coefficients like these."""
+    pilots = await Together(data.pilot() for data in problem.training)
+    return await Call(_precision, problem.features, point.coefficients[0], pilots)
 
 
 TRAINING_SAMPLE = 2**17

@@ -90,10 +90,11 @@ def test_gamma_is_as_good_as_the_best_of_20_magnitudes(cave_pixels, make_store):
 
 
 @pytest.mark.parametrize(
-    ("solver", "remark"), [("newton", "above the optimum"), ("irls", "Algorithm 1 reached its last step")]
+    ("solver", "remark"), [("newton", "optimum"), ("irls", "Algorithm 1 reached its last step")]
 )
 def test_stopping_short_is_said_aloud(small_store, run, tmp_path, monkeypatch, solver, remark):
-    monkeypatch.setattr(f"fastsr.training.solvers.{solver}.MOST_STEPS", 2)
+    for module in solver, "interior":
+        monkeypatch.setattr(f"fastsr.training.solvers.{module}.MOST_STEPS", 2)
     words = "--solver", solver, "--gamma", 0.01, "-q"
     result = run("train", "--store", small_store, "-o", tmp_path / "model.npz", *words)
     assert "stopped short" in result.stderr
