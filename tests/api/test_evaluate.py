@@ -14,7 +14,6 @@ from fastsr.optics.colour_difference import Light
 from fastsr.optics.lights import load_lights
 from fastsr.store import grid
 from fastsr.store.reading import open_store
-from fastsr.training.trust import HeldOut, with_trust
 
 CUBES = {name: scene(seed, (40, 50)) for seed, name in enumerate(["a", "b", "test_1", "test_2"])}
 MASK = np.random.default_rng(0).random((40, 50)) > 0.2
@@ -77,12 +76,6 @@ def test_psnr_and_the_crop_are_those_of_the_ntire_challenges(run, store, model, 
 def test_intervals_are_scored_by_their_coverage_and_interval_score(
     run, store, model, file, predictions, monkeypatch
 ):
-    held_out = truth_of("b")
-    responses = model.respond(held_out)
-    model = with_trust(
-        model, [HeldOut(responses, held_out, model.apply(responses), np.arange(len(held_out)))]
-    )
-    model.save(file)
     truth = truth_of("test_2")
     found = fastsr.evaluate(model, store, scenes="test_2", floor=0.1, predictions=predictions)
     intervals = found["pr-rels"].intervals

@@ -9,7 +9,7 @@ from fastsr.evaluation.metrics.metric import Metric, mean_of_known
 from fastsr.evaluation.pixel_errors import Errors
 
 LEVELS = (0.5, 0.8, 0.9, 0.95)
-INTERVAL_PIXELS = 4096
+INTERVAL_PIXELS = 2048
 """Of each scene. Intervals for all of them would take several times as long as every other score."""
 
 IntervalScores = dict[str, list[float]] | None
@@ -30,13 +30,14 @@ class Intervals(Metric):
             return sums
         count = math.ceil(truth.pixels * min(INTERVAL_PIXELS / self.rules.pixels, 1))
         rows = np.sort(truth.batch.random("intervals").choice(truth.pixels, count, replace=False))
-        counted = truth.spectra[rows] > truth.floor
-        true = truth.spectra[rows][counted] * np.float64(truth.gain)
-        low, high = np.stack([errors.bounds(rows, level) for level in LEVELS], axis=1)[:, :, counted]
-        outside = np.maximum(low - true, 0) + np.maximum(true - high, 0)
-        scores = high - low + 2 / (1 - np.array(LEVELS))[:, None] * outside
-        sums[0] = len(true)
-        sums[1:] = np.sum([outside == 0, scores, scores / true], axis=2)
+        stored = truth.spectra[rows]
+        counted = stored > truth.floor
+        true = (stored * truth.gain).astype(np.float32)[counted]
+        for number, level in enumerate(LEVELS):
+            low, high = (bound[counted] for bound in errors.bounds(rows, level))
+            outside = np.abs(true - np.minimum(np.maximum(true, low), high))
+            scores = high - low + 2 / (1 - level) * outside
+            sums[:, number] = len(true), np.count_nonzero(outside == 0), scores.sum(), (scores / true).sum()
         return sums
 
     def finish(self, tally: np.ndarray) -> IntervalScores:
