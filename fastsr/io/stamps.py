@@ -3,10 +3,13 @@
 import hashlib
 import os
 import socket
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import FileIO
 from pathlib import Path
+from stat import S_ISDIR, S_ISREG
+
+import google_crc32c
 
 from fastsr.errors import FastsrError
 
@@ -27,35 +30,38 @@ def is_clutter(name: str) -> bool:
     return name.lower().startswith(CLUTTER)
 
 
-def _sample(file: Path) -> int:
+def _sample(file: str, size: int) -> int:
     """A checksum of blocks from the start of a file to its end: of all of it, up to 64 KiB."""
+    last = max(size - BLOCK_BYTES, 0)
     checksum = 0
-    with file.open("rb", buffering=0) as stream:
-        last = max(stream.seek(0, os.SEEK_END) - BLOCK_BYTES, 0)
+    with FileIO(file) as stream:
         for start in sorted({last * block // (SAMPLED_BLOCKS - 1) for block in range(SAMPLED_BLOCKS)}):
             stream.seek(start)
-            checksum = zlib.crc32(stream.read(BLOCK_BYTES), checksum)
+            checksum = google_crc32c.extend(checksum, stream.read(BLOCK_BYTES))
     return checksum
 
 
-def _files_at(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
+def _files_at(path: str) -> list[tuple[str, os.stat_result]]:
+    """A file, or all those below a folder. For a batch of thumbnails, pathlib would take most of the time."""
+    about = os.stat(path)  # noqa: PTH116
+    if not S_ISDIR(about.st_mode):
+        return [(path, about)]
     files = []
-    for parent, folders, names in os.walk(path):
-        folders[:] = sorted(name for name in folders if not is_clutter(name))
-        files += [Path(parent, name) for name in sorted(names) if not is_clutter(name)]
+    for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
+        if is_clutter(entry.name):
+            continue
+        if entry.is_dir(follow_symlinks=False):
+            files += _files_at(entry.path)
+        elif entry.is_file():
+            files.append((entry.path, os.stat(entry.path)))  # noqa: PTH116
     return files
 
 
-def _local_facts(path: Path) -> object:
+def _local_facts(path: str) -> object:
     files = _files_at(path)
-    facts = []
-    for file in files:
-        about = file.stat()
-        facts.append((file.parts[len(path.parts) :], about.st_size, about.st_mtime_ns))
+    listed = [(file[len(path) :].lstrip(os.sep), about.st_size, about.st_mtime_ns) for file, about in files]
     sampled = files[:: max(len(files) // SAMPLED_FILES, 1)]
-    return facts, [_sample(file) for file in sampled if file.is_file()]
+    return listed, [_sample(file, about.st_size) for file, about in sampled if S_ISREG(about.st_mode)]
 
 
 def _remote_facts(url: str) -> object:
@@ -85,7 +91,7 @@ def stamp(*paths: str | os.PathLike[str]) -> str:
     facts = []
     for path in [os.fspath(path) for path in paths]:
         try:
-            facts.append(_remote_facts(path) if "://" in path else _local_facts(Path(path)))
+            facts.append(_remote_facts(path) if "://" in path else _local_facts(path))
         except OSError:  # Whoever reads it will say what is wrong.
             facts.append(None)
     return digest(facts)
@@ -94,7 +100,7 @@ def stamp(*paths: str | os.PathLike[str]) -> str:
 def inode_stamp(path: str) -> str:
     """Changes whenever local files are written, whatever time they are given, but also if they are copied."""
     try:
-        return digest([(about.st_ino, about.st_ctime_ns) for about in map(Path.stat, _files_at(Path(path)))])
+        return digest([(about.st_ino, about.st_ctime_ns) for _, about in _files_at(path)])
     except OSError:  # A URL has none.
         return ""
 
