@@ -6,7 +6,7 @@ import numpy as np
 
 from fastsr.io.source import Source, read_array
 from fastsr.store.source_scene import SourceScene
-from fastsr.store.writing import open_writer
+from fastsr.store.writer import open_writer
 
 NM = np.arange(400.0, 701, 20)
 

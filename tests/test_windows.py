@@ -13,7 +13,7 @@ from published import NM, cube
 
 import fastsr
 from fastsr.cli import main
-from fastsr.store.reading import open_store
+from fastsr.store.reader import open_store
 
 QUICK = "--model", "lr", "--method", "ls", "--gamma", "0"
 

@@ -8,7 +8,7 @@ import numpy as np
 
 import fastsr
 from fastsr.evaluation.crossval.groups import trials_of
-from fastsr.store.reading import open_store
+from fastsr.store.reader import open_store
 
 from . import baselines, measure, scenes
 from .measure import Timing, benchmark

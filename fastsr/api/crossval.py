@@ -39,7 +39,7 @@ from fastsr.evaluation.suitability import choose_lamps
 from fastsr.io.outputs import claim
 from fastsr.optics.camera import Channels
 from fastsr.optics.wavelengths import Wavelengths
-from fastsr.store.reading import open_store
+from fastsr.store.reader import open_store
 from fastsr.store.scene import Store
 from fastsr.training.lights import choose_camera
 from fastsr.training.settings import Settings

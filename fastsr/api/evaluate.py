@@ -33,7 +33,7 @@ from fastsr.evaluation.suitability import check_model, check_scale, choose_lamps
 from fastsr.io.outputs import written_aside
 from fastsr.io.source import Source, check_positive, read_array
 from fastsr.models.model import Model, load
-from fastsr.store.reading import open_store
+from fastsr.store.reader import open_store
 from fastsr.store.scene import Store
 from fastsr.training.settings import Settings
 from fastsr.training.split import Globs, select

@@ -34,7 +34,7 @@ def info(path: str | os.PathLike[str], *, variable: str | None = None) -> dict[s
 
 
 def _store(path: str) -> dict[str, Any]:
-    from fastsr.store.reading import open_store
+    from fastsr.store.reader import open_store
 
     store = open_store(path)
     return {

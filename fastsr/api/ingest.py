@@ -18,10 +18,10 @@ from fastsr.io.tables.columns import Columns, parse_columns
 from fastsr.optics.wavelengths import Wavelengths, parse_wavelengths
 from fastsr.store.ingest.copying import Copy, are_tiny, copy_scenes, scene_to_store
 from fastsr.store.ingest.inputs import OpenedFiles, known_quantity, scene_names
-from fastsr.store.ingest.pairing import channel_names, encoding_of, linear, pair
+from fastsr.store.ingest.pairing import channel_names, linear_pairs, pair
 from fastsr.store.ingest.resampling import at_wavelengths, store_wavelengths, with_wavelengths
 from fastsr.store.ingest.scales import with_scales
-from fastsr.store.writing import open_writer
+from fastsr.store.writer import open_writer
 
 
 @dataclass(frozen=True)
@@ -149,20 +149,16 @@ def ingest(
     names = scene_names(cubes)
     bands = store_wavelengths(cubes, wanted)
 
-    measured: list[Source] = []
     hints = Hints(columns=parse_columns(response_columns), srgb=encoding == "srgb")
     capture = plan_capture(stack, dark, flat, hints=hints)
+    measured: list[Source] = []
     if responses and capture:
         check_positive("--response-scale", response_scale)
         settle = partial(stated_reading, encoding, response_scale)
         measured = pair(cubes, files.open_captures(responses, capture, settle))
         encoding = encoding or "linear"
     elif responses:
-        measured = pair(cubes, files.open(responses, hints))
-        (encoding,) = {encoding_of(cube, one, encoding) for cube, one in zip(cubes, measured, strict=True)}
-        measured = [
-            linear(one, encoding) for one in with_scales(measured, response_scale, "--response-scale")
-        ]
+        measured, encoding = linear_pairs(cubes, files.open(responses, hints), encoding, response_scale)
 
     with open_writer(
         store,
@@ -179,7 +175,7 @@ def ingest(
         for cube, one in zip_longest(cubes, measured):
             origin = files.origin(cube, one)
             if not writer.has(cube.name, origin):
-                scene = scene_to_store(at_wavelengths(cube, bands, wanted), one, writer.shared.channel_names)
+                scene = scene_to_store(at_wavelengths(cube, bands, wanted), one, writer.common.channel_names)
                 copies.append(Copy(writer.prepare(scene, origin), cube.nbytes, files.stamps(cube, one)))
         if workers is None and scheduler is None and are_tiny(copies):
             workers = 1
@@ -194,8 +190,8 @@ def ingest(
 
     added = [copy.writer.scene.name for copy in copies if not copy.writer.namesake]
     kept = sorted(set(names) - set(added))
-    shared = writer.shared
-    return Ingested(str(store), shared.wavelengths, shared.quantity, shared.channels, added, kept)
+    common = writer.common
+    return Ingested(str(store), common.wavelengths, common.quantity, common.channels, added, kept)
 
 
 def _run_copies(copies: list[Copy], executor: Executor) -> list[str]:

@@ -19,7 +19,7 @@ from fastsr.io.stamps import digest
 from fastsr.optics.camera import Channels, load_camera
 from fastsr.optics.wavelengths import Wavelengths
 from fastsr.progress import log
-from fastsr.store.reading import open_store
+from fastsr.store.reader import open_store
 
 
 @dataclass

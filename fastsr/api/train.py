@@ -13,8 +13,8 @@ from fastsr.io.curves import Channels
 from fastsr.io.frames import paired_frames
 from fastsr.models.model import Model
 from fastsr.optics.wavelengths import Wavelengths
-from fastsr.store.arrays import store_of_arrays
-from fastsr.store.reading import open_store
+from fastsr.store.array_scene import store_of_arrays
+from fastsr.store.reader import open_store
 from fastsr.store.scene import Store
 from fastsr.threads import count_workers
 from fastsr.training.library import library_store

@@ -27,7 +27,7 @@ from fastsr.models.trust.palette import Palette
 from fastsr.optics import srgb
 from fastsr.optics.adaptation import Adaptation
 from fastsr.optics.camera import Camera
-from fastsr.store.arrays import full_scale
+from fastsr.store.array_scene import full_scale
 from fastsr.store.grid import chunk_dtype
 from fastsr.version import VERSION
 

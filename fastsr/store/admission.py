@@ -9,7 +9,7 @@ from fastsr.errors import FastsrError
 from fastsr.io.channels import places_of
 from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
 from fastsr.store.folder import DOCUMENT, Folder, LocalFolder
-from fastsr.store.root import Shared
+from fastsr.store.root import Common
 
 
 def folded(name: str) -> str:
@@ -37,16 +37,16 @@ def check_names(folder: Folder, names: Collection[str], scenes: Collection[str])
             )
 
 
-def _responses_in_words(shared: Shared) -> str:
-    if not shared.channels:
+def _responses_in_words(common: Common) -> str:
+    if not common.channels:
         return "no responses"
-    return f"{shared.channels}-channel {shared.response_encoding or 'linear'} responses"
+    return f"{common.channels}-channel {common.response_encoding or 'linear'} responses"
 
 
-def _conflict(old: Shared, new: Shared) -> str | None:
+def _conflict(old: Common, new: Common) -> str | None:
     """Why new scenes cannot join the old ones, and the cure."""
     if not same_wavelengths(np.array(old.wavelengths), np.array(new.wavelengths)):
-        have, bring = (describe_wavelengths(np.array(shared.wavelengths)) for shared in (old, new))
+        have, bring = (describe_wavelengths(np.array(common.wavelengths)) for common in (old, new))
         return f"has {have}, and the new scenes have other wavelengths ({bring}). Use --resample"
     if new.quantity not in (None, old.quantity):
         have = old.quantity or "an unknown quantity"
@@ -57,12 +57,12 @@ def _conflict(old: Shared, new: Shared) -> str | None:
     if old.capture != new.capture:
         return "has responses that were stacked or corrected otherwise. Check --stack, --dark and --flat"
     if old.channel_names and new.channel_names and not places_of(old.channel_names, new.channel_names):
-        have, bring = (", ".join(shared.channel_names) for shared in (old, new))
+        have, bring = (", ".join(common.channel_names) for common in (old, new))
         return f"has the channels {have}, and the new scenes have {bring}. Rename them"
     return None
 
 
-def agreed(folder: Folder, old: Shared, new: Shared, replacing_all: bool) -> Shared:
+def agreed(folder: Folder, old: Common, new: Common, replacing_all: bool) -> Common:
     """What the scenes will share once the new ones are in. It can change only if no old scene stays."""
     conflict = _conflict(old, new)
     if conflict and not replacing_all:

@@ -16,13 +16,13 @@ from fastsr.io.stamps import digest
 from fastsr.store import metadata
 from fastsr.store.folder import DOCUMENT, Folder
 from fastsr.store.metadata import Document
-from fastsr.store.stored import StoredScene
+from fastsr.store.stored_scene import StoredScene
 from fastsr.version import VERSION
 
 FORMAT = 1
 
 
-class Shared(NamedTuple):
+class Common(NamedTuple):
     """What all the scenes of a store have in common. ``Store`` says what each means."""
 
     wavelengths: list[float]
@@ -35,7 +35,7 @@ class Shared(NamedTuple):
 
 @dataclass(frozen=True)
 class Root:
-    shared: Shared
+    common: Common
     scenes: tuple[StoredScene, ...] | None
     """Sorted by name, or None while the store is half-written."""
     awaited: tuple[str, ...] = ()
@@ -71,7 +71,7 @@ def _checksum(header: Document, records: dict[str, Document]) -> str:
 
 def _agrees_with_scenes(folder: Folder, root: Root) -> bool:
     """For a root without a checksum: all that decides a number is also written in the scenes' folders."""
-    wavelengths = np.array(root.shared.wavelengths, "<f8").tobytes()
+    wavelengths = np.array(root.common.wavelengths, "<f8").tobytes()
     for scene in root.scenes or ():
         own = read_scene(folder, scene.name)
         if own and own.record() != scene.record():
@@ -98,27 +98,27 @@ def read_root(folder: Folder) -> Root | None:
                 f"The store {folder} has format {header['format']}, written by fastsr {header.get('version')}"
                 f", and this version reads format {FORMAT}. Upgrade fastsr, or ingest the scenes again."
             )
-        shared = Shared(
-            *(({"channel_names": [], "capture": None} | header)[field] for field in Shared._fields)
-        )
+        fields = {"channel_names": [], "capture": None} | header
+        common = Common(*(fields[name] for name in Common._fields))
         if not header["finished"]:
-            return Root(shared, None, tuple(header.get("awaited", ())))
+            return Root(common, None, tuple(header.get("awaited", ())))
         members = document["consolidated_metadata"]["metadata"]
         names = sorted({key.partition("/")[0] for key in members})
         records = {name: members[name]["attributes"]["fastsr"] for name in names}
-        root = Root(shared, tuple(StoredScene.of_record(folder, name, records[name]) for name in names))
-        checksum = header.pop("checksum", None)
+        root = Root(common, tuple(StoredScene.of_record(folder, name, records[name]) for name in names))
+        checksum = document["attributes"].get("fastsr_checksum")
         if not (checksum == _checksum(header, records) if checksum else _agrees_with_scenes(folder, root)):
             raise ValueError("it was altered after it was written")
     return root
 
 
 def write_root(folder: Folder, root: Root) -> None:
-    header = root.shared._asdict() | {"format": FORMAT, "version": VERSION}
+    header = root.common._asdict() | {"format": FORMAT, "version": VERSION}
     header |= {"finished": root.scenes is not None, "awaited": root.awaited}
-    header["checksum"] = _checksum(header, {scene.name: scene.record() for scene in root.scenes or ()})
+    checksum = _checksum(header, {scene.name: scene.record() for scene in root.scenes or ()})
     members = {}
     for scene in root.scenes or ():
         members[scene.name] = scene.group()
         members |= {f"{scene.name}/{name}": document for name, document in scene.documents().items()}
-    folder.put_whole(DOCUMENT, metadata.dump(metadata.group({"fastsr_store": header}, members)))
+    attributes = {"fastsr_store": header, "fastsr_checksum": checksum}
+    folder.put_whole(DOCUMENT, metadata.dump(metadata.group(attributes, members)))

@@ -15,7 +15,7 @@ from fastsr.store.grid import chunk_dtype
 from fastsr.store.levels import Histogram, histogram, levels, merge
 from fastsr.store.scene import Chunk
 from fastsr.store.source_scene import SourceScene
-from fastsr.store.stored import STAGING, Layer, StoredScene
+from fastsr.store.stored_scene import STAGING, Layer, StoredScene
 from fastsr.threads import checkpoint, thread_pool
 
 HISTOGRAMS = 16

@@ -9,10 +9,10 @@ import numpy as np
 from fastsr.io.source import Hints, Read, Rows, Source
 from fastsr.io.stages import in_slabs
 from fastsr.store.folder import Folder
-from fastsr.store.reading import open_store
+from fastsr.store.reader import open_store
 from fastsr.store.root import read_root
 from fastsr.store.scene import Store
-from fastsr.store.stored import StoredScene
+from fastsr.store.stored_scene import StoredScene
 
 
 @contextmanager

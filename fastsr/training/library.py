@@ -4,7 +4,7 @@ import numpy as np
 
 from fastsr.optics.reflectances import built_in_reflectances
 from fastsr.optics.wavelengths import Wavelengths, parse_wavelengths
-from fastsr.store.arrays import ArrayScene
+from fastsr.store.array_scene import ArrayScene
 from fastsr.store.grid import Grid
 from fastsr.store.scene import Store
 from fastsr.training.split import FOLDS

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from published import NM, cube, save_envi, save_v73
 
 import fastsr
-from fastsr.store.reading import open_store
+from fastsr.store.reader import open_store
 
 BANDS = ("--wavelengths", "400:700:10")
 WAVES = np.stack([np.ones(31), np.linspace(-1, 1, 31), np.cos(np.linspace(0, 6, 31))])

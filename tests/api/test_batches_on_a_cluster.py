@@ -8,7 +8,7 @@ from published import NM, cube, save_bands, save_envi, save_icvl
 
 import fastsr
 from fastsr.io.opening import open_source
-from fastsr.store.reading import open_store
+from fastsr.store.reader import open_store
 
 
 @pytest.fixture(scope="module")

@@ -20,7 +20,7 @@ from fastsr.evaluation.report.score_report import headline
 from fastsr.evaluation.report.score_tables import further_tables, main_tables
 from fastsr.models.kinds import MODELS
 from fastsr.optics.lights import TEST_LIGHTS
-from fastsr.store.stored import StoredScene
+from fastsr.store.stored_scene import StoredScene
 from fastsr.training.trainer import Trainer
 
 CUBES = {f"scene_{seed}": scene(seed) for seed in range(8)}

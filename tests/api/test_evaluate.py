@@ -13,7 +13,7 @@ from fastsr.evaluation.report.score_figures import error_plots
 from fastsr.optics.colour_difference import Light
 from fastsr.optics.lights import load_lights
 from fastsr.store import grid
-from fastsr.store.reading import open_store
+from fastsr.store.reader import open_store
 
 CUBES = {name: scene(seed, (40, 50)) for seed, name in enumerate(["a", "b", "test_1", "test_2"])}
 MASK = np.random.default_rng(0).random((40, 50)) > 0.2

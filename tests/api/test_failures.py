@@ -24,7 +24,7 @@ import fastsr
 from fastsr import FastsrError
 from fastsr.engine import executor
 from fastsr.io.outputs import claim
-from fastsr.store.reading import open_store
+from fastsr.store.reader import open_store
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,7 @@ import fastsr
 from fastsr import FastsrError
 from fastsr.optics import srgb
 from fastsr.store.folder import LocalFolder
-from fastsr.store.reading import open_store
+from fastsr.store.reader import open_store
 
 BANDS = ("--wavelengths", "400:700:10")
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 import fastsr
-from fastsr.store.reading import open_store
+from fastsr.store.reader import open_store
 
 SAMPLE = 10_000
 

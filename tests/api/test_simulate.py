@@ -8,7 +8,7 @@ from fastsr import FastsrError
 from fastsr.io.opening import open_source
 from fastsr.optics.camera import load_camera
 from fastsr.store import grid
-from fastsr.store.reading import open_store
+from fastsr.store.reader import open_store
 
 NM = np.arange(400.0, 701, 10)
 WAVES = np.stack([np.ones(31), np.linspace(-1, 1, 31), np.cos(np.linspace(0, 6, 31))])

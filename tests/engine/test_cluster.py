@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 import fastsr
 from fastsr.kernels.losses import Pixels
 from fastsr.progress import log
-from fastsr.store.stored import StoredScene
+from fastsr.store.stored_scene import StoredScene
 
 RELAD = {"order": 3, "validate": "scene4"}
 LOCAL = {"anchors": 16, "neighbours": 200}

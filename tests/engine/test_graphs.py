@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import fastsr
 from fastsr.engine.executor import open_executor
-from fastsr.store.stored import StoredScene
+from fastsr.store.stored_scene import StoredScene
 
 
 @pytest.fixture

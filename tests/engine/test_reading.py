@@ -9,7 +9,7 @@ import fastsr
 from fastsr.engine.reading import Batch, Part, Reading
 from fastsr.optics.camera import load_camera
 from fastsr.optics.sensor import Sensor
-from fastsr.store.arrays import store_of_arrays
+from fastsr.store.array_scene import store_of_arrays
 
 NM, CUBE = synthetic.wavelengths(8), synthetic.spectra(120 * 100, 8).reshape(120, 100, 8)
 CAMERA = load_camera(synthetic.camera(8), NM)

@@ -18,7 +18,7 @@ import fastsr
 from fastsr import FastsrError
 from fastsr.io.opening import open_source
 from fastsr.io.source import Hints
-from fastsr.store.reading import open_store
+from fastsr.store.reader import open_store
 
 pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata")
 CUBE = cube((6, 7, 31))

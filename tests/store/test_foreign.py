@@ -11,7 +11,7 @@ from fastsr import FastsrError
 from fastsr.io.formats.zarr import ZarrWriter
 from fastsr.io.opening import open_sources
 from fastsr.io.source import Header
-from fastsr.store.reading import open_store
+from fastsr.store.reader import open_store
 
 pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata", "ignore:The data type")
 NM = np.arange(400.0, 450, 10)

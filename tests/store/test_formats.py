@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.testing import assert_array_equal
 
 import fastsr
-from fastsr.store.reading import open_store
+from fastsr.store.reader import open_store
 
 FORMAT_1 = Path(__file__).with_name("format_1")
 NM = [400, 500, 600, 700]

@@ -6,7 +6,7 @@ import synthetic
 
 import fastsr
 from fastsr import FastsrError
-from fastsr.store.arrays import ArrayScene
+from fastsr.store.array_scene import ArrayScene
 
 
 @pytest.mark.parametrize(

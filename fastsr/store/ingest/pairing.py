@@ -14,6 +14,7 @@ from fastsr.io.sample_names import rows_by_name
 from fastsr.io.source import Rows, Source, read_array
 from fastsr.io.stages import changed
 from fastsr.optics import srgb
+from fastsr.store.ingest.scales import with_scales
 
 _ROLE = re.compile(r"[ _.-](ms|hsi?|cube|spectra|refl(ectances?)?|s?rgb|resp(onses?)?|clean|realworld)$")
 
@@ -68,7 +69,16 @@ def _fitted(cube: Source, responses: Source) -> Source:
     return replace(responses, reader=partial(read_array, responses.read().values[rows]))
 
 
-def encoding_of(cube: Source, responses: Source, given: str | None) -> str:
+def linear_pairs(
+    cubes: list[Source], responses: list[Source], encoding: str | None, scale: float | None
+) -> tuple[list[Source], str]:
+    """The responses of each cube, linear and with their full scale, and the encoding that they had."""
+    paired = pair(cubes, responses)
+    (encoding,) = {_encoding_of(cube, one, encoding) for cube, one in zip(cubes, paired, strict=True)}
+    return [_linear(one, encoding) for one in with_scales(paired, scale, "--response-scale")], encoding
+
+
+def _encoding_of(cube: Source, responses: Source, given: str | None) -> str:
     if given is None and responses.may_be_encoded and not cube.layout.startswith(ARAD):
         raise FastsrError(
             f"{responses.path} has 8 bits or a colour profile, so it may be sRGB-encoded or linear. "
@@ -77,7 +87,7 @@ def encoding_of(cube: Source, responses: Source, given: str | None) -> str:
     return given or "linear"
 
 
-def linear(responses: Source, encoding: str) -> Source:
+def _linear(responses: Source, encoding: str) -> Source:
     if encoding == "linear" or responses.linearise:
         return responses
     decoded = changed(responses, partial(_decode, responses.scale or 1.0))

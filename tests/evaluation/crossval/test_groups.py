@@ -3,7 +3,7 @@ from small_stores import save, scene
 
 from fastsr import FastsrError
 from fastsr.evaluation.crossval.groups import deal, read_groups, trials_of
-from fastsr.store.reading import open_store
+from fastsr.store.reader import open_store
 from fastsr.training.split import select
 
 NAMES = ["BGU_1", "bgu_2", "bgu-3", "eve_1", "eve_2", "lake1", "lake2", "maz.1", "prk_1", "rsh_1"]

@@ -9,7 +9,7 @@ import fastsr
 from fastsr import FastsrError
 from fastsr.io.opening import open_source
 from fastsr.io.source import Hints
-from fastsr.store.reading import open_store
+from fastsr.store.reader import open_store
 
 VALUES = np.array([[0.1, 0.25, 0.3], [0.45, 0.5, 0.625]])
 

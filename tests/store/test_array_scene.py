@@ -3,7 +3,7 @@ import pytest
 
 from fastsr import FastsrError
 from fastsr.store import grid
-from fastsr.store.arrays import store_of_arrays
+from fastsr.store.array_scene import store_of_arrays
 
 NM = [400, 500, 600, 700]
 

@@ -13,9 +13,9 @@ from small_stores import add, source
 from fastsr import FastsrError
 from fastsr.io.opening import open_sources
 from fastsr.store import grid
-from fastsr.store.reading import open_store
+from fastsr.store.reader import open_store
 from fastsr.store.source_scene import SourceScene
-from fastsr.store.writing import open_writer
+from fastsr.store.writer import open_writer
 
 NM = np.arange(400.0, 450, 10)
 

@@ -37,10 +37,10 @@ def open_store(location: str | os.PathLike[str]) -> Store:
     return Store(
         location=folder.location,
         scenes=root.scenes,
-        wavelengths=np.array(root.shared.wavelengths, float),
-        quantity=root.shared.quantity,
-        channels=root.shared.channels,
-        capture=root.shared.capture,
-        response_encoding=root.shared.response_encoding,
-        channel_names=tuple(root.shared.channel_names),
+        wavelengths=np.array(root.common.wavelengths, float),
+        quantity=root.common.quantity,
+        channels=root.common.channels,
+        capture=root.common.capture,
+        response_encoding=root.common.response_encoding,
+        channel_names=tuple(root.common.channel_names),
     )

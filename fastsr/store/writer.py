@@ -14,6 +14,7 @@ store is half-written. Those of ``force`` wait there, beside the old store, unti
 No task may still be writing when the block is left: open the executor inside it.
 """
 
+import json
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -29,10 +30,10 @@ from fastsr.io.stamps import digest, is_clutter
 from fastsr.progress import log
 from fastsr.store.admission import agreed, check_names
 from fastsr.store.folder import DOCUMENT, Folder
-from fastsr.store.root import Root, Shared, read_root, read_scene, write_root
+from fastsr.store.root import Common, Root, read_root, read_scene, write_root
 from fastsr.store.scene_writer import SceneWriter
 from fastsr.store.source_scene import SourceScene
-from fastsr.store.stored import STAGING, StoredScene
+from fastsr.store.stored_scene import STAGING, StoredScene
 
 Scenes = dict[str, StoredScene]
 
@@ -40,7 +41,7 @@ Scenes = dict[str, StoredScene]
 @dataclass(frozen=True)
 class Writer:
     folder: Folder
-    shared: Shared
+    common: Common
     replacing: bool
     """Whether the store stays as it is until every new scene is whole."""
     present: Scenes
@@ -48,9 +49,12 @@ class Writer:
     reusable: Scenes
     """The whole scenes that need not be written again, if their origin is the same."""
 
+    def _source(self, origin: str) -> str:
+        return digest(json.dumps([origin, self.common]))
+
     def has(self, name: str, origin: str) -> bool:
         """Whether an earlier run finished this scene. ``origin`` changes when its source or options do."""
-        return name in self.reusable and self.reusable[name].source == digest((origin, self.shared))
+        return name in self.reusable and self.reusable[name].source == self._source(origin)
 
     def prepare(self, scene: SourceScene, origin: str = "") -> SceneWriter:
         if self.replacing:
@@ -58,8 +62,8 @@ class Writer:
         return SceneWriter(
             scene=scene,
             folder=self.folder,
-            wavelengths=self.shared.wavelengths,
-            source=digest((origin, self.shared)),
+            wavelengths=self.common.wavelengths,
+            source=self._source(origin),
             waits=self.replacing,
             namesake=None if self.replacing else self.present.get(scene.name),
         )
@@ -127,9 +131,9 @@ def _finish(writer: Writer, awaited: set[str], names: set[str], force: bool) -> 
     if not _is_finished(folder, awaited, names, scenes, force):
         for name in staged:
             folder.move(STAGING + name, name)
-        write_root(folder, Root(writer.shared, None, tuple(sorted(awaited))))
+        write_root(folder, Root(writer.common, None, tuple(sorted(awaited))))
         return
-    root = Root(writer.shared, tuple(scenes.values()))
+    root = Root(writer.common, tuple(scenes.values()))
     write_root(folder, root)
     try:
         _tidy_staging(folder, root)
@@ -179,7 +183,7 @@ def open_writer(
     """
     folder = Folder.at(location)
     bands = np.asarray(wavelengths, float).tolist()
-    shared = Shared(
+    common = Common(
         bands, quantity, channels and int(channels), response_encoding, list(channel_names), capture
     )
     asked = set(names)
@@ -190,7 +194,7 @@ def open_writer(
         present = _whole_scenes(folder)
         check_names(folder, names, present)
         if root and present:
-            shared = agreed(folder, root.shared, shared, replacing_all=force and present.keys() <= asked)
+            common = agreed(folder, root.common, common, replacing_all=force and present.keys() <= asked)
         replacing = force and bool(present)
         awaited = set(root.awaited if root else ())
         if replacing:
@@ -198,8 +202,8 @@ def open_writer(
         else:
             reusable = present
             folder.remove(STAGING)
-            write_root(folder, Root(shared, None, tuple(sorted(awaited | (asked - present.keys())))))
-        writer = Writer(folder, shared, replacing, present, reusable)
+            write_root(folder, Root(common, None, tuple(sorted(awaited | (asked - present.keys())))))
+        writer = Writer(folder, common, replacing, present, reusable)
         try:
             yield writer
             _finish(writer, awaited, asked, force)
