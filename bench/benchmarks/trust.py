@@ -118,8 +118,7 @@ def _on_charts(data):
 @benchmark(None)
 def track_coverage():
     if QUICK or not os.environ.get("FASTSR_DATA"):
-        store = scenes.icvl_like(4, 16, 16)
-        yield from _on_scenes(store, store)
+        yield from _on_scenes(scenes.icvl_like(4, 16, 16), scenes.mosaics(4, 16, 16))
         return
     data = Path(os.environ["FASTSR_DATA"])
     with measure.scratch(1) as folder:

@@ -36,7 +36,7 @@ class HeldOut(NamedTuple):
     estimates: np.ndarray
     """(pixels, bands)."""
     groups: np.ndarray
-    """(pixels,) integers: each pixel's scene, or a number of its own for each sample of a table."""
+    """(pixels,) integers: each pixel's scene, or its patch, or a number of its own for each sample of a table."""
 
 
 def learn_error_table(palette: Palette, held_out: HeldOut) -> ErrorTable | None:
@@ -57,7 +57,8 @@ def learn_error_table(palette: Palette, held_out: HeldOut) -> ErrorTable | None:
     for fold in np.unique(folds):
         inside = folds == fold
         errors[inside] /= interpolate(_mean_errors(total - sums[fold]), positions[:, inside])
-    tails, quantiles = _quantiles(errors)
+    samples = len(spectra) if len(spectra) > FEW_SAMPLES else len(np.unique(spectra, axis=0))
+    tails, quantiles = _quantiles(errors, samples)
     return ErrorTable(_mean_errors(total).astype(np.float16), darkest, brightest, least, tails, quantiles)
 
 
@@ -74,16 +75,16 @@ def _thinned(held_out: HeldOut) -> HeldOut:
     A repeat was not really held out, and many of them would pass for many samples.
     """
     count, bands = held_out.spectra.shape
-    if count > FEW_SAMPLES or len(np.unique(held_out.groups)) < count:
+    if count > FEW_SAMPLES:
         step = -(-count // max(MOST_VALUES // bands, 4096))
         return HeldOut(*(values[::step] for values in held_out))
     spectra = held_out.spectra.astype(np.float64)
     products = spectra @ spectra.T
     squares = products.diagonal()
-    alike = squares[:, None] + squares - 2 * products < ALIKE**2 * squares
-    first = ~np.tril(alike, -1).any(axis=1)
+    alike = squares[:, None] + squares - 2 * products <= ALIKE**2 * squares
+    kept = held_out.groups[alike.argmax(axis=1)] == held_out.groups
     # If most samples are alike, they are shades of one material, and their small differences are the point.
-    return HeldOut(*(values[first] for values in held_out)) if first.mean() > 0.5 else held_out
+    return HeldOut(*(values[kept] for values in held_out)) if kept.mean() > 0.5 else held_out
 
 
 def _sums_at_nodes(
@@ -139,17 +140,17 @@ def _trend(errors: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.exp(terms.T @ slopes.astype(np.float32))
 
 
-def _quantiles(errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _quantiles(errors: np.ndarray, samples: int) -> tuple[np.ndarray, np.ndarray]:
     """`ErrorTable.tails` and `ErrorTable.quantiles`, from (pixels, bands).
 
     A new error falls under the kth smallest of n with a probability of k / (n + 1), not k / n. That is what
-    keeps the intervals of a few samples honest.
+    keeps the intervals of a few samples honest. Here n counts ``samples``, each of which may have several pixels.
     """
-    count = len(errors)
-    ranks = np.unique(np.maximum(TAILS * (count + 1), 1))
+    ranks = np.unique(np.maximum(TAILS * (samples + 1), 1))
+    positions = (ranks - 0.5) * len(errors) / samples - 0.5
     ordered = np.sort(np.ascontiguousarray(errors.T), axis=1)
-    under = np.floor(ranks).astype(np.intp) - 1
-    over = np.ceil(ranks).astype(np.intp) - 1
-    share = ranks % 1
+    under = np.floor(positions).astype(np.intp)
+    over = np.ceil(positions).astype(np.intp)
+    share = positions % 1
     ends = [side[:, under] * (1 - share) + side[:, over] * share for side in (ordered, ordered[:, ::-1])]
-    return ranks / (count + 1), np.array(ends, np.float32).mT
+    return ranks / (samples + 1), np.array(ends, np.float32).mT

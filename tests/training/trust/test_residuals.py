@@ -52,6 +52,13 @@ def test_repeated_samples_change_nothing():
     np.testing.assert_array_equal(learn_error_table(palette, repeated).quantiles, expected)
 
 
+def test_many_pixels_of_a_patch_are_one_sample():
+    patches = _with_errors(24, seed=0)
+    pixels = HeldOut(*(values.repeat(13, axis=0) for values in patches))
+    table = learn_error_table(learn_palette(pixels.responses, pixels.groups), pixels)
+    assert table.tails[0] == 1 / 25
+
+
 @pytest.mark.parametrize("case", ["two samples", "one colour", "no error", "mostly black", "hot pixel"])
 def test_degenerate_samples_give_finite_intervals(case):
     responses, spectra, estimates, groups = _with_errors(2 if case == "two samples" else 200, seed=0)
