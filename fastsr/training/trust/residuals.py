@@ -36,7 +36,7 @@ class HeldOut(NamedTuple):
     estimates: np.ndarray
     """(pixels, bands)."""
     groups: np.ndarray
-    """(pixels,) integers: each pixel's scene, or its patch, or a number of its own for each sample of a table."""
+    """(pixels,) integers: each pixel's scene, patch, or row of a table."""
 
 
 def learn_error_table(palette: Palette, held_out: HeldOut) -> ErrorTable | None:
@@ -144,7 +144,7 @@ def _quantiles(errors: np.ndarray, samples: int) -> tuple[np.ndarray, np.ndarray
     """`ErrorTable.tails` and `ErrorTable.quantiles`, from (pixels, bands).
 
     A new error falls under the kth smallest of n with a probability of k / (n + 1), not k / n. That is what
-    keeps the intervals of a few samples honest. Here n counts ``samples``, each of which may have several pixels.
+    keeps the intervals of a few samples honest. Each of the n ``samples`` may have several pixels.
     """
     ranks = np.unique(np.maximum(TAILS * (samples + 1), 1))
     positions = (ranks - 0.5) * len(errors) / samples - 0.5
