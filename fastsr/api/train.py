@@ -69,7 +69,7 @@ def train(
     Parameters
     ----------
     store : path or URL, optional
-        The scenes, as `ingest` stored them, or a zarr of your own. By default, 289 built-in reflectances.
+        The scenes, as `ingest` stored them, or a zarr of your own. By default, 328 built-in reflectances.
     resample : str or array_like, default "400:700:10"
         The bands of the built-in reflectances, in nm, from 380 to 780.
     model : {"auto", "lattice", "lr", "pr", "rpr", "rbfn", "aplus", "aplusplus"}, optional

@@ -63,7 +63,7 @@ def test_without_a_white_it_refuses_and_names_every_way(model, run, tmp_path):
     responses = model.respond(TRUTH)
     assert_allclose(responses, TRUTH @ CURVES)
     ways = ("--white", "--card", "as-shot neutral", "simulate", "--illuminant E")
-    for method in (model.apply, model.flags):
+    for method in (model.apply, model.flags, model.interval):
         with pytest.raises(FastsrError) as refusal:
             method(responses)
         assert all(way in str(refusal.value) for way in (*ways, "white="))

@@ -18,12 +18,24 @@ def test_the_built_in_model_is_what_its_command_makes(run, tmp_path):
     assert (made.settings, made.training["scenes"]) == (shipped.settings, shipped.training["scenes"])
     # Other CPUs round otherwise, and the solver stops anywhere close to its optimum.
     assert np.abs(made.apply(COLOURS) - shipped.apply(COLOURS)).mean() < 0.002
+    for ours, theirs in zip(made.interval(COLOURS), shipped.interval(COLOURS), strict=True):
+        assert np.abs(ours - theirs).mean() < 0.02 * theirs.mean()
 
 
-def test_it_recovers_a_colour_chart():
+def test_its_spectra_are_plausible_and_have_their_pixels_colours():
     model = fastsr.load("srgb")
-    chart = np.array(
-        [one[model.wavelengths] for one in colour.SDS_COLOURCHECKERS["BabelColor Average"].values()]
+    spectra = model.apply(COLOURS)
+    assert spectra.min() >= 0 and np.median(spectra.max(axis=1)) < 1
+    assert_allclose(model.apply(np.uint8([255, 255, 255]))[3:-3], 1, atol=0.1)
+    asked, given = (
+        colour.XYZ_to_Lab(colour.sRGB_to_XYZ(linear, apply_cctf_decoding=False))
+        for linear in (srgb.decode(COLOURS, 255), model.respond(spectra))
     )
+    assert np.median(np.linalg.norm(given - asked, axis=1)) < 2
+
+
+def test_it_recovers_a_chart_that_it_never_saw():
+    model = fastsr.load("srgb")
+    chart = np.array([one[model.wavelengths] for one in colour.SDS_COLOURCHECKERS["PMC"].values()])
     pixels = np.rint(255 * srgb.encode(model.respond(chart).clip(0, 1))).astype(np.uint8)
     assert_allclose(np.sqrt(np.mean((model.apply(pixels) - chart) ** 2, axis=1)).mean(), 0, atol=0.04)

@@ -8,7 +8,7 @@ from fastsr import FastsrError
 from fastsr.optics import cie
 from fastsr.optics.camera import load_camera
 from fastsr.optics.lights import TEST_LIGHTS, load_light, load_lights
-from fastsr.optics.reflectances import built_in_reflectances
+from fastsr.optics.reflectances import built_in_reflectances, reflectance_collections
 
 FINE = np.arange(380.0, 781, 5)
 CURVES = np.exp(-(((NM[:, None] - [600, 540, 460]) / 30) ** 2))
@@ -68,6 +68,7 @@ def test_a_camera_changes_one_light_for_another():
 def test_built_in_reflectances_are_not_extrapolated():
     library = built_in_reflectances(NM)
     assert library.shape == (289, 31) and library.min() >= 0 and library.max() < 1.1
+    assert [len(one) for one in reflectance_collections(NM)] == [99, 190, 39]
     with pytest.raises(FastsrError, match="380 to 780"):
         built_in_reflectances(NM + 100)
 
