@@ -11,6 +11,7 @@ from fastsr.version import VERSION
 
 if TYPE_CHECKING:
     from fastsr.api.apply import apply as apply
+    from fastsr.api.calibrate import calibrate as calibrate
     from fastsr.api.crossval import crossval as crossval
     from fastsr.api.evaluate import evaluate as evaluate
     from fastsr.api.info import info as info
@@ -30,7 +31,17 @@ _HOMES = {
     "fit": "api.train",
     **{
         name: f"api.{name}"
-        for name in ("apply", "crossval", "evaluate", "info", "ingest", "show", "simulate", "train")
+        for name in (
+            "apply",
+            "calibrate",
+            "crossval",
+            "evaluate",
+            "info",
+            "ingest",
+            "show",
+            "simulate",
+            "train",
+        )
     },
 }
 

@@ -10,13 +10,14 @@ import numpy as np
 
 from fastsr.batch.maps import FLAG_NAMES, flag_map, open_interval, width_map
 from fastsr.batch.points import Place, Point, named_places, spectra_at
-from fastsr.batch.preview import PREVIEW_SIDE, brightest, preview, shrunk
+from fastsr.batch.preview import PREVIEW_SIDE, brightest, preview
 from fastsr.choices import MAPS, at_most_one, check_choice
 from fastsr.errors import FastsrError
 from fastsr.io.formats import FORMATS
 from fastsr.io.formats.csv import text_cell
 from fastsr.io.opening import open_source
 from fastsr.io.outputs import check_writable, written_aside
+from fastsr.io.shrinking import shrunk
 from fastsr.io.source import Header, Hints, Source, check_positive
 from fastsr.optics.wavelengths import Wavelengths, describe_wavelengths, parse_wavelengths
 from fastsr.progress import log

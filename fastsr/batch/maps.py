@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from fastsr.batch.preview import PREVIEW_SIDE, shrunk
+from fastsr.batch.preview import PREVIEW_SIDE
 from fastsr.errors import FastsrError
 from fastsr.io.finding import is_zarr
 from fastsr.io.formats import format_of
 from fastsr.io.opening import open_source
+from fastsr.io.shrinking import shrunk
 from fastsr.io.source import Hints, Read, Rows, Source
 from fastsr.io.stages import changed
 

@@ -10,7 +10,18 @@ import click
 from fastsr.errors import FastsrError
 from fastsr.version import VERSION
 
-COMMANDS = ("demo", "ingest", "train", "apply", "evaluate", "crossval", "simulate", "info", "show")
+COMMANDS = (
+    "demo",
+    "ingest",
+    "train",
+    "calibrate",
+    "apply",
+    "evaluate",
+    "crossval",
+    "simulate",
+    "info",
+    "show",
+)
 
 
 class Commands(click.Group):

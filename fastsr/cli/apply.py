@@ -51,7 +51,7 @@ products = options.combine(
 )
 @click.option("--bits", type=options.one_of((8, 16, 32)), help="32 is floats.  [default: 32 for spectra]")
 @options.combine(options.encoding, options.scale)
-@click.option("--saturation", type=float, metavar="LEVEL", help="The input value at which the camera clips.")
+@options.saturation
 @options.variable
 @options.combine(options.force, options.workers, options.scheduler, options.as_json, options.verbosity)
 def apply(as_json: bool, **arguments: Any) -> None:

@@ -72,6 +72,9 @@ variable = click.option("--variable", metavar="NAME", help="The array to read, i
 encoding = click.option(
     "--encoding", type=one_of(ENCODINGS), help="How the responses are encoded, where that is in doubt."
 )
+saturation = click.option(
+    "--saturation", type=float, metavar="LEVEL", help="The input value at which the camera clips."
+)
 capture_options = combine(
     click.option("--stack", metavar="A,B|1:16", help="Join the shots x_A and x_B into one picture x."),
     click.option("--dark", multiple=True, metavar="GLOB", help="Dark frames to take away, in quotes."),

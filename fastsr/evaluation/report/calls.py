@@ -58,11 +58,13 @@ def words_of_call(
     arguments: Mapping[str, Any],
     leading: str = "",
     repeated: Collection[str] = (),
+    spaced: Collection[str] = (),
 ) -> list[str]:
     """The command, quoted for this system's shell; or the Python call, where an argument is an object.
 
     Make paths ``absolute`` first. The values of ``leading`` follow the command's name with no option.
-    An option in ``repeated`` is given once for each value, and other lists have commas.
+    An option in ``repeated`` is given once for each value, the values of one in ``spaced`` are
+    words of their own, and other lists have commas.
     """
     parameters = inspect.signature(function).parameters
     given = {}
@@ -75,5 +77,8 @@ def words_of_call(
         return _python_words(function.__name__, given)
     words = ["fastsr", function.__name__, *given.pop(leading, ())]
     for name, value in given.items():
-        words += _option_words(name, value, name in repeated)
+        if name in spaced:
+            words += [f"--{name.replace('_', '-')}", *value]
+        else:
+            words += _option_words(name, value, name in repeated)
     return list(map(quote, words))

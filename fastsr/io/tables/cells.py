@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -39,7 +40,7 @@ class Cells:
         return _tidy(_cells_of(self.lines[row], self.separator, self.is_comment[row]))
 
     def column(self, column: int, rows: np.ndarray) -> list[str]:
-        known = self.words[column][rows].tolist() if column in self.words else [None] * len(rows)
+        known: list[Any] = self.words[column][rows].tolist() if column in self.words else [None] * len(rows)
         for place in [place for place, cell in enumerate(known) if cell is None]:
             cells = split(self.lines[rows[place]], self.separator)
             known[place] = cells[column] if column < len(cells) else ""

@@ -23,7 +23,7 @@ def cgats_rows(path: Path, text: str, spectra: bool) -> tuple[list[list[str]], f
             f"{path} is CGATS, and lacks its fields or END_DATA. If it is cut short, copy it again."
         )
     lines = (_tokens(line) for line in f"{head}\n{middle}".splitlines())
-    keywords = {words[0].upper(): words[1] for words in lines if len(words) > 1}
+    keywords = {words[0].upper(): words[1].replace(",", ".") for words in lines if len(words) > 1}
     records = _records(path, data, len(fields))
     if keywords.get("NUMBER_OF_SETS", "").isdecimal() and int(keywords["NUMBER_OF_SETS"]) > len(records):
         raise FastsrError(

@@ -57,16 +57,16 @@ def is_heading(
         return True
     if hints.spectra and len(values) >= 5:
         alone = len(values) >= 30 and not look_like_wavelengths(below[0])
-        return alone or bool(np.nanmax(below) < 0.7 * values.min())
+        return alone or not np.any(below >= 0.7 * values.min())
     return bool(places_of(hints.channels, names)) or _names_channels(path, cells, row, values, below)
 
 
 def _names_channels(path: Path, cells: Cells, row: int, values: np.ndarray, below: np.ndarray) -> bool:
     """Whether a few rising numbers over responses are their wavelengths, and not the first sample's."""
-    if np.nanmax(below) < 0.1 * values.min() or are_whole(values) > are_whole(below):
+    if not np.any(below >= 0.1 * values.min()) or are_whole(values) > are_whole(below):
         return True
     round_alone = are_whole(values / 5) and np.mean(below % 5 == 0) < 0.5
-    if values.min() >= 350 and values.max() <= 1100 and (round_alone or np.nanmax(below) <= 255):
+    if values.min() >= 350 and values.max() <= 1100 and (round_alone or not np.any(below > 255)):
         raise FastsrError(
             f"{path}, line {cells.lines.numbers[row]} may be the channels' wavelengths or the first sample. "
             f"Write wavelengths as {values[0]:g}nm, or put a row of the channels' names above the samples."

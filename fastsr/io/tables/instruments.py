@@ -11,9 +11,7 @@ from fastsr.errors import FastsrError
 from fastsr.io.tables.block import Block
 from fastsr.io.tables.headings import SPREAD, listed
 
-_AXIS_TITLE = re.compile(
-    r"\W*([xy])[ _]?units?\W*\s([^\n]*)|\W*([xy])[ _]?units?[:=,;]([^\n]*)", re.IGNORECASE
-)
+_AXIS_TITLE = re.compile(r"\W*([xy])[ _]?units?[\s:=,;]+(.*)", re.IGNORECASE)
 _LETTERS = {"W": "Wavelength", "D": "Dark", "R": "Reference", "S": "Sample", "P": "Processed"}
 """The headings of Ocean Optics' Jaz."""
 _SVC = ["Wavelength", "Radiance (Ref.)", "Radiance (Target)", "Reflectance [%]"]
@@ -43,7 +41,7 @@ def with_implied_headings(block: Block) -> Block:
         return replace(block, headings=_SVC + headings[4:])
     lines = list(block.cells.lines.only(slice(block.rows[0])))
     matches = filter(None, (_AXIS_TITLE.match(line[:200]) for line in lines))
-    axes = {(match[1] or match[3]).lower(): (match[2] or match[4]).strip('\t ,;"') for match in matches}
+    axes = {match[1].lower(): match[2].strip('\t ,;"') for match in matches}
     if set(axes) == {"x", "y"} and len(block.numeric) == 2:
         wavelength, value = block.numeric
         headings[wavelength] = f"Wavelength ({axes['x']})"

@@ -73,6 +73,7 @@ EXPORTS = {
     "aster.txt": "Name: Dry grass\nParticle Size: 45-125 um\nDescription: 5% quartz\n"
     "X Units: Wavelength (micrometers)\nY Units:Reflectance (percent)\nNumber of X Values: 329\n\n"
     + rows(" {um:.4f}\t {p:.4f}", UNEVEN),
+    "no-unit.txt": "X Units:\nY Units:\n" + rows("{um:.4f}\t{r:.4f}"),
     "li1800.PRN": '"FILE:RGD1"\n"REM: REFL GREEN AD 1 "\n"LIMS: 380- 730NM"\n"MIN:  438NM  2.000E-01"\n'
     + rows(" {nm:.0f}  {r:.3E}"),
     "li180.txt": "Model Name\tLI-180\nTime\t09:24:26\nPPFD\t129.4\nPFD-B\t30.5\nLambdaP\t660\n"
