@@ -92,7 +92,7 @@ def _centred(cv2: Any, view: np.ndarray, grid: PatchGrid) -> PatchGrid | None:
 
 def _middles(cv2: Any, view: np.ndarray, grid: PatchGrid) -> np.ndarray:
     """(patches, 2): the place of the even square under each patch of the grid, or NaN."""
-    places = np.stack(np.indices(((grid.rows + 1) * CELL, (grid.columns + 1) * CELL)), axis=-1) / CELL - 1
+    places = np.indices(((grid.rows + 1) * CELL, (grid.columns + 1) * CELL)).transpose(1, 2, 0) / CELL - 1
     pixels = grid.pixels(places).astype(np.float32)
     head_on = cv2.medianBlur(cv2.remap(view, pixels[..., 1], pixels[..., 0], cv2.INTER_LINEAR), 3)
     return np.array([_middle_of_square(cv2, head_on, place) for place in grid.places])

@@ -58,7 +58,7 @@ def test_it_beats_the_pseudo_inverse_at_equal_noise(data, sfu, camera, filtered)
 
 @pytest.mark.parametrize("filtered", [False, True])
 def test_a_flawed_capture_is_nearly_as_good_as_a_flawless_one(data, sfu, filtered):
-    """With vignetting, a black level, the shot noise of 40,000 electrons, and a second shot that is shifted."""
+    """With vignetting, a black level, the shot noise of 40,000 electrons, and a shifted second shot."""
     random = np.random.default_rng(0)
     samples = random.permutation(np.vstack(list(sfu.values())))[: 18 * 26]
     size = 240, 336
