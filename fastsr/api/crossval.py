@@ -25,10 +25,10 @@ from fastsr.api.scoring_options import (
 from fastsr.batch.plan import output_folder
 from fastsr.engine.executor import open_executor
 from fastsr.errors import FastsrError
-from fastsr.evaluation.crossval.cells import choose_rows
 from fastsr.evaluation.crossval.experiment import Experiment
+from fastsr.evaluation.crossval.grid_cells import choose_rows
 from fastsr.evaluation.crossval.groups import deal, read_groups
-from fastsr.evaluation.crossval.records import Records
+from fastsr.evaluation.crossval.results_folder import ResultsFolder
 from fastsr.evaluation.crossval.waves import WaveTrainer
 from fastsr.evaluation.outsiders import Regressor
 from fastsr.evaluation.report.calls import words_of_call
@@ -293,9 +293,9 @@ def crossval(
         "camera": trainer.camera and trainer.camera.name,
     }
     with claim(output_folder(output)) as outputs, open_executor(workers, scheduler) as executor:
-        records = Records(outputs, _identity(trainer, shared, paper, dealt), force)
-        experiment = Experiment(rows, others, cubes, dealt, trainer, scorer, records)
+        folder = ResultsFolder(outputs, _identity(trainer, shared, paper, dealt), force)
+        experiment = Experiment(rows, others, cubes, dealt, trainer, scorer, folder)
         evaluation = experiment.run(executor, settings, example)
         call = words_of_call(crossval, arguments | {"force": False}, repeated=REPEATED_OPTIONS)
-        records.finish(data_files(evaluation) | draw_report(evaluation, call))
+        folder.finish(data_files(evaluation) | draw_report(evaluation, call))
     return evaluation

@@ -107,7 +107,7 @@ class Truth:
             self._projections[key] = (weights @ floats.T) * self.gain
         return self._projections[key]
 
-    def errors_of(self, estimates: np.ndarray, seconds: float = np.nan) -> "Errors":
+    def errors_of(self, estimates: np.ndarray, seconds: float = np.nan) -> "PixelErrors":
         """For (pixels, bands) float32. The result lasts until this thread's next call."""
         unit = self.rules.unit
         sums = self._for_pixels("errors", 3)
@@ -116,13 +116,13 @@ class Truth:
         conclude(self.surveyed, self.rules.bands, sums)
         mrae, rmse, angle = sums[:, : self.pixels]
         by_band = by_band[:, : self.rules.bands].sum(axis=0, dtype=np.float64)
-        return Errors(
+        return PixelErrors(
             self, estimates, seconds, mrae, rmse, angle, np.where(np.isnan(by_band), np.inf, by_band)
         )
 
 
 @dataclass(frozen=True, eq=False)
-class Errors:
+class PixelErrors:
     """Of one estimate of a chunk. The arrays are reused, so a metric copies what it keeps."""
 
     truth: Truth

@@ -14,7 +14,7 @@ from fastsr.engine.reading import Batch
 from fastsr.evaluation.conditions import Conditions
 from fastsr.evaluation.metrics.metric import Metric
 from fastsr.evaluation.outsiders import Outsider
-from fastsr.evaluation.pixel_errors import Errors, Rules, Truth
+from fastsr.evaluation.pixel_errors import PixelErrors, Rules, Truth
 from fastsr.io.scratch import scratch
 from fastsr.models.model import Model
 
@@ -39,7 +39,7 @@ class Scoring(Work):
     exposure: float = 1.0
     """Of the responses. That of the true spectra is in the rules."""
 
-    def _errors(self, model: Model | Outsider, responses: np.ndarray, truth: Truth) -> Errors:
+    def _errors(self, model: Model | Outsider, responses: np.ndarray, truth: Truth) -> PixelErrors:
         """The one place where a model's estimates are made."""
         scored = responses[truth.rows]
         estimates = scratch("estimates", truth.spectra.shape, np.float32)
@@ -54,7 +54,7 @@ class Scoring(Work):
 
         return replace(errors, bounds=bounds)
 
-    def tally(self, errors: Errors) -> ByMetric:
+    def tally(self, errors: PixelErrors) -> ByMetric:
         return {name: metric(self.rules).tally(errors) for name, metric in self.metrics.items()}
 
     def on_chunk(self, batch: Batch) -> list[ByMetric]:

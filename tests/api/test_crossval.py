@@ -15,7 +15,7 @@ from small_stores import NM, save, scene
 
 import fastsr
 from fastsr import FastsrError
-from fastsr.evaluation.crossval.records import Records
+from fastsr.evaluation.crossval.results_folder import ResultsFolder
 from fastsr.evaluation.report.score_report import headline
 from fastsr.evaluation.report.score_tables import further_tables, main_tables
 from fastsr.models.kinds import MODELS
@@ -228,7 +228,7 @@ def test_more_gammas_trials_and_models_add_no_reads(tmp_path, store, reads):
 
 
 def test_an_interrupted_run_resumes(run, tmp_path, store, whole, monkeypatch, trained, reads):
-    keep, kept = Records.keep_model, []
+    keep, kept = ResultsFolder.keep_model, []
 
     def keep_three(self, *arguments):
         if len(kept) == 3:
@@ -237,7 +237,7 @@ def test_an_interrupted_run_resumes(run, tmp_path, store, whole, monkeypatch, tr
 
     command = ("crossval", "--store", store, "-o", tmp_path, "--models", "lr", "--methods", "ls,rels")
     with monkeypatch.context() as patch:
-        patch.setattr(Records, "keep_model", keep_three)
+        patch.setattr(ResultsFolder, "keep_model", keep_three)
         run(*command, status=130)
     assert not (tmp_path / "report.html").exists()
     trained.clear()
@@ -295,7 +295,7 @@ def test_a_forced_run_that_fails_loses_nothing_and_resumes(tmp_path, store, monk
     fastsr.crossval(store, tmp_path, **LINEAR)
     before = (tmp_path / "results.csv").read_text()
     options = {"models": "lr", "methods": "ls", "floor": 0.1}
-    method = getattr(Records, step)
+    method = getattr(ResultsFolder, step)
 
     def failing(self, *arguments):
         with monkeypatch.context() as patch:
@@ -303,7 +303,7 @@ def test_a_forced_run_that_fails_loses_nothing_and_resumes(tmp_path, store, monk
             method(self, *arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Records, step, failing)
+        patch.setattr(ResultsFolder, step, failing)
         with pytest.raises((KeyboardInterrupt, FastsrError)) as raised:
             fastsr.crossval(store, tmp_path, **options, force=True)
     assert raised.type is KeyboardInterrupt or str(tmp_path) in str(raised.value)

@@ -4,6 +4,8 @@ import warnings
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from naive_scores import assert_scores, by_brightness, scores
 from small_stores import NM, save, scene
 
@@ -117,6 +119,17 @@ def test_other_exposures_are_scored_by_the_same_rules(tmp_path, store, model):
 def test_scores_do_not_depend_on_the_workers(store, model):
     one, three = (fastsr.evaluate(model, store, workers=workers).scenes for workers in (1, 3))
     assert [(s.mrae, s.mrae_p99, s.spread) for s in one] == [(s.mrae, s.mrae_p99, s.spread) for s in three]
+
+
+@settings(max_examples=6, derandomize=True, deadline=None, database=None)
+@given(chunk=st.integers(30, 600), crop=st.integers(0, 9), seed=st.integers(0, 99))
+def test_scores_match_numpy_in_chunks_of_any_size(tmp_path_factory, model, chunk, crop, seed):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(grid, "CHUNK_PIXELS", chunk)
+        store = save(tmp_path_factory.mktemp("chunks") / "s.zarr", {"c": scene(seed)})
+    truth = scene(seed)[crop : 20 - crop, crop : 24 - crop].reshape(-1, len(NM)) / 65535
+    (found,) = fastsr.evaluate(model, store, crop=crop, floor=0.001).scenes
+    assert_scores(found, truth, model.apply(model.respond(truth)), 0.001)
 
 
 @pytest.mark.parametrize("unit", [1e-20, 4095, 1e20])

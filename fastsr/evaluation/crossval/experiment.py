@@ -9,9 +9,9 @@ from time import process_time
 from typing import Any
 
 from fastsr.engine.executor import Executor
-from fastsr.evaluation.crossval.cells import Cell, Row
+from fastsr.evaluation.crossval.grid_cells import Cell, Row
 from fastsr.evaluation.crossval.groups import Trial, trials_of
-from fastsr.evaluation.crossval.records import Records, Trained
+from fastsr.evaluation.crossval.results_folder import ResultsFolder, Trained
 from fastsr.evaluation.crossval.waves import WaveTrainer
 from fastsr.evaluation.outsiders import Outsider, Regressor, fit_copies
 from fastsr.evaluation.predictions import Predictions
@@ -30,7 +30,7 @@ class Experiment:
     groups: Sequence[Parts]
     trainer: WaveTrainer
     scorer: Scorer
-    records: Records
+    folder: ResultsFolder
     _trained: dict[Cell, Trained] = field(default_factory=dict)
     _outsiders: dict[Trial, list[Outsider]] = field(default_factory=dict)
     _scenes: dict[str, list[SceneScore]] = field(default_factory=lambda: defaultdict(list))
@@ -61,7 +61,7 @@ class Experiment:
             model, seconds = self._trained[cell]
             self._seconds[row.name].append(seconds)
             origins[cell] = model.fingerprint, self.scorer.fingerprint
-            if kept := self.records.recall_scores(cell, origins[cell]):
+            if kept := self.folder.recall_scores(cell, origins[cell]):
                 self._scenes[row.name] += kept
             else:
                 unscored[row.name] = model
@@ -78,7 +78,7 @@ class Experiment:
             self._scenes[name] += scenes
         for cell, origin in origins.items():
             if cell.row.name in scores:
-                self.records.keep_scores(cell, origin, scores[cell.row.name])
+                self.folder.keep_scores(cell, origin, scores[cell.row.name])
 
     def _results(self, first: Trial) -> Iterator[Result]:
         """With every scene as its own trial's model scored on it."""
@@ -112,7 +112,7 @@ class Experiment:
         # First, so that a bad file ends the run before the long work.
         given = executor.run(self.scorer.results({one.name: one for one in self.predictions}, parts))
         cells = [Cell(row, trial) for row in self.rows for trial in trials]
-        self._trained = self.trainer.train_cells(executor, cells, self.records)
+        self._trained = self.trainer.train_cells(executor, cells, self.folder)
         for trial in trials:
             self._run_trial(executor, trial)
         results = [*self._results(trials[0]), *given]

@@ -12,8 +12,8 @@ from fastsr.engine.executor import Executor
 from fastsr.engine.jobs import Job, Together
 from fastsr.engine.passes import Pass
 from fastsr.engine.samples import Collect
-from fastsr.evaluation.crossval.cells import Cell
-from fastsr.evaluation.crossval.records import Records, Trained
+from fastsr.evaluation.crossval.grid_cells import Cell
+from fastsr.evaluation.crossval.results_folder import ResultsFolder, Trained
 from fastsr.models.model import Model
 from fastsr.progress import log
 from fastsr.training.record import remark
@@ -59,11 +59,11 @@ class WaveTrainer(Trainer):
                 return trained.seconds
         return 0.0
 
-    async def _train_cell(self, cell: Cell, records: Records) -> None:
+    async def _train_cell(self, cell: Cell, folder: ResultsFolder) -> None:
         reused = self._seconds_of_guide(cell.row.settings, cell.split)
         job = Job(self.shared(self.train, cell.row.settings, cell.split))
         trained = Trained(await job, job.seconds + reused)
-        records.keep_model(cell, trained)
+        folder.keep_model(cell, trained)
         self.finished[cell.row.settings, cell.split] = trained
         remark(trained.model)
 
@@ -77,11 +77,13 @@ class WaveTrainer(Trainer):
         response_unit, spectral_unit = reading.units
         return pixels.responses * response_unit, pixels.spectra.astype(float) * (pixels.gain * spectral_unit)
 
-    def train_cells(self, executor: Executor, cells: Sequence[Cell], records: Records) -> dict[Cell, Trained]:
+    def train_cells(
+        self, executor: Executor, cells: Sequence[Cell], folder: ResultsFolder
+    ) -> dict[Cell, Trained]:
         """The anchored models come last, so that A++ finds its guide trained."""
         waves: dict[Hashable, list[Cell]] = defaultdict(list)
         for cell in sorted(cells, key=lambda cell: bool(cell.row.settings.anchors)):
-            if kept := records.recall_model(cell):
+            if kept := folder.recall_model(cell):
                 self.finished[cell.row.settings, cell.split] = kept
             else:
                 waves[_wave_of(cell)].append(cell)
@@ -90,7 +92,7 @@ class WaveTrainer(Trainer):
         for number, wave in enumerate(waves.values(), 1):
             labels = ", ".join(dict.fromkeys(cell.row.settings.kind.label for cell in wave))
             log.info("Training %d models of %s (step %d of %d).", len(wave), labels, number, len(waves))
-            executor.run(Together(self._train_cell(cell, records) for cell in wave))
+            executor.run(Together(self._train_cell(cell, folder) for cell in wave))
             self.shared.clear()
             _return_freed_memory()
         return {cell: self.finished[cell.row.settings, cell.split] for cell in cells}

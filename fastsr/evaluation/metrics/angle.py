@@ -3,7 +3,7 @@
 import math
 
 from fastsr.evaluation.metrics.metric import Metric
-from fastsr.evaluation.pixel_errors import Errors
+from fastsr.evaluation.pixel_errors import PixelErrors
 
 
 class SpectralAngle(Metric):
@@ -12,5 +12,5 @@ class SpectralAngle(Metric):
     heading = "angle (deg)"
     decimals = 2
 
-    def tally(self, errors: Errors) -> tuple[float, int]:
+    def tally(self, errors: PixelErrors) -> tuple[float, int]:
         return math.degrees(errors.angle.sum()), errors.truth.lit_pixels

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastsr.evaluation.metrics.metric import Metric
-from fastsr.evaluation.pixel_errors import Errors
+from fastsr.evaluation.pixel_errors import PixelErrors
 
 
-class Count(Metric):
+class Counting(Metric):
     def finish(self, tally: float) -> int:
         return int(tally)
 
@@ -21,29 +21,29 @@ class Count(Metric):
         return scores[0]
 
 
-class ValidPixels(Count):
-    def tally(self, errors: Errors) -> int:
+class ValidPixels(Counting):
+    def tally(self, errors: PixelErrors) -> int:
         return errors.truth.pixels
 
 
-class LeftOut(Count):
+class LeftOut(Counting):
     """The values at or below the floor."""
 
-    def tally(self, errors: Errors) -> float:
+    def tally(self, errors: PixelErrors) -> float:
         return errors.truth.spectra.size - errors.truth.values_by_band.sum()
 
 
-class DarkPixels(Count):
+class DarkPixels(Counting):
     """Those that have no value above the floor, and so neither an MRAE nor an angle."""
 
-    def tally(self, errors: Errors) -> int:
+    def tally(self, errors: PixelErrors) -> int:
         return errors.truth.pixels - errors.truth.lit_pixels
 
 
 class Seconds(Metric):
     """One core's time to reconstruct a scene."""
 
-    def tally(self, errors: Errors) -> float:
+    def tally(self, errors: PixelErrors) -> float:
         return errors.seconds
 
     def finish(self, tally: float) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastsr.evaluation.metrics.metric import Metric, mean_of_known
-from fastsr.evaluation.pixel_errors import Errors
+from fastsr.evaluation.pixel_errors import PixelErrors
 
 LEVELS = (0.5, 0.8, 0.9, 0.95)
 INTERVAL_PIXELS = 2048
@@ -22,7 +22,7 @@ class Intervals(Metric):
     the truth lies outside. The relative one divides each value's score by the truth, as MRAE does.
     """
 
-    def tally(self, errors: Errors) -> np.ndarray:
+    def tally(self, errors: PixelErrors) -> np.ndarray:
         """(4, levels): the values, those covered, and the sums of their scores and their relative scores."""
         sums = np.zeros((4, len(LEVELS)))
         truth = errors.truth

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fastsr.evaluation.pixel_errors import Errors, Rules
+from fastsr.evaluation.pixel_errors import PixelErrors, Rules
 
 
 def mean_of_known(values: Sequence[Any]) -> Any:
@@ -26,7 +26,7 @@ class Metric:
     heading: ClassVar[str] = ""
     decimals: ClassVar[int] = 4
 
-    def tally(self, errors: Errors) -> Any:
+    def tally(self, errors: PixelErrors) -> Any:
         """For one chunk."""
         raise NotImplementedError
 

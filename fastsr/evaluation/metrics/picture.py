@@ -10,7 +10,7 @@ import numpy as np
 
 from fastsr.engine.reading import name_key
 from fastsr.evaluation.metrics.metric import Metric
-from fastsr.evaluation.pixel_errors import Errors
+from fastsr.evaluation.pixel_errors import PixelErrors
 
 MAP_SIDE = 200
 MAP_VALUES = 2**21
@@ -51,7 +51,7 @@ class Picturing(Metric):
         random = np.random.default_rng((self.rules.seed, name_key(scene)))
         return random.choice(scene.pixels, min(EXAMPLES, scene.pixels), replace=False)
 
-    def tally(self, errors: Errors) -> Gathered:
+    def tally(self, errors: PixelErrors) -> Gathered:
         truth = errors.truth
         mrae = np.where(errors.mrae < 0, np.nan, errors.mrae)
         estimates = errors.estimates[np.isin(truth.positions, self.examples)]

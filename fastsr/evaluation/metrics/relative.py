@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsr.evaluation.metrics.metric import Metric
-from fastsr.evaluation.pixel_errors import Errors
+from fastsr.evaluation.pixel_errors import PixelErrors
 from fastsr.kernels.scores import BINS, bin_by_brightness
 
 PERCENTILE = 99
@@ -18,19 +18,19 @@ class Mrae(Metric):
 
     heading = "MRAE"
 
-    def tally(self, errors: Errors) -> tuple[float, float]:
+    def tally(self, errors: PixelErrors) -> tuple[float, float]:
         return errors.relative_by_band.sum(), errors.truth.values_by_band.sum()
 
 
 class MraeByBand(Metric):
-    def tally(self, errors: Errors) -> tuple[np.ndarray, np.ndarray]:
+    def tally(self, errors: PixelErrors) -> tuple[np.ndarray, np.ndarray]:
         return errors.relative_by_band, errors.truth.values_by_band
 
 
 class MraeByBrightness(Metric):
     """In each quarter of the pixels, from the dimmest."""
 
-    def tally(self, errors: Errors) -> np.ndarray:
+    def tally(self, errors: PixelErrors) -> np.ndarray:
         bins = np.zeros((BINS, 3))
         bin_by_brightness(errors.truth.surveyed, errors.mrae, bins)
         return bins
@@ -61,7 +61,7 @@ class MraePercentile(Metric):
             errors = np.partition(errors, -needed)[-needed:]
         return Highest(errors.copy(), among)
 
-    def tally(self, errors: Errors) -> Highest:
+    def tally(self, errors: PixelErrors) -> Highest:
         return self._highest(errors.mrae, errors.truth.lit_pixels)
 
     def merge(self, tallies: Sequence[Highest]) -> Highest:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastsr.evaluation.metrics.metric import Metric
-from fastsr.evaluation.pixel_errors import Errors
+from fastsr.evaluation.pixel_errors import PixelErrors
 from fastsr.optics.colour_difference import colour_difference
 
 
@@ -44,7 +44,7 @@ class Spread:
 class Spreads(Metric):
     """Of the spectral RMS, under ``rms``, and of CIEDE2000 under each illuminant's name."""
 
-    def tally(self, errors: Errors) -> dict[str, Spread]:
+    def tally(self, errors: PixelErrors) -> dict[str, Spread]:
         spreads = {"rms": Spread.of(errors.rmse, self.rules.unit)}
         if illuminants := self.rules.illuminants:
             weights = np.concatenate([one.weights for one in illuminants], dtype=np.float32)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastsr.evaluation.metrics.metric import Metric
-from fastsr.evaluation.pixel_errors import Errors
+from fastsr.evaluation.pixel_errors import PixelErrors
 
 
 class Rmse(Metric):
@@ -12,14 +12,14 @@ class Rmse(Metric):
     heading = "RMSE"
     decimals = 5
 
-    def tally(self, errors: Errors) -> tuple[float, int]:
+    def tally(self, errors: PixelErrors) -> tuple[float, int]:
         return float(errors.rmse.sum()) * self.rules.unit, errors.truth.pixels
 
 
 class CubeRmse(Metric):
     """The root of the mean squared error of all the values, which is the RMSE of the NTIRE challenges."""
 
-    def tally(self, errors: Errors) -> tuple[float, int, int]:
+    def tally(self, errors: PixelErrors) -> tuple[float, int, int]:
         return float(np.square(errors.rmse).sum()), errors.truth.pixels, errors.truth.lit_pixels
 
     def finish(self, tally: np.ndarray) -> float:

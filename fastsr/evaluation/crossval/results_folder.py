@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from fastsr.errors import FastsrError
-from fastsr.evaluation.crossval.cells import Cell
+from fastsr.evaluation.crossval.grid_cells import Cell
 from fastsr.evaluation.metrics.spreads import Spread
 from fastsr.evaluation.results import SceneScore
 from fastsr.io.outputs import HOME, Outputs
@@ -26,7 +26,7 @@ def _spread_or_dict(fields: dict[str, Any]) -> Any:
     return Spread(**fields) if fields.keys() == vars(Spread()).keys() else fields
 
 
-class Records:
+class ResultsFolder:
     """A claimed folder that is new, or holds the same ``experiment``, whole or in part."""
 
     def __init__(self, outputs: Outputs, experiment: object, force: bool) -> None:
