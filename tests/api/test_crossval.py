@@ -378,6 +378,16 @@ def test_models_for_any_light_meet_the_usual_lamps_and_so_do_other_methods(tmp_p
     assert "--paper implies --illuminant E" in caplog.text
 
 
+def test_another_method_gets_a_bounded_number_of_pixels(tmp_path, store, monkeypatch):
+    monkeypatch.setattr("fastsr.evaluation.crossval.waves.MOST_PIXELS", 400)
+    sizes = []
+    flat = SimpleNamespace(
+        fit=lambda x, _: sizes.append(len(x)), predict=lambda x: np.ones((len(x), len(NM)))
+    )
+    fastsr.crossval(store, tmp_path, models="lr", methods="ls", others={"flat": flat})
+    assert sizes == [400] * 4
+
+
 def test_unfit_regressors_are_named(tmp_path, store):
     narrow = SimpleNamespace(fit=lambda *_: None, predict=lambda responses: responses)
     for others, message in [

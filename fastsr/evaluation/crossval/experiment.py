@@ -41,7 +41,7 @@ class Experiment:
         if not self.others:
             return []
         peer = Cell(self.rows[0], trial)
-        responses, spectra = executor.run(self.trainer.pixels(peer.row.settings, trial.training))
+        responses, spectra = executor.run(self.trainer.pixels(peer))
         outsiders = []
         for name, regressor in self.others.items():
             log.info("Fitting %s to %s pixels, for trial %d of 4.", name, f"{len(spectra):,}", trial.number)

@@ -9,16 +9,17 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from fastsr.engine.executor import Executor
-from fastsr.engine.jobs import Job, Together
+from fastsr.engine.jobs import Call, Job, Together
 from fastsr.engine.passes import Pass
 from fastsr.engine.samples import Collect
 from fastsr.evaluation.crossval.grid_cells import Cell
 from fastsr.evaluation.crossval.results_folder import ResultsFolder, Trained
+from fastsr.kernels.losses import Pixels
 from fastsr.models.model import Model
 from fastsr.progress import log
 from fastsr.training.record import remark
 from fastsr.training.settings import Settings
-from fastsr.training.split import Parts, Split
+from fastsr.training.split import Split
 from fastsr.training.trainer import Trainer
 
 MOST_PIXELS = 2**18
@@ -34,6 +35,10 @@ def _wave_of(cell: Cell) -> Hashable:
     if not settings.kind.anchors:
         return None
     return cell.row.model, settings.sample, cell.trial.number if settings.kind.guide else cell.trial.training
+
+
+def _scaled(pixels: Pixels, response_unit: float, spectral_unit: float) -> tuple[np.ndarray, np.ndarray]:
+    return pixels.responses * response_unit, pixels.spectra.astype(float) * (pixels.gain * spectral_unit)
 
 
 def _return_freed_memory() -> None:
@@ -67,15 +72,14 @@ class WaveTrainer(Trainer):
         self.finished[cell.row.settings, cell.split] = trained
         remark(trained.model)
 
-    async def pixels(self, settings: Settings, parts: Parts) -> tuple[np.ndarray, np.ndarray]:
-        """Scaled responses and spectra in float64, as a model with these settings is trained on them."""
-        (scenes,) = (await self.survey(settings, Split((parts,), ()))).training
+    async def pixels(self, cell: Cell) -> tuple[np.ndarray, np.ndarray]:
+        """Scaled responses and spectra in float64, as this cell is trained on them."""
+        (scenes,) = (await self.survey(cell.row.settings, cell.split)).training
         reading = scenes.reading
-        if not settings.sample and scenes.size > MOST_PIXELS:
-            reading = replace(reading, thinned=MOST_PIXELS // len(parts) or 1)
+        if not reading.sample and scenes.size > MOST_PIXELS:
+            reading = replace(reading, thinned=MOST_PIXELS // len(scenes.parts) or 1)
         pixels = await Pass(scenes.parts, reading, Collect(), title="Sampling")
-        response_unit, spectral_unit = reading.units
-        return pixels.responses * response_unit, pixels.spectra.astype(float) * (pixels.gain * spectral_unit)
+        return await Call(_scaled, pixels, *reading.units, title="Sampling")
 
     def train_cells(
         self, executor: Executor, cells: Sequence[Cell], folder: ResultsFolder
