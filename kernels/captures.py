@@ -1,20 +1,48 @@
-"""Moves a shot onto the first of its picture."""
+"""Corrects a shot by its dark and flat frames, and moves it onto the first of its picture."""
 
 import numpy as np
 
 from fastsr.kernels.jit import kernel, subroutine
 
+CLIPPED = 1
 NO_DATA = 8
+LEAST_LIGHT = np.float32(1 / 50)
+"""Where the flat is under this share of its level at the centre, the pixel is dead or no light reaches it."""
 
 
 @kernel
-def flag_pixels(found: np.ndarray, bit: int, flags: np.ndarray) -> None:
-    """Set ``bit`` in (rows, columns) ``flags`` wherever any channel of ``found`` is true."""
-    for row in range(found.shape[0]):
-        for column in range(found.shape[1]):
-            for channel in range(found.shape[2]):
-                if found[row, column, channel]:
-                    flags[row, column] |= bit
+def correct(
+    shot: np.ndarray,
+    dark: np.ndarray,
+    flat: np.ndarray,
+    level: np.ndarray,
+    saturation: np.float32,
+    out: np.ndarray,
+    flags: np.ndarray,
+) -> None:
+    """``(shot - dark) / (flat - dark) * level``, and flags for the pixels that are clipped or unlit.
+
+    The arrays are (rows, columns * channels), but ``level`` is one such row, and ``flags`` (rows, columns).
+    ``dark`` may be one row for all. Where ``level`` is 0, the flat is not used.
+    """
+    channels = shot.shape[1] // flags.shape[1]
+    for row in range(len(shot)):
+        values, blacks, whites, line = shot[row], dark[min(row, len(dark) - 1)], flat[row], out[row]
+        doubtful = False
+        for i in range(len(line)):
+            value = np.float32(values[i])
+            light = np.float32(whites[i]) - np.float32(blacks[i])
+            least = LEAST_LIGHT * level[i]
+            gain = level[i] / (light if light > least else least) if least > 0 else np.float32(1)
+            line[i] = (value - np.float32(blacks[i])) * gain
+            doubtful |= (value >= saturation) | ((least > 0) & (not light > least))
+        for column in range(flags.shape[1] if doubtful else 0):
+            for i in range(column * channels, (column + 1) * channels):
+                light = np.float32(whites[i]) - np.float32(blacks[i])
+                if np.float32(values[i]) >= saturation:
+                    flags[row, column] |= CLIPPED
+                if level[i] > 0 and not light > LEAST_LIGHT * level[i]:
+                    flags[row, column] |= NO_DATA
 
 
 @subroutine
