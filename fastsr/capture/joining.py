@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from fastsr.capture.correction import CorrectedShot
+from fastsr.capture.registration import LEAST_SIDE, EdgeTiles, displacement
 from fastsr.io.source import Read, Rows
 from fastsr.kernels.captures import resample
 from fastsr.progress import log
@@ -27,8 +28,6 @@ class JoinedShots:
         self.displacements: list[np.ndarray] = []
 
     def _register(self, reads: list[Read]) -> list[np.ndarray]:
-        from fastsr.capture.registration import LEAST_SIDE, EdgeTiles, displacement
-
         size = np.min([one.shot.shape[:2] for one in self.shots], axis=0).tolist()
         found = [np.zeros((2, 3)) for _ in reads]
         if min(size) < LEAST_SIDE:

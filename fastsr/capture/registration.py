@@ -2,22 +2,23 @@
 
 Shots through other filters differ in brightness and even in contrast, but their edges lie alike. So the
 strength of edges is correlated, in tiles across the picture, and a shift or an affine map is fitted to the
-peaks.
+peaks. It needs only NumPy: importing SciPy would take longer than all of this does.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, ndimage
+from numpy import fft
+from numpy.lib.stride_tricks import sliding_window_view
 
 from fastsr.io.source import Read
 
 TILE_SIDE = 320
 LEAST_SIDE = 24
 """Smaller pictures have too little to go by."""
-SMOOTHING = 1.2
-"""In pixels. It keeps noise out of the edges, and makes their peak wide enough to interpolate."""
+SMOOTHINGS = 6
+"""Sums of neighbours, as a Gaussian of 1.2 pixels. That keeps out noise, and makes a peak wide."""
 LEAST_PEAK = 20
 """Of a correlation times the tile's side. Mere noise gives peaks of about half that."""
 FAR_DISCOUNT = 0.35
@@ -36,11 +37,17 @@ class _Peak(NamedTuple):
 
 
 def _edges(tile: np.ndarray) -> np.ndarray:
-    smooth = ndimage.gaussian_filter(np.nan_to_num(tile, posinf=0, neginf=0), (SMOOTHING, SMOOTHING, 0))
-    smooth /= np.abs(smooth).max() or 1
-    down, across = np.gradient(smooth, axis=(0, 1))
+    planes = np.nan_to_num(tile.transpose(2, 0, 1).copy(), copy=False, posinf=0, neginf=0)
+    planes /= np.abs(planes).max() or 1
+    margin = SMOOTHINGS // 2 + 1
+    smooth = np.pad(planes, [(0, 0), (margin, margin), (margin, margin)], mode="edge")
+    for _ in range(SMOOTHINGS):
+        smooth = smooth[:, 1:] + smooth[:, :-1]
+        smooth = smooth[:, :, 1:] + smooth[:, :, :-1]
+    down = smooth[:, 2:, 1:-1] - smooth[:, :-2, 1:-1]
+    across = smooth[:, 1:-1, 2:] - smooth[:, 1:-1, :-2]
     # The fourth root keeps one highlight from outweighing all the other edges.
-    return np.sqrt(np.sqrt(np.einsum("ijk->ij", down**2 + across**2)))
+    return np.sqrt(np.sqrt(np.sum(down**2 + across**2, axis=0)))
 
 
 def _starts(size: int, side: int, count: int) -> list[int]:
@@ -76,7 +83,7 @@ def _correlation(first: np.ndarray, later: np.ndarray) -> np.ndarray:
     for edges in (first, later):
         centred = (edges - np.average(edges, weights=window)) * window
         spectra.append(fft.rfft2(centred / (np.linalg.norm(centred) or 1)))
-    return fft.fftshift(fft.irfft2(spectra[0].conj() * spectra[1], first.shape))
+    return fft.fftshift(fft.irfft2(spectra[0].conj() * spectra[1], first.shape, (0, 1)))
 
 
 def _highest(correlation: np.ndarray, reach: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
@@ -87,7 +94,8 @@ def _highest(correlation: np.ndarray, reach: np.ndarray) -> tuple[np.ndarray, np
     near = correlation[top:bottom, left:right]
     # A chart's edges also fit a whole patch further on, so of peaks that are nearly as high the nearest wins.
     distance = np.hypot(*np.ogrid[-reach[0] : reach[0] + 1, -reach[1] : reach[1] + 1])
-    merit = near * (near == ndimage.maximum_filter(near, 3)) * (1 - FAR_DISCOUNT * distance / (distance + 8))
+    neighbours = sliding_window_view(np.pad(near, 1, mode="edge"), near.shape)
+    merit = near * (near == neighbours.max(axis=(0, 1))) * (1 - FAR_DISCOUNT * distance / (distance + 8))
     row, column = np.unravel_index(merit.argmax(), near.shape)
     inside = 0 < row < near.shape[0] - 1 and 0 < column < near.shape[1] - 1
     if not inside or near[row, column] * np.sqrt(correlation.size) < LEAST_PEAK:
@@ -111,7 +119,8 @@ def _peaks(first: EdgeTiles, later: EdgeTiles, whole: np.ndarray, reach: np.ndar
         sharpness = -np.array([[down, mixed], [mixed, across]])
         if np.linalg.eigvalsh(sharpness)[0] > 0:
             shift = whole + offset + np.linalg.solve(sharpness, slope).clip(-1, 1)
-            centre = ndimage.center_of_mass((ours[in_first] * theirs[in_later] * _window(size)) ** 2)
+            weights = (ours[in_first] * theirs[in_later] * _window(size)) ** 2
+            centre = [np.average(range(size[axis]), weights=weights.sum(axis=1 - axis)) for axis in (0, 1)]
             yield _Peak(corner + starts + centre, shift, sharpness * around[1, 1])
 
 
