@@ -1,59 +1,79 @@
-"""The lattice against the other models, in the four trials on the CAVE scenes that FASTSR_DATA names."""
+"""How accurate the models are: trained on ten CAVE scenes in FASTSR_DATA, and tested on ten others."""
 
 import os
 from pathlib import Path
+
+import numpy as np
 
 import fastsr
 
 from . import measure, scenes
 from .measure import QUICK, Figure, benchmark
 
-CASES = (0, None), (1, None), (2, None), (0, "Nikon_D7000_ssf.csv")
-"""The seed that groups the scenes, and the camera."""
+FLOOR = 1e-3
+MODELS = {
+    "the default": {},
+    "--no-augment": {"augment": False},
+    "--model pr": {"model": "pr"},
+    "--model aplusplus --method rels": {"model": "aplusplus", "method": "rels"},
+    "--model aplus --method rels": {"model": "aplus", "method": "rels"},
+    "--model rbfn": {"model": "rbfn"},
+    "--model rpr --method rels": {"model": "rpr", "method": "rels"},
+    "--model pr --method rels --no-guard": {"model": "pr", "method": "rels", "guard": False},
+    "--model lr": {"model": "lr"},
+    "--model lr --method ls": {"model": "lr", "method": "ls"},
+}
 
 
-def _case(store, folder, job, **options):
-    def results(name, **more):
-        return fastsr.crossval(store, folder / name, **options, **more).results
+def _stores(folder: Path) -> tuple[Path, Path]:
+    """To train on, and to test on."""
+    if QUICK or not os.environ.get("FASTSR_DATA"):
+        return scenes.icvl_like(4, 16, 16), scenes.icvl_like(2, 24, 24)
+    for name in "cave", "cave-half":
+        sources = sorted(Path(os.environ["FASTSR_DATA"], name).iterdir())
+        fastsr.ingest(sources, folder / f"{name}.zarr", quantity="reflectance")
+    return folder / "cave.zarr", folder / "cave-half.zarr"
 
-    (paper,) = results("bare", models="pr", methods="rels", guard=False)
-    *others, lattice = results("guarded", methods="rels") + results(
-        "guarded", models="rpr,pr,lattice", methods="relad"
-    )
-    others = [other for other in others if other.model != "lattice"]
-    ours, theirs = lattice.mean("mrae"), paper.mean("mrae")
-    yield Figure(
-        f"{job}: MRAE",
-        100 - 100 * ours / theirs,
-        "% under bare PR-RELS",
-        detail=f"{ours:.4f} against {theirs:.4f}",
-    )
-    for score, name in (("mrae", "MRAE"), ("mrae_p99", "99th percentile")):
-        rival = min(others, key=lambda other, score=score: other.mean(score))
-        ours, theirs = lattice.mean(score), rival.mean(score)
-        yield Figure(
-            f"{job}: {name}",
-            ours / theirs,
-            f"x {rival.name}",
-            detail=f"{ours:.4f} against {theirs:.4f}",
-        )
-    half, usual, twice = lattice.mean("by_exposure")
-    yield Figure(f"{job}: MRAE at half the exposure", half / usual, "x")
-    yield Figure(f"{job}: MRAE at twice the exposure", twice / usual, "x")
+
+def _figure(job: str, model: fastsr.Model, test: Path) -> Figure:
+    (result,) = fastsr.evaluate(model, test, floor=FLOOR).results
+    detail = f"99th percentile {result.mean('mrae_p99'):.3f}, RMSE {result.mean('rmse'):.4f}"
+    return Figure(job, result.mean("mrae"), "MRAE", detail)
 
 
 @benchmark(None)
-def track_lattice():
-    if QUICK or not os.environ.get("FASTSR_DATA"):
-        with measure.scratch() as folder:
-            yield from _case(scenes.icvl_like(4, 16, 16), folder, "Lattice, synthetic scenes")
-        return
-    data = Path(os.environ["FASTSR_DATA"])
-    with measure.scratch(2) as folder:
-        store = folder / "cave.zarr"
-        fastsr.ingest(sorted((data / "cave").iterdir()), store)
-        for case, (seed, camera) in enumerate(CASES):
-            job = f"Lattice, seed {seed}, {'Nikon D7000' if camera else 'CIE 1964'}"
-            yield from _case(
-                store, folder / str(case), job, seed=seed, camera=camera and data / "cameras" / camera
-            )
+def track_models():
+    with measure.scratch(1) as folder:
+        training, test = _stores(folder)
+        for job, options in list(MODELS.items())[-1 if QUICK else 0 :]:
+            yield _figure(job, fastsr.train(training, **options), test)
+
+
+@benchmark(None)
+def track_faulty_training_data():
+    """The default model, on a quarter of the pixels held as floats."""
+    import zarr
+
+    random = np.random.default_rng(0)
+
+    def with_hot_value(cube: np.ndarray, first: bool) -> np.ndarray:
+        cube[5, 5, 5] = 1e6 if first else cube[5, 5, 5]
+        return cube
+
+    faults = {
+        "clean": lambda cube, first: cube,
+        "one value of 1e6": with_hot_value,
+        "noise of 0.01": lambda cube, first: cube + random.normal(0, 0.01, cube.shape).astype(np.float32),
+    }
+    with measure.scratch(1) as folder:
+        training, test = _stores(folder)
+        arrays = [group["spectra"] for _, group in sorted(zarr.open_group(training, mode="r").groups())]
+        for number, (job, spoil) in enumerate(faults.items()):
+            cubes = folder / f"cubes{number}"
+            cubes.mkdir()
+            for index, array in enumerate(arrays):
+                cube = array[::2, ::2] / np.float32(array.attrs["full_scale"])
+                np.save(cubes / f"{index}.npy", spoil(cube, index == 0))
+            fastsr.ingest(cubes, cubes.with_suffix(".zarr"), wavelengths=scenes.wavelengths())
+            options = {"model": "lr", "method": "rels"} if QUICK else {}
+            yield _figure(job, fastsr.train(cubes.with_suffix(".zarr"), **options), test)

@@ -10,7 +10,29 @@ from fastsr.io.source import Hints, Source
 
 
 def info(path: str | os.PathLike[str], *, variable: str | None = None) -> dict[str, Any]:
-    """Facts that are ready for JSON. ``kind`` is store, model, cube, picture, table, curves or inputs."""
+    """Describe a store, a model, an input file or a folder of them.
+
+    Parameters
+    ----------
+    path : path or URL
+        What to describe. ``"srgb"`` is the built-in model.
+    variable : str, optional
+        The array to describe, in a file that holds several.
+
+    Returns
+    -------
+    dict
+        Facts that are ready for JSON, with wavelengths in nm. Its ``kind`` is store, model, cube, picture,
+        table, curves or inputs.
+
+    Examples
+    --------
+    >>> import fastsr, numpy as np
+    >>> np.save("scene.npy", np.zeros((40, 50, 31), np.uint16))
+    >>> facts = fastsr.info("scene.npy")
+    >>> facts["kind"], facts["shape"]
+    ('cube', [40, 50, 31])
+    """
     path = os.path.expanduser(path)  # noqa: PTH111
     if path.lower().endswith(".json") and Path(path).is_file():
         return _curves(Path(path))

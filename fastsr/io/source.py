@@ -1,6 +1,7 @@
 """The one type that every reader returns: a cube, a picture or a table, read lazily by rows."""
 
 import math
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
@@ -250,8 +251,8 @@ def usual_encoding(dtype: np.dtype, bands: int) -> str:
 
 
 def check_positive(option: str, value: float | None) -> None:
-    """Refuse a scale or an exposure that was given, unless it is finite and above zero."""
-    if value is not None and not 0 < value < math.inf:
+    """Refuse a scale or an exposure that was given, unless it and its inverse are finite and above zero."""
+    if value is not None and not sys.float_info.min <= value < math.inf:
         raise FastsrError(f"{option} must be a positive number, not {value}.")
 
 

@@ -380,6 +380,11 @@ class Model:
         ----------
         path : str or path
             Usually ends in ``.npz``.
+
+        Examples
+        --------
+        >>> import fastsr
+        >>> fastsr.load("srgb").save("copy.npz")
         """
         write_model(self, Path(path).expanduser())
 

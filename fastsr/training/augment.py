@@ -31,8 +31,10 @@ LEAST_BANDS = 10
 
 TRIAL_PIXELS = 2**13
 TRIAL_BANDS = 8
-TRIAL_GAMMA = 1.5e-4
+USUAL_GAMMA = 1.5e-4
 """For each pixel. The question is settled on a sample and a few bands, at a gamma that usually suits."""
+WEAK_GAMMA = 1.5e-6
+"""Scenes that are much alike want this, and no copies."""
 
 
 class Groups(NamedTuple):
@@ -84,26 +86,28 @@ async def _copy(data: Data, size: int, wavelengths: tuple[float, ...], seed: int
     return Held(await Call(_varied, sample.pixels, np.array(wavelengths), seed, keep=True), sample.size)
 
 
-def _trial(settings: Settings, training: Pixels, validation: Pixels) -> float:
+def _trial(settings: Settings, gamma_each: float, training: Pixels, validation: Pixels) -> float:
     """The validation MRAE of a quick fit."""
     step = -(-training.spectra.shape[1] // TRIAL_BANDS)
     bands = slice(step // 3, None, step)
     training = of_bands(training, bands)
     features = settings.kind.features.learn(settings.shape, training)
     data = Held(Remote(training), len(training.weight))
-    gamma = TRIAL_GAMMA * training.weight.sum() * (1 if settings.loss.relative else training.responses.var())
+    gamma = gamma_each * training.weight.sum() * (1 if settings.loss.relative else training.responses.var())
     solution = run_here(
         settings.solve(Problem(features, training.spectra.shape[1], (data,), (), Shared(), gamma))
     )
     return float(Validation(features, [validation], bands)([solution.point.coefficients]).mean())
 
 
-async def _validation_error(settings: Settings, folds: tuple[Fold, ...]) -> float:
+async def _validation_error(settings: Settings, gamma_each: float, folds: tuple[Fold, ...]) -> float:
     async def error(fold: Fold) -> float:
         training, validation = await Together(
             in_memory(groups, TRIAL_PIXELS) for groups in (fold.training, [fold.validation])
         )
-        return await Call(_trial, settings, training.pixels, validation.pixels, title="Augmenting")
+        return await Call(
+            _trial, settings, gamma_each, training.pixels, validation.pixels, title="Augmenting"
+        )
 
     return float(np.mean(await Together(map(error, folds))))
 
@@ -126,5 +130,6 @@ async def augmented(
 
     folds = tuple(Fold(with_copies(fold.training), fold.validation) for fold in groups.folds)
     quick = replace(settings, solver=next(iter(settings.loss.solvers)))
-    plain, varied = await Together(_validation_error(quick, some) for some in (groups.folds, folds))
-    return Groups(with_copies(groups.training), folds) if varied < plain else None
+    trials = ((USUAL_GAMMA, folds), (USUAL_GAMMA, groups.folds), (WEAK_GAMMA, groups.folds))
+    varied, *plain = await Together(_validation_error(quick, *trial) for trial in trials)
+    return Groups(with_copies(groups.training), folds) if varied < min(plain) else None

@@ -18,6 +18,7 @@ from fastsr.training.solvers.problem import Data, Fold
 
 AMPLE = 5000
 """Valid pixels."""
+LEAST_FOR_LATTICE = 200
 SAMPLE = 2**13
 """Candidates are tried on this many pixels of each group of scenes."""
 MOST_TERMS = 200
@@ -51,7 +52,9 @@ def _name(settings: Settings) -> str:
 
 def _candidates(given: Settings, channels: int, bands: int, pixels: int) -> list[Settings]:
     """The simplest comes first. Where no method is given, these have the closed forms, which are quick."""
-    models: list[dict[str, Any]] = [{"model": "lr"}, {"model": "lattice"}]
+    models: list[dict[str, Any]] = [{"model": "lr"}]
+    if pixels >= LEAST_FOR_LATTICE:
+        models.append({"model": "lattice"})
     for order in (2, 3, 4):
         terms = comb(channels + order, order)
         if terms <= MOST_TERMS and (order == 2 or SAMPLES_PER_TERM * terms <= pixels):

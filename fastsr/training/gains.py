@@ -14,6 +14,7 @@ from fastsr.engine.passes import Pass, Work
 from fastsr.engine.reading import Batch, Part, Reading
 from fastsr.engine.samples import Collect, join
 from fastsr.kernels.losses import Pixels
+from fastsr.store.scene import Scene
 from fastsr.training.split import Parts
 
 PIXELS = 2**15
@@ -82,11 +83,6 @@ def _unclipped(pixels: Pixels) -> tuple[np.ndarray, np.ndarray] | None:
     return (responses / size, spectra / size) if size and responses.any() else None
 
 
-def with_gains(parts: Parts, gains: dict[str, float]) -> Parts:
-    """The parts, with each picture's gain taken into its full scale."""
-
-    def allowed_for(part: Part) -> Part:
-        scale = part.scene.response_scale * gains[part.scene.name]
-        return part._replace(scene=replace(part.scene, response_scale=scale))
-
-    return tuple(allowed_for(part) if part.scene.name in gains else part for part in parts)
+def with_gain(gains: dict[str, float], scene: Scene) -> Scene:
+    """The scene, with its picture's gain taken into its full scale."""
+    return replace(scene, response_scale=scene.response_scale * gains.get(scene.name, 1.0))

@@ -15,8 +15,8 @@ LEAST_SHARE = 0.01
 def noise_of(pilots: list[Pixels]) -> float:
     """Its deviation, in the model's units, or 0 where the scenes' own floors are above it.
 
-    Noise shows where it takes values to zero or below. In the darker of such pixels, it is all that fourth
-    differences along the bands leave. A lone zero is a dead value, and a band of zeros a dead band.
+    Noise shows where it takes values to zero or below. In such pixels, it is all that fourth differences
+    along the bands leave. A lone zero is a dead value, and a band of zeros a dead band.
     """
     pixels = join(pilots)
     spectra = pixels.spectra[:: max(1, len(pixels.weight) // 2**15)]
@@ -25,6 +25,5 @@ def noise_of(pilots: list[Pixels]) -> float:
     noisy = spectra[(spectra <= 0).sum(axis=1) >= 2].astype(np.float64)
     if spectra.shape[1] < LEAST_BANDS or len(noisy) <= max(LEAST_SHARE * len(spectra), 4):
         return 0.0
-    noisy = noisy[noisy.mean(axis=1) <= np.median(noisy.mean(axis=1))]
     deviation = np.median(np.abs(np.diff(noisy, 4, axis=1))) / (0.6745 * np.sqrt(70))
     return float(deviation * pixels.gain) if NOISE_FLOOR * deviation > 2 * np.median(pixels.floor) else 0.0

@@ -29,7 +29,7 @@ class Safety:
 def learn_safety(pilots: list[Pixels], peak: float, brightest: float | None, guard: bool) -> Safety:
     """``peak`` is the greatest value, and ``brightest`` the greatest response, if that is known yet."""
     pixels = join(pilots)
-    # A sensor's varied exposure takes the spectra beyond the scenes' own peak.
-    peak = max(peak, float(pixels.spectra.max()) * pixels.gain) or 1.0
+    # A sensor's varied exposure takes the spectra beyond the scenes' peak. The ceiling allows one stop.
+    peak = max(peak, float(pixels.spectra.max()) * pixels.gain / 2) or 1.0
     brightest = max(brightest or 0.0, float(np.abs(pixels.responses).max())) or 1.0
     return Safety(learn_safeguard(pixels, peak, brightest), guard)

@@ -1,7 +1,8 @@
 """Looks the training scenes over before any fit: for hot values, wrong scales, uneven exposure and noise."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from fastsr.errors import FastsrError
 from fastsr.kernels.losses import Pixels
 from fastsr.store.scene import Scene
 from fastsr.training.data import Scenes, require_pixels
-from fastsr.training.gains import find_gains, with_gains
+from fastsr.training.gains import find_gains, with_gain
 from fastsr.training.noise import noise_of
 from fastsr.training.split import Parts, Split, by_pixels
 
@@ -62,8 +63,15 @@ async def survey(
     hot = bool((_peaks(groups, given) > limits).any())
     _check_scales(groups, limits[1], quantity)
     if hot:
-        groups = await Together(_levelled(parts, limits, shared) for parts in groups)
-        peaks = _peaks(groups[:count], given)
+        cooled = await Together(_levelled(parts, limits, shared) for parts in groups)
+        peaks = _peaks(cooled[:count], given)
+        floors = {
+            part.scene.name: part.scene.levels.floor
+            for parts in cooled
+            for part in parts
+            if part.scene.levels
+        }
+        groups = _changed(groups, partial(_with_floor, floors))
     reading = _reading(given, np.minimum(peaks, HIGHLIGHT * highs), limits if hot else _limits(peaks))
     if max(reading.units) > EXTREME or min(reading.units) < 1 / EXTREME:
         raise FastsrError(
@@ -72,7 +80,8 @@ async def survey(
         )
 
     gains = await find_gains(groups, count, reading) if reading.camera is None else {}
-    groups = [with_gains(parts, gains) for parts in groups]
+    if gains:
+        groups = _changed(groups, partial(with_gain, gains))
     if reading.floor is None:
         pilots = await Together(data.pilot() for data in scenes(reading)[:count])
         reading = replace(reading, noise=await Call(noise_of, pilots) * reading.units[1])
@@ -87,6 +96,19 @@ async def survey(
 async def _levelled(parts: Parts, limits: tuple[float, float] | None, shared: Shared) -> Parts:
     scenes = await shared(with_levels, tuple(part._replace(fold=0, folds=1) for part in parts), limits)
     return tuple(part._replace(scene=scenes[part.position]) for part in parts)
+
+
+def _changed(groups: Sequence[Parts], change: Callable[[Scene], Scene]) -> list[Parts]:
+    """Each scene is changed once, since parts are the same only where their scenes are."""
+    scenes = {part.position: part.scene for parts in groups for part in parts}
+    scenes = {position: change(scene) for position, scene in scenes.items()}
+    return [tuple(part._replace(scene=scenes[part.position]) for part in parts) for parts in groups]
+
+
+def _with_floor(floors: dict[str, float], scene: Scene) -> Scene:
+    """Its peaks stay, since they tell a pass to look for hot pixels."""
+    assert scene.levels is not None
+    return replace(scene, levels=replace(scene.levels, floor=floors[scene.name]))
 
 
 def _peaks(groups: Sequence[Parts], reading: Reading) -> np.ndarray:

@@ -1,6 +1,8 @@
 """Model files: those of this format keep their meaning, and any other file is refused in words."""
 
 import json
+import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,7 @@ import pytest
 
 import fastsr
 from fastsr import FastsrError
+from fastsr.models.schema import SCHEMA
 
 KEPT = Path(__file__).with_name("format_1")
 """Models that synthetic spectra trained, and the spectra that they gave when they were written."""
@@ -73,3 +76,30 @@ def test_a_save_that_fails_keeps_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(FastsrError, match=r"model\.npz cannot be written: No space"):
         fastsr.load(KEPT / "lr.npz").save(tmp_path / "model.npz")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_no_flipped_bit_gives_another_model_or_a_traceback(tmp_path):
+    path = tmp_path / "model.npz"
+    fastsr.load(KEPT / "lr.npz").save(path)
+    content, expected = path.read_bytes(), fastsr.load(path).describe()
+    headers = [found.start() for found in re.finditer(rb"PK[\1\3\5]|NUMPY", content)]
+    for place in {start + offset for start in (*headers[:4], *headers[-2:]) for offset in range(0, 70)}:
+        damaged = bytearray(content)
+        damaged[place % len(content)] ^= 1 << place % 8
+        path.write_bytes(damaged)
+        with suppress(FastsrError):
+            assert fastsr.load(path).describe() == expected
+
+
+def test_the_manual_gives_every_record_and_key():
+    manual = (Path(__file__).parents[2] / "docs/model-file.md").read_text(encoding="utf-8")
+    words = {word for record in SCHEMA.by_name.values() for word in (record.name, *record.keys)}
+    assert {word for word in words if f"`{word}`" not in manual} == set()
+
+
+def test_a_consistent_models_fingerprint_does_not_depend_on_the_cpu(monkeypatch):
+    path = Path(__file__).parents[1] / "released/0.2.0/pr-consistent.npz"
+    expected = fastsr.load(path).fingerprint
+    for width in 16, 32, 64:
+        monkeypatch.setattr("fastsr.kernels.tiles.VECTOR_BYTES", width)
+        assert fastsr.load(path).fingerprint == expected
