@@ -118,6 +118,8 @@ def interval_table(evaluation: Evaluation) -> Table:
             coverage = [Number(f"{share:.1%}") for share in intervals["coverage"]]
             score = Number.of(intervals["relative_interval_score"][LEVELS.index(0.9)])
             rows.append((result.label, *coverage, score))
+        else:
+            rows.append((result.label, Number("no intervals")))
     note = (
         f"From a seeded sample of {INTERVAL_PIXELS:,} pixels of each scene. The interval score adds a "
         "penalty for misses to the width, relative to the truth: lower is better."
