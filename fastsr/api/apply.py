@@ -17,6 +17,7 @@ from fastsr.batch.reconstruction import Reconstructor
 from fastsr.batch.region_tables import RegionConverter
 from fastsr.batch.regions import read_regions
 from fastsr.batch.runner import run_batch, total_counts
+from fastsr.batch.scaling import parse_order
 from fastsr.batch.tasks import Converter
 from fastsr.batch.white import Numbers, way_to_white
 from fastsr.capture.names import Stack
@@ -91,6 +92,7 @@ def apply(
     camera_wavelengths: Wavelengths | None = None,
     format: str | None = None,
     bits: int | None = None,
+    channel_order: Channels | None = None,
     encoding: str | None = None,
     scale: float | None = None,
     saturation: float | None = None,
@@ -145,6 +147,8 @@ def apply(
         By default zarr for spectra, PNG or TIFF for pictures, and CSV for tables.
     bits : {8, 16, 32}, optional
         32 is floats, the default for spectra. 8 is for pictures only.
+    channel_order : str or sequence, optional
+        The inputs' channels, such as ``"B,G,R"``, by the model's names or numbers for them.
     encoding : {"linear", "srgb"}, optional
         How the inputs are encoded, where their files leave that in doubt.
     scale : float, optional
@@ -195,6 +199,7 @@ def apply(
     reconstructor = Reconstructor(
         model=model,
         weights=weights,
+        order=None if channel_order is None else parse_order(channel_order, model),
         white=way_to_white(model, white, white_colour, card, card_reflectance),
         encoding=encoding,
         scale=scale and float(scale),

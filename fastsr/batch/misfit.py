@@ -1,18 +1,189 @@
-"""Notices a whole picture that does not fit its model."""
+"""Notices a whole picture that does not fit its model: a wrong scale, order of channels, or encoding.
+
+A sample of the picture is also read in the other ways, to see whether one of them suits the model better.
+"""
+
+import itertools
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from fastsr.batch.scaling import Scaling, sample_of
+from fastsr.batch.white import White
 from fastsr.io.source import Source
+from fastsr.models.model import Model
+from fastsr.optics import srgb
+from fastsr.optics.white_balance import log_colour
 
-DARK_SHARE = 0.1
+SAMPLE_SIDE = 36
+FULL_SCALES = (1, 255, 1023, 4095, 16383, 65535)
+TOO_DARK = 0.1
+TOO_BRIGHT = 2
+FAR_TOO_BRIGHT = 16
+"""A picture's brightest responses, beside the brightest in training."""
+
+FEWEST_PIXELS = 200
+"""Fewer say nothing of a picture's colours."""
+NOISE = 0.002
+"""The colours of darker responses are not judged."""
+RARE = 3
+"""Colours are taken to be at most this far below the unfamiliar ones, in log likelihood."""
+REVERSED_GAIN = 0.2
+SHUFFLED_GAIN = 1.0
+"""How much likelier, in the log, another order of channels must make the colours. BGR is the usual one."""
+CERTAIN_GAIN = 2.5
+GREY = 0.15
+"""The largest log colour that is grey."""
+SHADOWS = (-9.3, -5.6)
+"""In stops below full scale: where the darkest hundredth of a linear photograph usually lies."""
+LEAST_STOPS = 1.5
+"""A picture with less contrast has no shadows to judge by."""
 
 
-@np.errstate(all="ignore")
-def check_fit(source: Source, scaling: Scaling, brightest: np.ndarray) -> list[str]:
-    """Remarks on a picture, given the (channels,) ``brightest`` linear responses that the model knows."""
-    sample = sample_of(source, 16, 64)
-    responses = scaling.linear(sample.values[np.isfinite(sample.values).all(axis=2)])
-    if len(responses) and 0 < responses.max() < DARK_SHARE * brightest.max():
-        return [f"{source.path} is far below the training range. Check --scale and --encoding."]
-    return []
+class Doubt(NamedTuple):
+    matter: str
+    """The option by which a user states it outright."""
+    text: str
+    """What follows the picture's name in a message."""
+    is_strong: bool = False
+
+
+def _scale_for(peak: float) -> float:
+    return next((scale for scale in FULL_SCALES if peak <= scale), peak)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Examination:
+    """Of one picture, read as ``scaling`` says."""
+
+    source: Source
+    scaling: Scaling
+    model: Model
+    """Bound to the picture's white."""
+    white: White | None
+    brightest: float
+    """The greatest linear response of training, under that white."""
+
+    def _doubt_white(self, white: White, values: np.ndarray, bright: float, brightest: float) -> Doubt | None:
+        """A white in the file's own values makes the scale irrelevant, but may itself be at another."""
+        white_peak = self.scaling.stored(white.responses).max()
+        has_fewer_bits = self.source.dtype.kind != "f" and 3 * _scale_for(values.max()) < white_peak
+        if not (has_fewer_bits or brightest < TOO_DARK or bright > 2 * TOO_BRIGHT):
+            return None
+        text = (
+            f"has values up to about {values.max():.4g}, and a white of {white_peak:.4g}, so the two seem to "
+            "differ in scale. Give the white in the file's own values; or give only its colour, with "
+            "--white-colour, and the picture's full scale with --scale."
+        )
+        if bright > FAR_TOO_BRIGHT:
+            return Doubt("--scale", f"{text} If all is right, give --scale {self.scaling.scale:g}.", True)
+        return Doubt("--scale", text)
+
+    def _doubt_scale(self, values: np.ndarray) -> Doubt | None:
+        levels = self.scaling.linear(values).max(axis=1) / self.brightest
+        bright = np.percentile(levels, 99)
+        if self.white and self.white.sets_scale:
+            return self._doubt_white(self.white, values, bright, levels.max())
+        peak = values.max()
+        scale = self.scaling.scale
+        whole = self.source.dtype.kind != "f"
+        likely = _scale_for(peak)
+        cure = f"If its full scale is {likely:g}, give --scale {likely:g}."
+        insisting = f"If it is {scale:g}, give --scale {scale:g}."
+        if bright > TOO_BRIGHT or (whole and np.percentile(values, 99) > scale):
+            text = f"is far above the training range, with values up to {peak:.4g}. {cure}"
+            if bright > FAR_TOO_BRIGHT and (self.white is None or self.white.is_absolute):
+                return Doubt("--scale", f"{text} {insisting}", True)
+            return Doubt("--scale", text)
+        if whole and 1 < peak == likely < scale and np.count_nonzero(values == peak) > 2:
+            return Doubt("--scale", f"is clipped at {peak:g}, below full scale. {cure} {insisting}", True)
+        is_dark_by_decoding = self.scaling.encoding == "srgb" and peak > scale / 4
+        if (levels.max() < TOO_DARK and not is_dark_by_decoding) or (whole and likely < scale):
+            cure = cure if likely < scale else "Check its exposure, and --scale."
+            return Doubt(
+                "--scale", f"is far below the training range, with values up to about {peak:.4g}. {cure}"
+            )
+        return None
+
+    def _likelihoods(self, readings: list[np.ndarray]) -> np.ndarray:
+        """The mean log likelihood of the same pixels' colours in each reading. Bright ones count more."""
+        assert self.model.palette is not None
+        each = self.model.log_likelihood(np.array(readings, np.float32), scale=1.0, workers=1)
+        weights = np.sqrt(readings[0].max(axis=1))
+        return np.maximum(each, self.model.palette.unfamiliar - RARE) @ weights / weights.sum()
+
+    def _share_of_greys(self, responses: np.ndarray) -> float:
+        white = self.white.responses if self.white else self.model.white
+        if white is None:
+            return 0.0
+        colours = log_colour(np.maximum(responses / white, NOISE))
+        return float(np.mean(np.linalg.norm(colours, axis=1) < GREY))
+
+    def _doubt_order(self, responses: np.ndarray) -> Doubt | None:
+        channels = range(self.model.channels)
+        backwards = tuple(channels[::-1])
+        orders = (
+            list(itertools.permutations(channels)) if len(channels) == 3 else [tuple(channels), backwards]
+        )
+        likelihoods = self._likelihoods([responses[:, order] for order in orders])
+        needed = np.array([REVERSED_GAIN if order == backwards else SHUFFLED_GAIN for order in orders])
+        gains = likelihoods - likelihoods[0]
+        best = int(np.argmax(gains - needed))
+        if gains[best] <= needed[best]:
+            return None
+        names = self.model.channel_names or [str(channel + 1) for channel in channels]
+        guess = ",".join(names[channel] for channel in np.argsort(orders[best]))
+        text = (
+            f"may have its channels swapped: its colours suit the model better in another order. If they are "
+            f"{guess}, give --channel-order {guess}. If not, give --channel-order {','.join(names)}."
+        )
+        # An odd subject can be likelier in another order, but it does not turn grey in it.
+        greys = [self._share_of_greys(reading) for reading in (responses, responses[:, orders[best]])]
+        return Doubt("--channel-order", text, gains[best] > CERTAIN_GAIN and greys[1] > 0.1 + 10 * greys[0])
+
+    def _doubt_encoding(self, responses: np.ndarray, levels: np.ndarray) -> Doubt | None:
+        """Encoding lifts a picture's shadows and greys its colours. Decoding linear ones does the reverse."""
+        shadows, highlights = np.log2(np.percentile(levels, [1, 99]))
+        if highlights - shadows < LEAST_STOPS or highlights > 0:
+            return None
+        if self.scaling.encoding == "linear":
+            as_read, other = self._likelihoods([responses, srgb.decode(responses)])
+            evidence = other - as_read + shadows - SHADOWS[1]
+            text = "is read as linear, but is pale, as if it were sRGB-encoded. If so, give --encoding srgb."
+        else:
+            as_read, other = self._likelihoods([responses, srgb.encode(responses)])
+            evidence = other - as_read + SHADOWS[0] - shadows
+            text = (
+                "is read as sRGB-encoded, but is dark, as if it were linear. If so, give --encoding linear."
+            )
+        return Doubt("--encoding", text) if evidence > 0 else None
+
+    @np.errstate(all="ignore")
+    def doubts(self) -> list[Doubt]:
+        source = self.source
+        if source.linearise and not self.white:  # Reading has settled what could be in doubt.
+            return []
+        sample = sample_of(source, SAMPLE_SIDE**2 if source.is_table else SAMPLE_SIDE, SAMPLE_SIDE)
+        there = np.isfinite(sample.values).all(axis=2) & (sample.values > 0).any(axis=2)
+        if sample.mask is not None:
+            there &= sample.mask
+        if not there.any():
+            return []
+        if doubt := self._doubt_scale(sample.values[there]):
+            return [doubt]
+        responses = np.maximum(self.scaling.linear(sample.values[there & self.scaling.usable(sample)]), 0)
+        levels = responses.max(axis=1)
+        responses = responses[levels > NOISE]
+        if (
+            self.model.palette is None
+            or source.is_table
+            or source.linearise
+            or len(responses) < FEWEST_PIXELS
+        ):
+            return []
+        # Cameras' JPEGs and fastsr's own pictures are what they say, and night or blue scenes abound in them.
+        if source.encoding == self.scaling.encoding and (source.record or source.layout.startswith("JPEG")):
+            return []
+        order = None if source.band_names else self._doubt_order(responses)
+        return list(filter(None, [order, self._doubt_encoding(responses, levels)]))

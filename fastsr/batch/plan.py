@@ -57,6 +57,8 @@ class BatchResult:
     """Outputs that an earlier run had finished."""
     failed: dict[str, str] = field(default_factory=dict)
     """Why each of these inputs was skipped."""
+    remarks: list[str] = field(default_factory=list)
+    """What was assumed of the inputs that were written, and what is doubtful about them."""
 
 
 def output_folder(output: str | os.PathLike[str]) -> Path:

@@ -8,9 +8,9 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from fastsr.batch.misfit import check_fit
+from fastsr.batch.misfit import Doubt, Examination
 from fastsr.batch.plan import BatchInput
-from fastsr.batch.scaling import Scaling, check_channels, encoding_of, scale_of
+from fastsr.batch.scaling import Scaling, check_channels, encoding_of, in_model_order, scale_of
 from fastsr.batch.tasks import Tally, blocks
 from fastsr.batch.white import WayToWhite
 from fastsr.errors import FastsrError
@@ -50,6 +50,8 @@ class Reconstructor:
     weights: np.ndarray | None
     """(bands, depth), where only ``spectra @ weights`` is wanted."""
     white: WayToWhite
+    order: tuple[int, ...] | None
+    """Where each of the model's channels lies in the inputs, if the user said."""
     encoding: str | None
     scale: float | None
     saturation: float | None
@@ -60,12 +62,22 @@ class Reconstructor:
     def recipe(self) -> tuple[object, ...]:
         """All that the results depend on, but for the pictures."""
         weights = None if self.weights is None else self.weights.astype(np.float32).tobytes()
-        reading = (self.encoding, self.scale, self.saturation, self.model.channel_names)
+        reading = (self.order, self.encoding, self.scale, self.saturation, self.model.channel_names)
         return self.model.fingerprint, weights, self.white, reading, self.level
+
+    def _remarks(self, source: Source, doubts: list[Doubt]) -> Iterator[str]:
+        """A strong doubt refuses the picture, unless the user has stated the matter."""
+        stated = {"--scale": self.scale, "--encoding": self.encoding, "--channel-order": self.order}
+        for doubt in doubts:
+            if doubt.is_strong and stated[doubt.matter] is None:
+                raise FastsrError(f"{source.path} {doubt.text}")
+            yield f"{source.path} {doubt.text}"
 
     def prepare(self, one: BatchInput, source: Source) -> "Reconstruction":
         model = self.model
         check_channels(source, model)
+        if self.order:
+            source = in_model_order(source, self.order)
         if source.linearise:
             scaling = Scaling(source.scale or 1.0, "linear", source.saturation)
         else:
@@ -75,6 +87,9 @@ class Reconstructor:
         white = self.white.find(one, source, scaling, model)
         familiar = np.array(model.range, float) * (white.responses / model.white if white else 1)
         bound, reduced = _bound(self, white and tuple(white.responses))
+        doubts = Examination(
+            source=source, scaling=scaling, model=bound, white=white, brightest=familiar.max()
+        ).doubts()
         return Reconstruction(
             source=source,
             scaling=scaling,
@@ -83,7 +98,7 @@ class Reconstructor:
             limits=scaling.stored(familiar),
             level=self.level,
             white=white.record(scaling) if white else {},
-            remarks=[*source.remarks, *check_fit(source, scaling, familiar[1])],
+            remarks=[*source.remarks, *self._remarks(source, doubts)],
         )
 
 

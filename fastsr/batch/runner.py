@@ -26,7 +26,7 @@ from fastsr.io.outputs import DiskFull, Entry, Outputs, claim, discard, explaini
 from fastsr.io.stamps import unchanged
 from fastsr.progress import log
 
-MOST_REMARKS = 10
+MOST_REMARKS = 20
 
 Outcome = Tally | FastsrError
 
@@ -128,9 +128,11 @@ def run_batch(
         str(folder / converter.files(one)[-1]): tallies[one.name] for one in pending if one.name in tallies
     }
     result.written += written
-    remarks = dict.fromkeys(remark for tally in written.values() for remark in tally.remarks)
-    for remark in list(remarks)[:MOST_REMARKS]:
+    result.remarks += dict.fromkeys(remark for tally in written.values() for remark in tally.remarks)
+    for remark in result.remarks[:MOST_REMARKS]:
         log.warning("%s", remark)
+    if len(result.remarks) > MOST_REMARKS:
+        log.warning("There are %d more remarks, which --json lists.", len(result.remarks) - MOST_REMARKS)
     for failure in result.failed.values():
         log.warning("Skipped: %s", failure)
     return written

@@ -1,11 +1,15 @@
 """How an input's values become linear responses, where its file, the model and the user each have a say."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastsr.errors import FastsrError
+from fastsr.io.channels import places_of
+from fastsr.io.curves import Channels
 from fastsr.io.source import Rows, Source, joined, usual_scale
+from fastsr.io.stages import with_bands
 from fastsr.models.model import Model
 from fastsr.optics import srgb
 
@@ -93,3 +97,24 @@ def check_channels(source: Source, model: Model) -> None:
     raise FastsrError(
         f"{source.path} has {source.shape[2]} channels, and the model takes {model.channels}. {cure}"
     )
+
+
+def parse_order(given: Channels, model: Model) -> tuple[int, ...]:
+    """Where each of the model's channels lies in inputs whose channels are ``given``, such as B,G,R."""
+    words = [str(word).strip() for word in (given.split(",") if isinstance(given, str) else given)]
+    numbers = [str(channel + 1) for channel in range(model.channels)]
+    if len(words) == model.channels:
+        for names in (model.channel_names, "RGB"[: model.channels]):
+            if len(names) == len(words) and (places := places_of(names, words)):
+                return tuple(places)
+        if sorted(words) == sorted(numbers):
+            return tuple(map(words.index, numbers))
+    raise FastsrError(
+        f"--channel-order {','.join(words)} must list the inputs' channels in their order, by the model's "
+        f"names or numbers for them: {','.join(model.channel_names or numbers)}, each once."
+    )
+
+
+def in_model_order(source: Source, order: tuple[int, ...]) -> Source:
+    white = source.white and tuple(source.white[place] for place in order)
+    return replace(with_bands(source, list(order)), white=white)

@@ -40,6 +40,11 @@ class White(NamedTuple):
     def of_colour(cls, colour: np.ndarray, known_from: str) -> "White":
         return cls(colour / colour.max(), known_from, is_absolute=False)
 
+    @property
+    def sets_scale(self) -> bool:
+        """Whether it came in the file's own values, so that the file's full scale cancels out."""
+        return self.is_absolute and self.known_from != "balanced"
+
     def record(self, scaling: Scaling) -> dict[str, str]:
         """For the output to carry. The numbers are as the option for such a white would take them."""
         values = scaling.stored(self.responses) if self.is_absolute else self.responses

@@ -50,6 +50,7 @@ products = options.combine(
     help="[default: zarr for spectra, png or tiff for pictures, csv for tables]",
 )
 @click.option("--bits", type=options.one_of((8, 16, 32)), help="32 is floats.  [default: 32 for spectra]")
+@click.option("--channel-order", metavar="B,G,R", help="The inputs' channels, if not in the model's order.")
 @options.combine(options.encoding, options.scale)
 @options.saturation
 @options.variable

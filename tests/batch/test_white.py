@@ -6,6 +6,7 @@ import pytest
 import synthetic
 import tifffile
 from numpy.testing import assert_allclose
+from PIL import Image
 
 import fastsr
 from fastsr import FastsrError
@@ -161,3 +162,38 @@ def test_simulate_records_its_white(paints, format, bits, full):
     source = open_source(*result.written)
     assert source.white == result.white
     assert source.white[0] < source.white[1] < source.white[2] == pytest.approx(full / 2)
+
+
+def test_a_model_for_any_light_refuses_without_a_white_and_names_the_ways(trained, shot, run):
+    trained(illuminant="any").save("m.npz")
+    refusal = run("apply", "m.npz", "shot.tif", "-o", "out", status=1).stderr
+    assert all(
+        way in refusal for way in ("--white R,G,B", "--card", "--white-colour", "auto", "--illuminant E")
+    )
+    with pytest.raises(FastsrError, match="records no white"):
+        fastsr.apply("m.npz", "shot.tif", "out")
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(("bits", "cube_bits"), [(32, 32), (16, 16)])
+def test_a_model_for_any_light_takes_the_white_that_simulate_recorded(trained, paints, shot, bits, cube_bits):
+    options = {"camera": synthetic.camera(31), "illuminant": "A", "exposure": 0.5, "bits": bits}
+    (picture,) = fastsr.simulate(paints, "in", scenes="wall0", **options).written
+    result = fastsr.apply(trained(illuminant="any"), [picture, "shot.tif"], "out", bits=cube_bits)
+    cube = open_source(*result.written)
+    assert (cube.record["white_from"], cube.record["reflectance"]) == ("picture's record", "absolute")
+    truth = synthetic.spectra(1600, 31, 0).reshape(40, 40, 31)
+    assert np.mean(np.abs(cube.read().values / cube.scale / truth - 1)) < 0.15
+    assert "records no white" in result.failed[str(Path("shot.tif").resolve())]
+
+
+def test_a_raw_file_gives_its_as_shot_neutral(trained, data):
+    result = fastsr.apply(trained(illuminant="any"), data / "formats/colorchart.dng", "out", bands=[550])
+    (white,) = result.whites.values()
+    assert (white["white_from"], white["reflectance"]) == ("as-shot neutral", "up to one factor")
+
+
+def test_the_built_in_model_takes_a_photograph(run):
+    Image.new("RGB", (16, 8), (118, 118, 118)).save("photo.jpg")
+    run("apply", "srgb", "photo.jpg", "-o", "out")
+    assert_allclose(open_source("out/photo.zarr").read().values[..., 3:-3], 0.18, rtol=0.15)
