@@ -1,14 +1,23 @@
-"""``apply`` on photographs: cubes and the products that need none, against the last release's cubes."""
+"""``apply`` on photographs: cubes and the products that need none, against the last release's cubes.
+
+The first large write after a pause waits for fresh memory, and can take three times as long as the next.
+"""
 
 import shutil
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
+import tifffile
+import zarr
+from threadpoolctl import threadpool_limits
 
 import fastsr
 from fastsr.io.opening import open_source
+from fastsr.threads import count_workers
 
 from . import measure, scenes
 from .measure import QUICK, RELEASE, Run, Timing, benchmark
@@ -39,14 +48,14 @@ def _kept() -> Path:
 
 
 def _apply(command: Command, inputs: str, output: Path, *options: object) -> Run:
-    """The better of two runs, each into an empty folder."""
+    """The best of three runs, each into an empty folder."""
     model = _kept() / ("released.npz" if command is measure.released else "today.npz")
 
     def run() -> Run:
         shutil.rmtree(output, ignore_errors=True)
         return command("apply", model, _kept() / "in" / inputs, "-o", output, *options)
 
-    return measure.best(run)
+    return measure.best(run, 3)
 
 
 def _first(output: Path, suffix: str) -> np.ndarray:
@@ -95,3 +104,54 @@ def track_products_with_avx2() -> Iterator[Timing]:
             yield Timing(
                 f"`apply`, {PICTURES} PNGs to {job}, with AVX2 only", ours.seconds, RELEASE, cubes.seconds
             )
+
+
+@benchmark("Applying a model")
+def track_cubes_with_intervals() -> Iterator[Timing]:
+    few = "scene_00[0-5].png"
+    with measure.scratch(18 * CUBE_GIGABYTES) as folder:
+        plain, bounded = (
+            _apply(measure.command, few, folder / "out", *options) for options in ((), ("--intervals", 0.9))
+        )
+    job = f"`apply`, {min(PICTURES, 6)} PNGs to cubes with intervals"
+    yield Timing(job, bounded.seconds, "the cubes alone", plain.seconds, bounded.gibibytes)
+
+
+@benchmark("Starting")
+def track_one_photograph() -> Iterator[Timing]:
+    tile = open_source(_kept() / "in/scene_000.png").read().values
+    photograph = np.tile(tile, (1, 1, 1) if QUICK else (3, 4, 1))[:3000, :4000]
+    with measure.scratch(7 * CUBE_GIGABYTES) as folder:
+        (folder / "photo.jpg").write_bytes(imagecodecs.jpeg8_encode(photograph, level=90))
+        run = measure.best(
+            lambda: measure.command("apply", "srgb", folder / "photo.jpg", "-o", folder / "out", "--force"), 3
+        )
+    megapixels = photograph[..., 0].size / 1e6
+    yield Timing(
+        f"`apply srgb`, a JPEG of {megapixels:.0f} megapixels to a cube", run.seconds, gibibytes=run.gibibytes
+    )
+
+
+@benchmark("Applying a model")
+def track_simulate() -> Iterator[Timing]:
+    count = min(PICTURES, 8)
+    store = scenes.mosaics(PICTURES, *SIZE)
+    curves = scenes.curves(3)
+    weights = (curves / 65535).astype(np.float32)
+    group = zarr.open_group(store, mode="r")
+    names = sorted(group)[:count]
+
+    def with_numpy(name: str) -> None:
+        cube = group[f"{name}/spectra"]
+        blocks = (cube[top : top + cube.chunks[0]] for top in range(0, cube.shape[0], cube.chunks[0]))
+        picture = np.concatenate([block.astype(np.float32) @ weights for block in blocks])
+        tifffile.imwrite(folder / f"{name}.tif", picture, photometric="rgb")
+
+    with measure.scratch(1) as folder, ThreadPoolExecutor(count_workers(None)) as pool:
+        ours = measure.seconds(
+            partial(fastsr.simulate, store, folder / "out", camera=curves, scenes=names, force=True)
+        )
+        with threadpool_limits(1):
+            theirs = measure.seconds(lambda: list(pool.map(with_numpy, names)))
+        np.testing.assert_allclose(_first(folder / "out", ".tif"), _first(folder, ".tif"), atol=1e-6)
+    yield Timing(f"`fastsr.simulate`, {count} mosaics to TIFF", ours, "zarr and NumPy", theirs)
