@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from fastsr.batch.apply import PixelConverter
-from fastsr.batch.captures import check_capture, settled
-from fastsr.batch.plan import BatchResult, output_folder, plan_inputs
+from fastsr.batch.captures import check_capture, plan_captures
+from fastsr.batch.plan import BatchResult, input_paths, inputs_in, output_folder, plan_inputs
 from fastsr.batch.products import ProductOptions
 from fastsr.batch.reconstruction import Reconstructor
 from fastsr.batch.region_tables import RegionConverter
@@ -25,7 +25,7 @@ from fastsr.capture.plan import plan_capture
 from fastsr.choices import ENCODINGS, check_choice
 from fastsr.io.curves import Channels
 from fastsr.io.finding import Inputs
-from fastsr.io.source import Hints, check_positive
+from fastsr.io.source import check_positive
 from fastsr.io.stamps import digest, stamp
 from fastsr.models.model import Model, load
 from fastsr.optics.wavelengths import Wavelengths
@@ -33,6 +33,8 @@ from fastsr.progress import log
 
 FAR_SHARE = 0.25
 """A batch with this share of its pixels beyond the training range is remarked on."""
+GAMUT_SHARE = 0.05
+"""A few colours lie outside any gamut. More clipped values than this share of the pixels are remarked on."""
 
 
 @dataclass
@@ -60,14 +62,18 @@ class Applied(BatchResult):
     """Values that integers could not hold."""
 
 
-def _remark(counts: Counter[str]) -> None:
+def _remark(counts: Counter[str], is_picture: bool) -> None:
     counted = counts["pixels"] - counts["masked"] - counts["not_finite"]
     cure = "Check --scale and --encoding, and that the model is for this camera."
     if counts["beyond_range"] > FAR_SHARE * counted:
         share = 100 * counts["beyond_range"] / counted
         log.warning("%.0f%% of the pixels are beyond the training range. %s", share, cure)
-    if clipped := counts["clipped_values"]:
-        log.warning("%d values were negative or too large for integers, and were clipped.", clipped)
+    clipped = counts["clipped_values"]
+    if clipped > (GAMUT_SHARE * counted if is_picture else 0):
+        log.warning(
+            "%d values were negative or too large for integers, and were clipped. --bits 32 keeps them.",
+            clipped,
+        )
 
 
 def apply(
@@ -206,26 +212,11 @@ def apply(
         saturation=saturation and float(saturation),
         level=intervals and float(intervals),
     )
-    is_for_srgb = model.encoding == "srgb"
-    hints = Hints(
-        bands=model.channels,
-        variable=variable,
-        channels=model.channel_names,
-        srgb=is_for_srgb,
-        encoding=encoding,
-        saturation=saturation,
-    )
+    hints = reconstructor.hints(variable)
     capture = plan_capture(stack, dark, flat, saturation, hints)
     check_capture(capture, model)
-    recipe = digest(
-        (
-            reconstructor.recipe,
-            product.recipe,
-            capture.recipe,
-            variable,
-            regions and stamp(Path(regions).expanduser()),
-        )
-    )
+    regions_stamp = regions and stamp(Path(regions).expanduser())
+    recipe = digest((reconstructor.recipe, product.recipe, capture.recipe, variable, regions_stamp))
     converter: Converter = PixelConverter(reconstructor, product, recipe)
     if regions is not None:
         converter = RegionConverter(reconstructor, read_regions(regions), recipe)
@@ -239,13 +230,16 @@ def apply(
         channels=list(header.band_names or ()),
     )
     aids = (white, white_colour, camera, illuminant, regions)
-    settle = partial(settled, model, encoding, scale)
-    planned = plan_inputs(inputs, hints, result, aids, (capture, settle) if capture else None)
+    paths = input_paths(inputs, Path(result.folder), aids=aids, band_folders=not capture.stack)
+    if capture:
+        planned = plan_captures(paths, capture, reconstructor, result)
+    else:
+        planned = plan_inputs(paths, partial(inputs_in, hints), result)
     product.check_suits(planned)
     planned = reconstructor.white.plan(planned, model)
     tallies = run_batch(planned, converter, result, force=force, workers=workers, scheduler=scheduler)
     result.whites = {path: tally.white for path, tally in tallies.items() if tally.white}
     counts = total_counts(tallies.values())
     vars(result).update({name: counts[name] for name in vars(result).keys() & counts})
-    _remark(counts)
+    _remark(counts, is_picture=header.wavelengths is None)
     return result

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fastsr.batch.plan import BatchInput, BatchResult, output_folder, plan_inputs
+from fastsr.batch.plan import BatchInput, BatchResult, input_paths, inputs_in, output_folder, plan_inputs
 from fastsr.batch.products import camera_pictures
 from fastsr.batch.runner import run_batch, total_counts
 from fastsr.batch.simulate import Exposure, Simulator, open_spectra
@@ -118,7 +120,8 @@ def simulate(
         shot = expose(opened.wavelengths, opened.quantity)
         inputs = _chosen([shot.of_scene(scene, opened) for scene in opened.scenes], scenes, store)
     else:
-        files = _chosen(plan_inputs(store, Hints(spectra=True), result), scenes, store)
+        paths = input_paths(store, Path(result.folder), spectra=True)
+        files = _chosen(plan_inputs(paths, partial(inputs_in, Hints(spectra=True)), result), scenes, store)
         if not files:
             raise FastsrError(next(iter(result.failed.values())))
         first = open_spectra(files[0])

@@ -1,12 +1,15 @@
 """Stacks, darks and flats in a batch: they must be those that the model was made with."""
 
 from dataclasses import replace
+from functools import partial
 
-from fastsr.batch.scaling import encoding_of, scale_of
-from fastsr.capture.names import same_stack
+from fastsr.batch.plan import BatchInput, BatchResult, inputs_in, plan_inputs
+from fastsr.batch.reconstruction import Reconstructor
+from fastsr.capture.names import Shots, same_stack
 from fastsr.capture.plan import CapturePlan
 from fastsr.errors import FastsrError
 from fastsr.io.source import Source
+from fastsr.io.stamps import stamp
 from fastsr.models.model import Model
 from fastsr.progress import log
 
@@ -32,6 +35,31 @@ def check_capture(plan: CapturePlan, model: Model) -> None:
         )
 
 
-def settled(model: Model, encoding: str | None, scale: float | None, shot: Source) -> Source:
+def _settled(reconstructor: Reconstructor, shot: Source) -> Source:
     """A shot as it would be taken if it were the whole picture."""
-    return replace(shot, scale=scale or scale_of(shot, model), encoding=encoding or encoding_of(shot, model))
+    scaling = reconstructor.scaling_of(shot)
+    return replace(shot, scale=scaling.scale, encoding=scaling.encoding)
+
+
+def _captured(capture: CapturePlan, reconstructor: Reconstructor, picture: Shots) -> BatchInput:
+    shots = [shot for path in picture.paths for shot in inputs_in(capture.hints, path)]
+    paths = tuple(path for shot in shots for path in shot.paths)
+    return BatchInput(
+        name=picture.name,
+        label=picture.paths[0],
+        open=partial(capture.open, picture, partial(_settled, reconstructor)),
+        paths=paths,
+        stamp=stamp(*paths),
+        size=sum(shot.size for shot in shots),
+        is_table=shots[0].is_table,
+    )
+
+
+def plan_captures(
+    paths: list[str], capture: CapturePlan, reconstructor: Reconstructor, result: BatchResult
+) -> list[BatchInput]:
+    """An input for each picture, of one shot or of a stack. Incomplete stacks are noted in ``result``."""
+    whole, faults = capture.group(paths)
+    result.failed |= faults
+    pictures = {picture.paths[0]: picture for picture in whole}
+    return plan_inputs(pictures, lambda first: [_captured(capture, reconstructor, pictures[first])], result)

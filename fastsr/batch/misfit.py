@@ -106,6 +106,22 @@ class Examination:
             )
         return None
 
+    def _doubt_light(self) -> Doubt | None:
+        """A model for one light was given a picture that records the white of another."""
+        recorded = self.source.white
+        if self.white or recorded is None or self.model.white is None or self.model.quantity == "radiance":
+            return None
+        if not np.linalg.norm(log_colour(np.array(recorded) / self.model.white)) > GREY:
+            return None
+        option = "--white-colour" if self.source.white_is_colour else "--white"
+        values = np.array(recorded)
+        if not self.source.white_is_colour:
+            values = self.scaling.stored(values / self.scaling.scale)
+        listed = ",".join(f"{value:.5g}" for value in values)
+        return Doubt(
+            option, f"was taken in another light than the model's. For reflectance, give {option} {listed}."
+        )
+
     def _likelihoods(self, readings: list[np.ndarray]) -> np.ndarray:
         """The mean log likelihood of the same pixels' colours in each reading. Bright ones count more."""
         assert self.model.palette is not None
@@ -170,7 +186,7 @@ class Examination:
             there &= sample.mask
         if not there.any():
             return []
-        if doubt := self._doubt_scale(sample.values[there]):
+        if doubt := self._doubt_scale(sample.values[there]) or self._doubt_light():
             return [doubt]
         responses = np.maximum(self.scaling.linear(sample.values[there & self.scaling.usable(sample)]), 0)
         levels = responses.max(axis=1)

@@ -8,8 +8,6 @@ from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
-from fastsr.capture.names import Shots
-from fastsr.capture.plan import CapturePlan, Settle
 from fastsr.errors import FastsrError
 from fastsr.io import suffixes
 from fastsr.io.finding import Inputs, find_inputs, is_zarr
@@ -72,7 +70,9 @@ def output_folder(output: str | os.PathLike[str]) -> Path:
     return folder
 
 
-def _inputs_at(path: str, hints: Hints) -> Iterator[BatchInput]:
+def inputs_in(hints: Hints, path: str) -> Iterator[BatchInput]:
+    """The pictures, cubes or tables in one file or folder."""
+    path = path if "://" in path else os.path.abspath(path)  # noqa: PTH100
     file = Path(path)
     if file.suffix.lower() in ONE_FILE and file.is_file():
         yield BatchInput(
@@ -96,24 +96,6 @@ def _inputs_at(path: str, hints: Hints) -> Iterator[BatchInput]:
             size=source.nbytes // 2,
             is_table=source.is_table,
         )
-
-
-def _captured(capture: CapturePlan, settle: Settle, picture: Shots) -> BatchInput:
-    first = picture.paths[0]
-    if not Path(first).is_file() or Path(first).suffix.lower() not in ONE_FILE:
-        shots = (source for path in picture.paths for source in open_sources(path, capture.hints))
-        paths = tuple(str(file) for source in shots for file in source.files or [source.path])
-    else:
-        paths = picture.paths
-    return BatchInput(
-        name=picture.name,
-        label=first,
-        open=partial(capture.open, picture, settle),
-        paths=paths,
-        stamp=stamp(*paths),
-        size=sum(Path(path).stat().st_size for path in paths if "://" not in path),
-        is_table=Path(first).suffix.lower() in suffixes.TABLES,
-    )
 
 
 def _longer_names(inputs: list[BatchInput]) -> list[str]:
@@ -154,40 +136,33 @@ def _name_apart(inputs: list[BatchInput]) -> list[BatchInput]:
     return named
 
 
-def plan_inputs(
+def input_paths(
     given: Inputs,
-    hints: Hints,
-    result: BatchResult,
+    folder: Path,
+    *,
     aids: Iterable[object] = (),
-    capture: tuple[CapturePlan, Settle] | None = None,
-) -> list[BatchInput]:
-    """The inputs that ``given`` names, but for ``aids``: files that options name, such as labels.
-
-    Those that cannot even be opened are noted in ``result``.
-    """
-    folder = Path(result.folder)
-    paths = find_inputs(
-        given, spectra=hints.spectra, skip=folder, band_folders=not (capture and capture[0].stack)
-    )
-    beside = {parent for parent in {Path(path).parent for path in paths} if parent.resolve() == folder}
-    if beside:  # Results of an earlier run that lie among the inputs are not inputs.
+    spectra: bool = False,
+    band_folders: bool = True,
+) -> list[str]:
+    """What ``given`` names, less the results in the output ``folder`` and any ``aids``, such as labels."""
+    paths = find_inputs(given, spectra=spectra, skip=folder, band_folders=band_folders)
+    if beside := {parent for parent in {Path(path).parent for path in paths} if parent.resolve() == folder}:
         results = {parent / name for parent in beside for name in read_ledger(folder)}
         paths = [path for path in paths if Path(path) not in results] or paths
     for aid in (Path(aid).expanduser() for aid in aids if isinstance(aid, str | os.PathLike)):
-        if os.path.isfile(aid):  # noqa: PTH113
+        if os.path.isfile(aid):  # noqa: PTH113  # Unlike Path's, it takes any text.
             paths = [path for path in paths if Path(path).name != aid.name or not aid.samefile(path)] or paths
+    return paths
+
+
+def plan_inputs(
+    paths: Iterable[str], inputs_at: Callable[[str], Iterable[BatchInput]], result: BatchResult
+) -> list[BatchInput]:
+    """The inputs at each path, named apart. Paths that cannot even be opened are noted in ``result``."""
     inputs = list[BatchInput]()
-    pictures = {}
-    if capture:
-        whole, faults = capture[0].group(paths)
-        result.failed |= faults
-        pictures = {picture.paths[0]: picture for picture in whole}
-    for path in pictures if capture else paths:
+    for path in paths:
         try:
-            if capture:
-                inputs.append(_captured(*capture, pictures[path]))
-            else:
-                inputs += _inputs_at(path if "://" in path else os.path.abspath(path), hints)  # noqa: PTH100
+            inputs += inputs_at(path)
         except (FastsrError, OSError) as error:
             result.failed[path] = str(error)
     return _name_apart(inputs)

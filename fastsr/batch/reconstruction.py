@@ -15,7 +15,7 @@ from fastsr.batch.tasks import Tally, blocks
 from fastsr.batch.white import WayToWhite
 from fastsr.errors import FastsrError
 from fastsr.io.scratch import scratch
-from fastsr.io.source import Read, Rows, Source
+from fastsr.io.source import Hints, Read, Rows, Source
 from fastsr.kernels.arrays import read_only
 from fastsr.kernels.outputs import survey
 from fastsr.models.model import Model
@@ -65,6 +65,24 @@ class Reconstructor:
         reading = (self.order, self.encoding, self.scale, self.saturation, self.model.channel_names)
         return self.model.fingerprint, weights, self.white, reading, self.level
 
+    def hints(self, variable: str | None) -> Hints:
+        model = self.model
+        return Hints(
+            bands=model.channels,
+            variable=variable,
+            channels=model.channel_names,
+            srgb=model.encoding == "srgb",
+            encoding=self.encoding,
+            saturation=self.saturation,
+        )
+
+    def scaling_of(self, source: Source) -> Scaling:
+        if source.linearise:
+            return Scaling(source.scale or 1.0, "linear", source.saturation)
+        scale = self.scale or scale_of(source, self.model)
+        encoding = self.encoding or encoding_of(source, self.model)
+        return Scaling(scale, encoding, self.saturation or source.saturation)
+
     def _remarks(self, source: Source, doubts: list[Doubt]) -> Iterator[str]:
         """A strong doubt refuses the picture, unless the user has stated the matter."""
         stated = {"--scale": self.scale, "--encoding": self.encoding, "--channel-order": self.order}
@@ -78,12 +96,7 @@ class Reconstructor:
         check_channels(source, model)
         if self.order:
             source = in_model_order(source, self.order)
-        if source.linearise:
-            scaling = Scaling(source.scale or 1.0, "linear", source.saturation)
-        else:
-            scale = self.scale or scale_of(source, model)
-            encoding = self.encoding or encoding_of(source, model)
-            scaling = Scaling(scale, encoding, self.saturation or source.saturation)
+        scaling = self.scaling_of(source)
         white = self.white.find(one, source, scaling, model)
         familiar = np.array(model.range, float) * (white.responses / model.white if white else 1)
         bound, reduced = _bound(self, white and tuple(white.responses))
@@ -167,26 +180,31 @@ class Reconstruction:
         tall = max(1, -(-MARGINS_IN_A_BLOCK * self.model.margin // grain))
         return blocks(rows, grain * tall, row_values)
 
+    def _through_model(self, rows: Rows) -> dict[str, np.ndarray]:
+        keywords = self.scaling.keywords
+        values = scratch("estimated", (*rows.values.shape[:2], self.reduced.depth), np.float32)
+        arrays = {"values": self.reduced.apply(rows.values, values, **keywords, workers=1)}
+        if self.level:
+            arrays["low"], arrays["high"] = self.reduced.interval_around(
+                values, rows.values, self.level, **keywords
+            )
+        if rows.mask is not None:
+            for array in arrays.values():
+                array[~rows.mask] = np.nan
+        return arrays
+
     def _estimate(self, read: Read, tally: Tally, block: range) -> dict[str, np.ndarray]:
         checkpoint()
         top = max(block.start - self.model.margin, 0)
         rows = read(top, block.stop + self.model.margin)
-        inside = slice(block.start - top, block.stop - top)
-        tally.counts["beyond_range"] += self._count_beyond(rows.between(inside.start, inside.stop))
-        values = scratch("estimated", (*rows.values.shape[:2], self.reduced.depth), np.float32)
-        self.reduced.apply(rows.values, values, **self.scaling.keywords, workers=1)
-        rows = rows.between(inside.start, inside.stop)
-        arrays = {"values": values[inside]}
-        if self.level:
-            ends = self.reduced.interval_around(
-                values[inside], rows.values, self.level, **self.scaling.keywords
-            )
-            arrays["low"], arrays["high"] = ends
-        if rows.mask is not None:
-            for array in arrays.values():
-                array[~rows.mask] = np.nan
-        flags = self._flags(rows)
-        tally.counts.update(self._count(rows, flags))
+        start = block.start - top
+        inside = rows.between(start, start + len(block))
+        tally.counts["beyond_range"] += self._count_beyond(inside)
+        arrays = {
+            name: array[start : start + len(block)] for name, array in self._through_model(rows).items()
+        }
+        flags = self._flags(inside)
+        tally.counts.update(self._count(inside, flags))
         return arrays | {"flags": flags[..., None]}
 
     @contextmanager

@@ -82,3 +82,12 @@ def test_a_white_at_another_scale_is_named(apply, scene):
 def test_a_plain_subject_is_never_refused(apply, colour):
     grain = np.random.default_rng(0).normal(1, 0.03, (40, 40, 3))
     assert apply(counts(0.8 * grain * colour * WHITE)).written
+
+
+def test_a_picture_that_records_another_light_is_told_its_white(trained, paints):
+    (picture,) = fastsr.simulate(
+        paints, "in", camera=synthetic.camera(31), illuminant="A", scenes="wall0"
+    ).written
+    (remark,) = fastsr.apply(trained(), picture, "out").remarks
+    white = remark.rpartition("give --white ")[2].rstrip(".")
+    assert not fastsr.apply(trained(), picture, "out", white=white, force=True).remarks
