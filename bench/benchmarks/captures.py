@@ -1,6 +1,7 @@
 """Two 16-bit shots with darks and flats, to a picture and to a cube."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -76,13 +77,14 @@ def _save_capture(folder: Path) -> None:
             tifffile.imwrite(folder / f"{kind}_{ending}.tif", counts.reshape(*SIZE, 3), photometric="rgb")
 
 
-def _save_model(folder: Path) -> None:
-    """A linear model, so that the baseline too is one matrix from the responses to XYZ."""
+def _save_models(folder: Path) -> None:
+    """A linear model. Bare, it is the baseline's one matrix; guarded, it also checks every spectrum."""
     rng = np.random.default_rng(0)
     responses = rng.random((500, 6))
     spectra = responses @ rng.uniform(0, 0.3, (6, 31))
-    model = fastsr.fit(responses, spectra, np.arange(400, 701, 10), model="lr", method="ls")
-    model.save(folder / "model.npz")
+    for name, guard in (("guarded", True), ("bare", False)):
+        model = fastsr.fit(responses, spectra, np.arange(400, 701, 10), model="lr", method="ls", guard=guard)
+        model.save(folder / f"{name}.npz")
     np.save(folder / "probes.npy", responses[None, :50] / 2)
     (path,) = fastsr.apply(
         model, folder / "probes.npy", folder / "probed", render="xyz", format="npy"
@@ -96,16 +98,16 @@ def track_capture() -> Iterator[Timing | Figure]:
     job = f"two shots of {SIZE[0] * SIZE[1] / 1e6:.0f} megapixels, with darks and flats"
     with scratch(0 if QUICK else 11) as folder:
         _save_capture(folder)
-        _save_model(folder)
-        words = ["apply", folder / "model.npz", folder / "x_*", "--stack", "A,B"]
-        words += ["--dark", folder / "dark_*", "--flat", folder / "flat_*"]
-        ours = best(
-            lambda: command(*words, "--render", "xyz", "--format", "tiff", "--force", "-o", folder / "ours")
-        )
-        theirs = best(lambda: python("-c", BASELINE, folder))
-        some = np.s_[8:-8:7, 8:-8:7]
-        pictures = [tifffile.memmap(folder / name)[some] for name in ("ours/x.tif", "theirs.tif")]
-        assert np.abs(pictures[0] / pictures[1] - 1).mean() < 0.003
-        yield Timing(f"{job}, to XYZ", ours.seconds, "NumPy and scikit-image", theirs.seconds, ours.gibibytes)
-        cube = command(*words, "-o", folder / "cube")
+        _save_models(folder)
+        inputs = [folder / "x_*", "--stack", "A,B", "--dark", folder / "dark_*", "--flat", folder / "flat_*"]
+        rendering = ["--render", "xyz", "--format", "tiff", "--force", "-o", folder / "ours"]
+        theirs = best(partial(python, "-c", BASELINE, folder))
+        for name in ("bare", "guarded"):
+            ours = best(partial(command, "apply", folder / f"{name}.npz", *inputs, *rendering))
+            some = np.s_[8:-8:7, 8:-8:7]
+            pictures = [tifffile.memmap(folder / file)[some] for file in ("ours/x.tif", "theirs.tif")]
+            assert np.abs(pictures[0] / pictures[1] - 1).mean() < 0.003
+            title = f"{job}, to XYZ by a {name} model"
+            yield Timing(title, ours.seconds, "NumPy and scikit-image, bare", theirs.seconds, ours.gibibytes)
+        cube = command("apply", folder / "guarded.npz", *inputs, "-o", folder / "cube")
         yield Timing(f"{job}, to a cube", cube.seconds, gibibytes=cube.gibibytes)
