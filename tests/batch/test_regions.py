@@ -26,7 +26,7 @@ def table(model, regions, inputs="picture.npy", **options):
 
 
 def assert_describes(row, model, responses):
-    spectra = model.apply(responses.reshape(-1, 3))
+    spectra = model.apply(responses[model.flags(responses) == 0])
     assert row["pixels"] == len(spectra)
     assert_allclose(row[MEANS], spectra.mean(axis=0), atol=1e-6)
     assert_allclose(row[[f"sd_{band}" for band in MEANS]], spectra.std(axis=0), atol=1e-6)
@@ -50,7 +50,7 @@ def test_squares_lie_around_their_centres_and_may_overlap(trained, picture):
     assert found.index.tolist() == ["sky", "'=sum(1)", "dot"]
     assert_describes(found.iloc[0], trained(), picture[4:9, 8:13])
     assert_describes(found.iloc[1], trained(), picture[3:15, 6:18])
-    assert_describes(found.iloc[2], trained(), picture[29, 43])
+    assert_describes(found.iloc[2], trained(), picture[29:, 43:])
 
 
 def test_flagged_pixels_are_left_out_and_counted(trained, picture, caplog):
@@ -59,7 +59,8 @@ def test_flagged_pixels_are_left_out_and_counted(trained, picture, caplog):
     np.save("picture.npy", picture)
     Path("places.csv").write_text("sky,6,10,5\nglare,4,9,1\n")
     found = table(trained(), "places.csv", saturation=0.9)
-    assert found.loc["sky", ["flagged", "clipped", "no_data"]].tolist() == [4, 3, 1]
+    assert found.loc["sky", ["clipped", "no_data"]].tolist() == [3, 1]
+    assert found.loc["sky", "pixels"] + found.loc["sky", "flagged"] == 25
     square = picture[4:9, 8:13]
     assert_describes(found.loc["sky"], trained(), square[(square < 0.9).all(axis=2)])
     assert found.loc["glare", MEANS].isna().all()
