@@ -8,6 +8,7 @@ import numpy as np
 from fastsr.engine.passes import Work
 from fastsr.kernels.accumulate import accumulate
 from fastsr.kernels.arrays import read_only
+from fastsr.kernels.lattice import Cells
 from fastsr.kernels.losses import SQUARES, TOTALS, Loss, Pixels
 from fastsr.kernels.tiles import TILE, aligned, padded, padded_columns, padded_rows
 
@@ -95,10 +96,13 @@ class Accumulate(Work):
         slopes = features.count if self.derivatives > 0 else 0
         products = features.products if self.derivatives > 1 else 0
         totals = aligned((groups, TOTALS, width), np.float64)
-        gradient = aligned((groups, padded_rows(slopes), width), dtype)
-        gram = aligned((groups, padded_rows(products), padded_columns(1, dtype) if shared else width), dtype)
+        design = features.design(dtype)
+        # A lattice adds to its sums for each pixel, where a dense map does so once a tile.
+        summed = dtype if isinstance(design, Cells) else np.float64
+        gradient = aligned((groups, padded_rows(slopes), width), summed)
+        gram = aligned((groups, padded_rows(products), padded_columns(1, dtype) if shared else width), summed)
         accumulate(
-            features.design(dtype),
+            design,
             for_kernels(pixels),
             Loss(self.loss, smoothing, np.empty((0, 0, 0), np.float32) if duals is None else duals),
             np.empty((0, 0, 0), dtype) if self.coefficients is None else padded(self.coefficients.mT, dtype),

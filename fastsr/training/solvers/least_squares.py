@@ -4,6 +4,7 @@ One pass gives the Gram matrices, which add across scenes. Every gamma then cost
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from fastsr.engine.sums import Accumulate, Sums, add_sums
 from fastsr.kernels.losses import RELATIVE_SQUARES, SQUARES, Pixels
 from fastsr.models.features import FeatureMap
 from fastsr.threads import checkpoint
+from fastsr.training.solvers import refinement
 from fastsr.training.solvers.penalty import Quadratic, penalty_of
 from fastsr.training.solvers.problem import (
     MAGNITUDES,
@@ -20,6 +22,7 @@ from fastsr.training.solvers.problem import (
     Problem,
     Solution,
     Validation,
+    samples_of,
     validation_samples,
 )
 
@@ -80,38 +83,59 @@ def _solve(
     return Solution(points[-1], gamma, curve, folds=folds)
 
 
-async def sums_and_samples(problem: Problem, loss: int) -> tuple[list[Sums], list[Remote[Pixels]]]:
+async def _sampled_equations(problem: Problem, loss: int, data: Iterable[Data]) -> Sums:
+    shared = problem.shared
+    return add_sums(
+        await Together(
+            shared(refinement.sampled_sums, one, problem.features, problem.training, shared) for one in data
+        )
+    )
+
+
+async def sums_and_samples(
+    problem: Problem, loss: int, sampled: bool = False
+) -> tuple[list[Sums], list[Remote[Pixels]]]:
     """The sums of each fold and then of the final fit, if that is another, and the validation samples."""
+    equations = _sampled_equations if sampled else normal_equations
     sets = dict.fromkeys([*(fold.training for fold in problem.folds), problem.training])
     *sums, samples = await Together[Any](
-        [*(normal_equations(problem, loss, data) for data in sets), validation_samples(problem)]
+        [*(equations(problem, loss, data) for data in sets), validation_samples(problem)]
     )
     return sums, samples
 
 
-async def _closed_form(problem: Problem, loss: int, joint: bool) -> Solution:
-    sums, samples = await sums_and_samples(problem, loss)
-
+async def _closed_form(
+    problem: Problem, sums: list[Sums], samples: list[Remote[Pixels]], joint: bool
+) -> Solution:
     def solve(bands: slice) -> Call:
         arguments = [one.of_bands(bands) for one in sums], samples, bands, problem.gamma, joint
         return Call(_solve, problem.features, *arguments, title="Tuning gamma")
 
-    solution = await (solve(slice(None)) if joint else problem.by_bands(solve))
-    if loss == RELATIVE_SQUARES:
-        solution.report["values"] = sums[-1].counted
-    return solution
+    return await (solve(slice(None)) if joint else problem.by_bands(solve))
+
+
+async def _relative(problem: Problem, sampled: bool) -> tuple[Solution, Sums]:
+    sums, samples = await sums_and_samples(problem, RELATIVE_SQUARES, sampled)
+    return await _closed_form(problem, sums, samples, joint=False), sums[-1]
 
 
 async def least_squares(problem: Problem) -> Solution:
     """Minimise ``|X M - R|^2 + gamma |M|^2``, with one gamma for all bands."""
-    return await _closed_form(problem, SQUARES, joint=True)
+    return await _closed_form(problem, *await sums_and_samples(problem, SQUARES), joint=True)
 
 
 async def per_channel_least_squares(problem: Problem) -> Solution:
     """Minimise ``|X m - r|^2 + gamma |m|^2`` for each band."""
-    return await _closed_form(problem, SQUARES, joint=False)
+    return await _closed_form(problem, *await sums_and_samples(problem, SQUARES), joint=False)
 
 
 async def relative_least_squares(problem: Problem) -> Solution:
     """Minimise ``|H m - 1|^2 + gamma |m|^2`` for each band, where H is X / r, row by row (equation 22)."""
-    return await _closed_form(problem, RELATIVE_SQUARES, joint=False)
+    if refinement.pays(problem):
+        (solution, sums), samples = await Together[Any](
+            [_relative(problem, sampled=True), samples_of(problem, problem.training)]
+        )
+        if refined := await refinement.refine(problem, sums.gram, solution, samples):
+            return refined
+    solution, sums = await _relative(problem, sampled=False)
+    return replace(solution, report={"values": sums.counted})

@@ -86,3 +86,21 @@ def test_gamma_is_the_best_on_the_validation_scenes(small_store, small_cubes, me
     best = np.min([errors(solve(terms, training, gamma)) for gamma in np.logspace(-10, 3, 14)], axis=0)
     assert np.all(errors(model.coefficients) <= best * 1.0001)
     assert (len(set(model.gamma)) == 1) == (method == "ls")
+
+
+@pytest.mark.parametrize("passes", [12, 1])
+def test_rels_by_way_of_a_sample_is_still_equation_22(large_store, large_cubes, monkeypatch, caplog, passes):
+    """With too few passes to settle, it sums every pixel's Gram matrices after all."""
+    monkeypatch.setattr("fastsr.training.solvers.refinement.SAMPLE", 40_000)
+    monkeypatch.setattr("fastsr.training.solvers.refinement.MOST_PASSES", passes)
+    caplog.set_level("DEBUG", "fastsr")
+    camera = synthetic.camera(5)
+    model = fastsr.train(large_store, camera=camera, order=4, method="rels", floor=1e-3, guard=False)
+    assert "Gradient pass 1" in caplog.text
+    assert ("Gram matrices:" in caplog.text) == (passes == 1)
+    spectra = np.stack(list(large_cubes.values())).reshape(-1, 5) / 65535
+    terms = naive.polynomial(spectra @ camera, 4)
+    exact = naive.rels(terms, spectra[:, :2], model.gamma[:2], 1e-3)
+    kept = spectra[:, :2] > 1e-3
+    assert np.abs((terms @ (model.coefficients[:, :2] - exact))[kept] / spectra[:, :2][kept]).max() < 1e-3
+    assert model.training["left_out"].tolist() == (spectra <= 1e-3).sum(axis=0).tolist()

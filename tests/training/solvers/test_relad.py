@@ -6,6 +6,8 @@ import pytest
 import synthetic
 
 import fastsr
+from fastsr.training.solvers.penalty import penalty_of
+from fastsr.training.solvers.problem import Point
 
 
 def paper_terms(model, responses):
@@ -16,14 +18,14 @@ def paper_terms(model, responses):
     return expand(responses, settings["order"] or 1, settings["intercept"])
 
 
-def assert_optimal(model, responses, spectra, floor):
+def assert_optimal(model, responses, spectra, floor, reported=1e-4):
     terms, report = paper_terms(model, responses), model.training
     for band, (m, gamma) in enumerate(zip(model.coefficients.T, model.gamma, strict=True)):
         h = naive.relative(terms, spectra[:, band], floor)
         objective, optimum = naive.relad_objective(h, m, gamma), naive.relad(h, gamma, m)[0]
         assert optimum * (1 - 1e-6) <= objective <= optimum * 1.001
         assert objective <= optimum * (1 + report["gap"][band] + 1e-5)
-        assert report["objective"][band] == pytest.approx(objective, rel=1e-4)
+        assert report["objective"][band] == pytest.approx(objective, rel=reported)
         assert report["left_out"][band] == len(terms) - len(h)
     assert report["converged"].all()
 
@@ -100,3 +102,38 @@ def test_stopping_short_is_said_aloud(small_store, run, tmp_path, monkeypatch, s
     assert "stopped short" in result.stderr
     assert remark in result.stderr
     assert not fastsr.load(tmp_path / "model.npz").training["converged"].all()
+
+
+def test_a_last_correction_that_no_pass_checks_is_optimal_too(large_store, large_cubes, monkeypatch):
+    monkeypatch.setattr("fastsr.training.solvers.problem.TRAINING_SAMPLE", 2**14)
+    camera = synthetic.camera(5)
+    options = {"camera": camera, "order": 4, "gamma": 0.01, "floor": 1e-3, "guard": False}
+    checked = fastsr.train(large_store, **options)
+    monkeypatch.setattr("fastsr.training.solvers.relad.LARGE", 0)
+    model = fastsr.train(large_store, **options)
+    assert model.training["passes"].max() < checked.training["passes"].max()
+    spectra = np.stack(list(large_cubes.values())).reshape(-1, 5) / 65535
+    assert_optimal(model, spectra @ camera, spectra, 1e-3, reported=5e-4)  # That objective is an estimate.
+
+
+@pytest.mark.parametrize("repeated", [0, 0.3], ids=["varied", "a third alike"])
+def test_the_lattice_of_many_samples_pixels_is_at_their_optimum(repeated, monkeypatch):
+    """Against the proven optimum of the same pixels, held whole."""
+    responses, spectra, nm = synthetic.pairs(120_000, 2)
+    alike = slice(int(repeated * len(spectra)))
+    responses[alike], spectra[alike] = responses[-1], spectra[-1]
+    options = {"model": "lattice", "gamma": 3, "floor": 1e-3, "augment": False}
+    whole = fastsr.fit(responses, spectra, nm, **options)
+    monkeypatch.setattr("fastsr.training.solvers.problem.TRAINING_SAMPLE", 2**15)
+    monkeypatch.setattr("fastsr.training.solvers.relad.LARGE", 0)
+    sampled = fastsr.fit(responses, spectra, nm, **options)
+    assert whole.training["converged"].all() and sampled.training["converged"].all()
+    assert whole.training["passes"].max() == 1 < sampled.training["passes"].min()
+
+    def objective(model):
+        table = model.predictor.coefficients[None]
+        penalty = penalty_of(model.predictor.features).size(Point(table, table))[0]
+        return len(spectra) * naive.mrae(model.apply(responses), spectra) + 3 * penalty
+
+    assert (objective(sampled) <= 1.0008 * objective(whole)).all()
+    np.testing.assert_allclose(sampled.training["objective"], objective(sampled), rtol=1e-3)
