@@ -1,10 +1,12 @@
 """Remarks and progress bars, both on stderr. Bars are drawn only once the command line asks for them."""
 
 import logging
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from time import monotonic
+from typing import Any
 
 log = logging.getLogger("fastsr")
 """``warning`` is a remark that everyone should read, ``info`` is hidden by -q, ``debug`` is shown by -v."""
@@ -23,38 +25,50 @@ class Display:
 display = Display()
 
 
-@contextmanager
-def progress(description: str, total: int) -> Iterator[Callable[[], None]]:
-    """Yield a function to call after each of ``total`` steps."""
-    started = last_line = first_done = monotonic()
-    done = 0
-    bar = None
+class _Progress:
+    def __init__(self, description: str, total: int) -> None:
+        self.description = description
+        self.total = total
+        self.done = 0
+        self.started = self.last_line = self.first_done = monotonic()
+        self.bar: Any = None
 
-    def advance() -> None:
-        nonlocal done, bar, last_line, first_done
-        done += 1
+    def advance(self) -> None:
+        self.done += 1
         now = monotonic()
-        if done == 1:  # The first step may compile kernels, so it tells nothing of the pace.
-            first_done = now
-        if not display.bars or now - started < QUIET_SECONDS:
+        if self.done == 1:  # The first step may compile kernels, so it tells nothing of the pace.
+            self.first_done = now
+        if not display.bars or now - self.started < QUIET_SECONDS:
             return
-        if bar is None:
+        if sys.stderr.isatty():
+            self._draw()
+        elif now - self.last_line > LINE_SECONDS:
+            self._write_line(now)
+
+    def _draw(self) -> None:
+        if self.bar is None:
             from rich.console import Console
             from rich.progress import Progress
 
-            console = Console(stderr=True)
-            bar = Progress(console=console, transient=True, disable=not console.is_terminal)
-            bar.add_task(description, total=total, completed=done)
-            bar.start()
-        bar.update(bar.task_ids[0], completed=done)
-        if bar.disable and now - last_line > LINE_SECONDS:
-            last_line = now
-            left = (now - first_done) * (total - done) / max(done - 1, 1)
-            estimate = f", about {left:.0f} s remaining" if now - first_done >= LINE_SECONDS / 2 else ""
-            log.info("%s: %d%%%s", description, 100 * done / total, estimate)
+            self.bar = Progress(console=Console(stderr=True), transient=True)
+            self.bar.add_task(self.description, total=self.total, completed=self.done)
+            self.bar.start()
+        self.bar.update(self.bar.task_ids[0], completed=self.done)
 
+    def _write_line(self, now: float) -> None:
+        self.last_line = now
+        elapsed = now - self.first_done
+        left = elapsed * (self.total - self.done) / max(self.done - 1, 1)
+        estimate = f", about {left:.0f} s remaining" if elapsed >= LINE_SECONDS / 2 else ""
+        log.info("%s: %d%%%s", self.description, 100 * self.done / self.total, estimate)
+
+
+@contextmanager
+def progress(description: str, total: int) -> Iterator[Callable[[], None]]:
+    """Yield a function to call after each of ``total`` steps."""
+    shown = _Progress(description, total)
     try:
-        yield advance
+        yield shown.advance
     finally:
-        if bar is not None and not bar.disable:
-            bar.stop()
+        if shown.bar is not None:
+            shown.bar.stop()

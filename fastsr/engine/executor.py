@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import Any, Protocol, TypeVar
 
+import numpy as np
 from dask.local import get_async
 from dask.typing import Key
 from numba.core import event
@@ -96,9 +97,11 @@ class Executor:
         while waiting := list(dict.fromkeys(job.advance())):
             if calls := [request for request in waiting if isinstance(request, Call)]:
                 self._serve(calls, graph_of_calls(calls), "tasks")
-            else:
-                passes = due([request for request in waiting if isinstance(request, Pass)])
+            elif passes := due([request for request in waiting if isinstance(request, Pass)]):
                 self._serve(passes, graph_of_passes(passes), "passes in one read")
+            else:
+                for lull in waiting:
+                    lull.resolve(None)
         return job.result
 
     def _serve(self, requests: Sequence[Request], graph: Graph, kind: str) -> None:
@@ -110,6 +113,11 @@ class Executor:
         for request, value, seconds in zip(requests, graph.values, graph.seconds, strict=True):
             request.resolve(Remote(results[value]) if request.keep else results[value], results[seconds])
         log.debug("%s: %d %s, %.3f s", title, len(requests), kind, perf_counter() - start)
+
+
+def _keep_freed_memory() -> None:
+    """Once glibc has freed a block this large, it reuses smaller ones, which spares page faults."""
+    np.empty(30 * 2**20, np.uint8)
 
 
 @contextmanager
@@ -127,6 +135,7 @@ def open_executor(workers: int | None = None, scheduler: Any = None) -> Iterator
         from fastsr.engine.cluster import current_client
 
         scheduler = current_client()
+    _keep_freed_memory()
     with blas_libraries().limit(limits=1):
         if scheduler is None:
             count = count_workers(workers)

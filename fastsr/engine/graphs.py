@@ -73,7 +73,7 @@ def graph_of_passes(passes: Sequence[Pass]) -> Graph:
     def add(branch: Branch) -> TaskRef:
         if _pixels(branch) > most and (branches := fork(branch)):
             return graph.add("merge", Sweep.merge, sweep, *map(add, branches))
-        return graph.add_step("read", Sweep.read, sweep, branch)
+        return graph.add_step("read", Sweep.read, sweep, [span.trimmed() for span in branch])
 
     root = add(tree)
     for number in range(len(passes)):

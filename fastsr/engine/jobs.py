@@ -57,6 +57,10 @@ class Call(Request):
         self.arguments = arguments
 
 
+class Lull(Request):
+    """Ends when every job has finished or waits for a lull, however their tasks were ordered."""
+
+
 class Job(Generic[Result]):
     """Runs an awaitable once, however many await it."""
 

@@ -82,6 +82,18 @@ class Span(NamedTuple):
     def pixels(self) -> float:
         return self.scene.pixels * len(self.chunks) / self.scene.chunks
 
+    def trimmed(self) -> "Span":
+        """Without what only the scene's other chunks need."""
+        if len(self.chunks) == self.scene.chunks:
+            return self
+        ends = self.chunks[0], self.chunks[-1]
+        scenes = {part.scene: part.scene.for_reading(*ends) for _, part, _ in self.visits}
+        visits = [
+            Visit(number, part._replace(scene=scenes[part.scene]), reading)
+            for number, part, reading in self.visits
+        ]
+        return self._replace(scene=scenes[self.scene], visits=visits)
+
 
 Branch = list[Span]
 """A part of the merge tree: whole scenes' spans, in order, or a part of one."""

@@ -72,6 +72,10 @@ class Scene(ABC):
     def read(self, index: int) -> Chunk:
         """Read one chunk. Damage raises FastsrError."""
 
+    def for_reading(self, first: int, last: int) -> "Scene":
+        """The scene for a task that reads these chunks and their neighbours. It may pickle smaller."""
+        return self
+
     def open(self) -> AbstractContextManager[Callable[[int], Chunk]]:
         """Yield a ``read`` for many chunks, which keeps any files open. Threads may share it."""
         return nullcontext(self.read)

@@ -1,6 +1,6 @@
 """A scene in one of our stores: its record, and the strict reading of its chunks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from fastsr.store.scene import Chunk, Levels, Scene
 
 STAGING = f"{HOME}/staged/"
 """Where a scene is written, and where it stays until it moves into place."""
+NEIGHBOURING_CHUNKS = 64
 _PLAIN = ("is_table", "scale", "response_scale", "fingerprint", "source")
 """The fields that a scene's record holds as they are."""
 
@@ -37,6 +38,14 @@ class StoredScene(Scene):
     layers: dict[str, Layer]
     source: str = ""
     """What the scene was made from, in words that change when the source or the options do."""
+    first_checksum: int = 0
+    """The chunk at which the layers' checksums start."""
+
+    def for_reading(self, first: int, last: int) -> "StoredScene":
+        start = max(first - NEIGHBOURING_CHUNKS, 0)
+        digits = slice(8 * start, 8 * (last + 1 + NEIGHBOURING_CHUNKS))
+        layers = {name: one._replace(checksums=one.checksums[digits]) for name, one in self.layers.items()}
+        return replace(self, layers=layers, first_checksum=start)
 
     def key(self, layer: str, index: int) -> str:
         down, along = divmod(index, self.grid.across)
@@ -57,7 +66,8 @@ class StoredScene(Scene):
     def read_layer(self, layer: str, index: int) -> np.ndarray:
         dtype, depth, checksums = self.layers[layer]
         key = self.key(layer, index)
-        checksum = bytes.fromhex(checksums[8 * index : 8 * index + 8])
+        place = 8 * (index - self.first_checksum)
+        checksum = bytes.fromhex(checksums[place : place + 8] if place >= 0 else "")
         stored = self.folder.get(key)
         if not (stored and stored.endswith(checksum)):  # A run can end between a new root and the last move.
             staged = self.folder.get(STAGING + key)

@@ -1,11 +1,12 @@
 """Trains A+ and A++: anchors by K-SVD, then any method on the neighbours of a few anchors at a time."""
 
+from collections.abc import Awaitable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from fastsr.engine.jobs import Call, Remote, Shared, Together, run_here
+from fastsr.engine.jobs import Call, Lull, Remote, Shared, Together, run_here
 from fastsr.engine.samples import join, take
 from fastsr.kernels.losses import Pixels
 from fastsr.models.anchored import Anchored, keys_of
@@ -42,12 +43,13 @@ class Anchors:
     anchors: np.ndarray
 
 
-Around = list[Any]
-"""A sample's Pixels, and the rows there of a few anchors' neighbours. Both stay on the workers."""
+Neighbourhoods = list[Any]
+"""A sample's Pixels, and the rows there of a few anchors' neighbours. Outside a task, both are Remote."""
 
 
 def _learn(samples: list[Pixels], count: int, estimate: Regression | None, seed: int) -> Anchors:
-    pixels, random = join(samples), np.random.default_rng(seed)
+    pixels = join(samples)
+    random = np.random.default_rng(seed)
     pixels = take(pixels, random.permutation(len(pixels.weight))[: SIGNALS_PER_ATOM * max(count, 1024)])
     spectra = pixels.spectra * np.float64(pixels.gain)
     signals = unit_length(spectra[spectra.any(axis=1)] if spectra.any() else spectra + 1)
@@ -84,16 +86,21 @@ def _gather(pixels: Pixels, rows: np.ndarray) -> Held:
 
 
 def _solve(
-    solve: Solver, features: FeatureMap, gamma: float | None, final: Around, tunings: list[list[Around]]
+    solve: Solver,
+    features: FeatureMap,
+    gamma: float | None,
+    final: Neighbourhoods,
+    tunings: list[list[Neighbourhoods]],
 ) -> list[Solution]:
     """One for each tuning: any fold's validation neighbours, then its training ones if not ``final``."""
-    training, shared = _gather(*final), Shared()
-    bands, groups = final[0].spectra.shape[1], len(final[1])
+    pixels, rows = final
+    training = _gather(pixels, rows)
+    shared = Shared()
 
-    def problem(tuning: list[Around]) -> Problem:
+    def problem(tuning: list[Neighbourhoods]) -> Problem:
         fitted = _gather(*tuning[1]) if len(tuning) > 1 else training
         folds = tuple(Fold((fitted,), _gather(*one)) for one in tuning[:1])
-        return Problem(features, bands, (training,), folds, shared, gamma, groups=groups)
+        return Problem(features, pixels.spectra.shape[1], (training,), folds, shared, gamma, groups=len(rows))
 
     solutions = [run_here(solve(problem(tuning))) for tuning in tunings]
     shared.clear()
@@ -116,7 +123,9 @@ async def _anchors(data: tuple[Data, ...], count: int, estimate: Regression | No
     return await Call(_learn, await _samples(data), count, estimate, seed, title="K-SVD")
 
 
-async def _around(data: tuple[Data, ...], found: Anchors, wanted: int, step: int) -> list[Around]:
+async def _neighbourhoods(
+    data: tuple[Data, ...], found: Anchors, wanted: int, step: int
+) -> list[Neighbourhoods]:
     """For each ``step`` anchors. Every method shares this search."""
     pixels = await Call(join, await _samples(data), keep=True)
     arranged = await Call(_arrange, pixels, found.guide, keep=True)
@@ -139,14 +148,16 @@ class LocalMaps:
 
     async def tuned_on(self, tuning: Tuning) -> Solution:
         self.tunings.append(tuning)
-        await self._neighbours(tuning)  # The other trials join in meanwhile.
+        await self._neighbours(tuning)
+        await Lull()  # By its end, every other trial has joined.
         return (await self.problem.shared(self._solutions, tuple(self.tunings)))[tuning]
 
-    def _neighbours(self, tuning: Tuning) -> Together[list[Around]]:
+    def _neighbours(self, tuning: Tuning) -> Together[list[Neighbourhoods]]:
         """In the final fit's data, then in the tuning's."""
-        wanted, step = self.neighbours, max(1, PIXELS_PER_TASK // self.neighbours)
+        wanted = self.neighbours
+        step = max(1, PIXELS_PER_TASK // wanted)
         sets = zip((self.problem.training, *tuning), (wanted, max(wanted // 2, 1), wanted), strict=False)
-        return Together(self.problem.shared(_around, data, self.found, n, step) for data, n in sets)
+        return Together(self.problem.shared(_neighbourhoods, data, self.found, n, step) for data, n in sets)
 
     async def _solutions(self, tunings: tuple[Tuning, ...]) -> dict[Tuning, Solution]:
         found = await Together(map(self._neighbours, tunings))
@@ -163,14 +174,19 @@ async def _local_maps(problem: Problem, solve: Solver, found: Anchors, neighbour
 
 
 async def train_anchored(
-    problem: Problem, solve: Solver, count: int, neighbours: int, estimate: Any
+    problem: Problem, solve: Solver, count: int, neighbours: int, estimate: Awaitable[Any] | None
 ) -> tuple[Anchored, Solution]:
     """``estimate`` is a job that gives A++'s first estimate, or None for A+."""
     sets = [problem.training]
-    for fold in problem.folds[:1] if problem.gamma is None else ():
-        sets += [(fold.validation,), fold.training][: 1 if fold.training == problem.training else 2]
-    samples = await Together([*map(_samples, sets), *filter(None, [estimate])])
-    guide = samples.pop() if estimate else None
+    if problem.folds and problem.gamma is None:
+        fold = problem.folds[0]
+        sets.append((fold.validation,))
+        if fold.training != problem.training:
+            sets.append(fold.training)
+    # The samples are asked for now, so that they share a read with the first estimate's passes.
+    samples = Together(map(_samples, sets))
+    guide = (await Together[Any]([samples, estimate]))[1] if estimate else None
+    await samples
     found = await problem.shared(_anchors, problem.training, count, guide, problem.seed)
     maps = await problem.shared(_local_maps, replace(problem, folds=()), solve, found, neighbours)
     solution = await maps.tuned_on(tuple(sets[1:]))
