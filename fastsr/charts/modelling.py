@@ -20,7 +20,7 @@ from fastsr.models.safeguard import learn_safeguard
 from fastsr.optics.reflectances import SPAN, built_in_reflectances
 from fastsr.optics.wavelengths import covered
 from fastsr.progress import log
-from fastsr.training.trust import HeldOut, with_trust
+from fastsr.training.trust import HeldOut, learn_error_table, learn_palette
 
 HELD_OUT_PIXELS = 300
 """About so many pixels of the patches show the intervals how the model errs."""
@@ -56,7 +56,7 @@ def fit_patches(chart: Chart, patches: Patches, bands: np.ndarray, pictured: Pic
     data = replace(data, responses=data.responses / light[:, None])
     fit = fit_chart(data, light, draws=-(-HELD_OUT_PIXELS // len(light)))
     model = _model(data, fit, bands, pictured)
-    return with_trust(model, _held_out(model, data, fit)), fit
+    return _with_trust(model, data, fit), fit
 
 
 def _features(fit: Fit, channels: int) -> DenseMap:
@@ -107,18 +107,17 @@ def _model(data: ChartData, fit: Fit, bands: np.ndarray, pictured: Pictured) -> 
     )
 
 
-def _held_out(model: Model, data: ChartData, fit: Fit) -> list[HeldOut]:
-    """Pixels of each patch, as a fit without it sees them; and of the library, whose colours are more."""
+def _with_trust(model: Model, data: ChartData, fit: Fit) -> Model:
+    """Its errors are those of the patches left out. Its familiar colours include the library's."""
     draws, patches, channels = fit.noisy_responses.shape
     spectra = np.tile(data.spectra.wanted, (draws, 1))
-    estimates = fit.noisy_held_out.reshape(spectra.shape)
-    found = [
-        HeldOut(fit.noisy_responses.reshape(-1, channels), spectra, estimates, np.tile(range(patches), draws))
-    ]
-    if data.library is not None:
-        examples = data.examples(prior=True, with_offsets=fit.candidate.intercept)
-        responses, variances, spectra, _ = (values[patches::3] for values in examples)
-        responses = responses + np.random.default_rng(0).normal(size=responses.shape) * np.sqrt(variances)
-        estimates = model.apply(responses, scale=1.0, encoding="linear", workers=1)
-        found.append(HeldOut(responses, spectra, estimates, patches + np.arange(len(spectra))))
-    return found
+    held_out = HeldOut(
+        responses=fit.noisy_responses.reshape(-1, channels),
+        spectra=spectra,
+        estimates=fit.noisy_held_out.reshape(spectra.shape),
+        groups=np.tile(range(patches), draws),
+    )
+    responses, variances, _, _ = data.examples(prior=True, with_offsets=fit.candidate.intercept)
+    pixels = responses + np.random.default_rng(0).normal(size=responses.shape) * np.sqrt(variances)
+    palette = learn_palette(pixels, np.arange(len(pixels)))
+    return replace(model, palette=palette, error_table=learn_error_table(palette, held_out))

@@ -75,7 +75,7 @@ def test_responses_are_not_taken_for_wavelengths(tmp_path, text):
         (DOWN + "430,0.3\n", "line 4 has 2 cells"),
         ("nm,a,b\n" + DOWN + DOWN, "more than once"),
         ("a\tb\n1,234\t5\n2\t7,500\n", "thousands"),
-        ("240nm,nm,nm,nm,nm,0,2500,2600\n1500,1400,1300\n900,1200,400\n", "line 1"),
+        ("240nm,nm,nm,nm,nm,0,2500,2600\n1500,1400,1300\n900,1200,400\n", "unlike wavelengths"),
         ("just words\n", "no rows of numbers"),
         ("", "empty"),
     ],
