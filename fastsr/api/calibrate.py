@@ -11,7 +11,7 @@ from fastsr.capture.names import Stack
 from fastsr.capture.plan import plan_capture
 from fastsr.charts.accuracy import ChartErrors
 from fastsr.charts.calibration import Calibration, better_encoding, calibrate_on, remark_on_faults
-from fastsr.charts.chart import CLASSIC, GridSize, grid_of, load_chart, parse_grid
+from fastsr.charts.chart import CLASSIC, GridSize, grid_of, has_variables, load_chart, parse_grid
 from fastsr.charts.chart_reader import ChartReader
 from fastsr.charts.chart_report import chart_page
 from fastsr.charts.geometry import Corners, parse_corners
@@ -83,7 +83,7 @@ def calibrate(
     saturation : float, optional
         The value at which the camera clips. By default, full scale.
     variable : str, optional
-        The array to read, in shots that hold several.
+        The sheet or condition of the chart's spreadsheet or CxF file; else the array, in shots with several.
     verify : path or sequence of paths, optional
         A picture of a second chart, taken in the same way, on which to score the model.
     verify_chart : "classic" or path, optional
@@ -132,12 +132,13 @@ def calibrate(
     size = parse_grid(grid, "--grid")
     second_size = parse_grid(verify_grid, "--verify-grid")
 
-    first = load_chart(chart, bands, parse_columns(columns))
-    second = None if verify_chart is None else load_chart(verify_chart, bands)
+    first = load_chart(chart, bands, parse_columns(columns), variable)
+    second = None if verify_chart is None else load_chart(verify_chart, bands, (), variable)
     if second and size and not second_size and size[0] * size[1] == len(second):
         second_size = size
         size = None if first.name == CLASSIC else size
-    hints = Hints(variable=variable, srgb=encoding == "srgb", encoding=encoding)
+    of_shots = None if has_variables(chart) else variable
+    hints = Hints(variable=of_shots, srgb=encoding == "srgb", encoding=encoding)
     reader = ChartReader(plan_capture(stack, dark, flat, saturation, hints), encoding, scale, bands)
     picture = reader.open(shots, first, grid_of(first, size, "--grid"))
     patches = (

@@ -64,7 +64,12 @@ class Chart:
         return np.union1d(visible, beyond[:: len(beyond) // 40 + 1])
 
 
-def load_chart(chart: str | os.PathLike[str], bands: np.ndarray, columns: tuple[str, ...] = ()) -> Chart:
+def load_chart(
+    chart: str | os.PathLike[str],
+    bands: np.ndarray,
+    columns: tuple[str, ...] = (),
+    variable: str | None = None,
+) -> Chart:
     """``classic``, or a table of reflectances. ``bands`` are those that will be used."""
     if isinstance(chart, str) and chart.lower() == CLASSIC:
         if columns:
@@ -73,7 +78,13 @@ def load_chart(chart: str | os.PathLike[str], bands: np.ndarray, columns: tuple[
     path = Path(chart).expanduser()
     if not path.is_file():
         raise FastsrError(f"{chart} is neither a chart nor a file. Give classic, or a table of spectra.")
-    hints = Hints(spectra=True, columns=columns, quantity="reflectance", kept=(bands.min(), bands.max()))
+    hints = Hints(
+        spectra=True,
+        columns=columns,
+        variable=variable,
+        quantity="reflectance",
+        kept=(bands.min(), bands.max()),
+    )
     found = (
         _from_arrays(path, hints) if path.suffix.lower() in suffixes.CONTAINERS else _from_table(path, hints)
     )
@@ -82,6 +93,11 @@ def load_chart(chart: str | os.PathLike[str], bands: np.ndarray, columns: tuple[
             f"{path} holds {len(found):,} spectra, and a chart has from {FEWEST_PATCHES} to {MOST_PATCHES:,}."
         )
     return found
+
+
+def has_variables(chart: str | os.PathLike[str]) -> bool:
+    """Whether its file may hold several tables."""
+    return Path(chart).suffix.lower() in suffixes.SPREADSHEETS | {".cxf", ".mxf"}
 
 
 def _classic() -> Chart:

@@ -79,7 +79,7 @@ def find_headings(path: Path, cells: Cells, above: range, data: list[str], numer
     width = cells.numbers.shape[1]
     candidates = {}
     for row in reversed(above[-_ROWS_SEARCHED:]):
-        names = _over_columns(cells.row(row), data, cells.separator)
+        names = _over_columns(cells.row(row), data, cells.separator, row == above[-1])
         if names is not None:
             candidates[row] = names + [""] * (width - len(names))
         elif row == above[-1]:
@@ -103,12 +103,14 @@ def _has_corner(names: list[str], numeric: np.ndarray) -> bool:
     return means_wavelength(names[numeric[0]]) or bool(names[0] and NAMING.fullmatch(names[0]))
 
 
-def _over_columns(names: list[str], data: list[str], separator: str) -> list[str] | None:
+def _over_columns(names: list[str], data: list[str], separator: str, is_next: bool) -> list[str] | None:
     """The names, placed over the cells of a row of data; or None if they are a title."""
     if not names or (names[0].endswith((":", "=")) and not means_wavelength(names[0])):
         return None
     used = max((place + 1 for place, cell in enumerate(data) if cell), default=0)
-    if len(names) == used - 1 and used > 2:  # R and pandas write nothing over the names of the rows.
+    if (
+        len(names) == used - 1 and used > 2 and is_next
+    ):  # R and pandas write nothing over the names of the rows.
         return ["", *names]
     return names if len(names) == used or (len(names) > used and separator != " ") else None
 

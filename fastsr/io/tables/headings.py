@@ -17,14 +17,17 @@ NAMING = _words(
 PLACING = _words(r"row|col|column")
 UNIT = _words(r"[(\[].*[)\]]|(in ?)?(%|percent|nm|[uµμ]m)|% ?[rt]|counts?|a\.?u\.?|units?|-+")
 """A whole cell in a row of units."""
-PERCENT = _words(r"(?<![\d.] )(?<!\d)%|percent|_pct")
+PERCENT = _words(r"(?<![\d.] )(?<!\d)%(?!\d)|percent|_pct")
 """A percent sign that is a unit, unlike the one in ``18% grey``."""
 PERCENT_IN_TITLE = _words(
-    r"(reflect|transmi|values?\b|units?\b)[a-z.]*\W{0,4}(in )?(%|percent)|%[rt]\b|\bin ?%"
+    r"(reflect|transmi)[a-z.]*( factor| values)?\W{0,4}(in ?)?(%|percent)|(?<!\d)(?<!\d )%[rt]\b"
+    r"|^\W*(all |y[ _]?)?(values?|units?|data|spectra)?( are)?\W*(in ?)?(%|percent)\W*$"
 )
 ABSORBANCE = re.compile(r"(?i:absorbance|optical density|-log)|^\W*Abs\b")
 WAVENUMBER = _words(r"wave ?number|wellenzahl|cm\^?[-\u207b][1\xb9]|1/cm")
-SPREAD = _words(r"(?<![a-z])(std|st\.? ?dev|stddev|sd|sigma|var(iance)?|err(or)?|uncertainty)(?![a-z])")
+SPREAD = _words(
+    r"(?<![a-z])(std|st\.? ?dev|stddev|sd|standard dev[a-z]*|sigma|var(iance)?|err(or)?|uncertainty)(?![a-z])"
+)
 SETTING = _words(
     r"(exposure|exp|shutter|integration|gain|iso|time(stamp)?|date|temp(erature)?|lot|batch|area|count|weight"
     r"|lab|cmyk|delta)(?![a-z]).*|[labch]\*"

@@ -9,13 +9,17 @@ import numpy as np
 
 from fastsr.errors import FastsrError
 from fastsr.io.tables.block import Block
-from fastsr.io.tables.headings import SPREAD, listed
+from fastsr.io.tables.headings import SPREAD, WAVENUMBER, listed
+from fastsr.io.units import look_like_wavelengths, means_wavelength
 
 _AXIS_TITLE = re.compile(r"\W*([xy])[ _]?units?[\s:=,;]+(.*)", re.IGNORECASE)
 _LETTERS = {"W": "Wavelength", "D": "Dark", "R": "Reference", "S": "Sample", "P": "Processed"}
 """The headings of Ocean Optics' Jaz."""
 _SVC = ["Wavelength", "Radiance (Ref.)", "Radiance (Target)", "Reflectance [%]"]
 """The columns of Spectra Vista's .sig, which has no headings."""
+_DEVIATION = re.compile("standard deviation", re.IGNORECASE)
+_WITH_DEVIATION = ["Wavelength", "Value", "Standard deviation"]
+"""The columns of the USGS's library, which only its titles name."""
 
 _UNIT = r"\s*([(\[].*[)\]])?"
 _DARK = re.compile(rf"(dark|dunkel)([ _](spectrum|counts?|current))?{_UNIT}")
@@ -40,6 +44,13 @@ def with_implied_headings(block: Block) -> Block:
     if block.numeric == [0, 1, 2, 3] and re.search("spectra vista|GER.*SIG", block.cells.lines[0], re.I):
         return replace(block, headings=_SVC + headings[4:])
     lines = list(block.cells.lines.only(slice(block.rows[0])))
+    is_unnamed = not any(map(means_wavelength, named)) and look_like_wavelengths(
+        block.numbers(block.numeric[0])
+    )
+    if len(named) == 3 and is_unnamed and _DEVIATION.search(" ".join(lines)):
+        for column, heading in zip(block.numeric, _WITH_DEVIATION, strict=True):
+            headings[column] = heading
+        return replace(block, headings=headings)
     matches = filter(None, (_AXIS_TITLE.match(line[:200]) for line in lines))
     axes = {match[1].lower(): match[2].strip('\t ,;"') for match in matches}
     if set(axes) == {"x", "y"} and len(block.numeric) == 2:
@@ -79,6 +90,19 @@ def results_among(path: Path, names: list[str], quantity: str | None) -> list[in
     ):  # The same result, in percent and from 0 to 1.
         return kept[:1] if all(re.match(r"reflect\.|tgt\.", names[place].lower()) for place in kept) else kept
     return kept
+
+
+def without_spreads(names: list[str], values: np.ndarray) -> list[int]:
+    """The columns but for wavenumbers, and the deviations of the ones before them. Std may be a standard."""
+
+    def is_spread(place: int) -> bool:
+        name = names[place]
+        if not place or name.lower() == "std" or not SPREAD.search(name):
+            return False
+        return bool(np.nansum(np.abs(values[place])) < 0.5 * np.nansum(np.abs(values[place - 1])))
+
+    kept = [place for place, name in enumerate(names) if not (is_spread(place) or WAVENUMBER.search(name))]
+    return kept or list(range(len(names)))
 
 
 def ratio_among(values: np.ndarray) -> tuple[int, float] | None:

@@ -89,7 +89,7 @@ def _wavelength_column(block: Block, hints: Hints, across: list[NamedBands]) -> 
     numeric = block.numeric
     if len(numeric) < 2:
         return None
-    for column in numeric:
+    for column in sorted(numeric, key=lambda column: bool(WAVENUMBER.search(block.headings[column]))):
         if _names_wavelengths(block.headings[column]):
             values = block.numbers(column)
             if not across or (nanometres(values[~np.isnan(values)]) is not None and not counts_up(values)):

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastsr.io.source import Hints
 
-_BRIGHTEST_FRACTION = 2.0
+BRIGHTEST_FRACTION = 2.0
 _BRIGHTEST_FLUORESCENCE = 5.0
 _BRIGHTEST_PERCENT = 200.0
 _WHITE = 1.2
@@ -18,20 +18,20 @@ def guess_scale(
     values: np.ndarray, wavelengths: np.ndarray | None, hints: Hints, of_reflectance: bool
 ) -> float | None:
     """1 or 100 for the (samples, bands), or None where the values could be either, or neither."""
-    if not np.any(values > _BRIGHTEST_FRACTION):
+    if not np.any(values > BRIGHTEST_FRACTION):
         return 1.0
     values = values[:: len(values) // _SAMPLES_SEEN + 1, _telling_bands(wavelengths, hints)]
     values = np.nan_to_num(values, posinf=0, neginf=0)
     peaks = _peaks(values)
     peak = peaks.max()
-    if peak <= _BRIGHTEST_FRACTION or hints.quantity == "radiance":
+    if peak <= BRIGHTEST_FRACTION or hints.quantity == "radiance":
         return 1.0
     if np.median(peaks) > _BRIGHTEST_PERCENT:
         return None if hints.quantity == "reflectance" else 1.0
     if not of_reflectance:
         return 1.0 if peak > _BRIGHTEST_PERCENT else None
     mostly_fractions = np.mean(peaks <= _WHITE) > 0.5
-    if peak > _BRIGHTEST_FLUORESCENCE or np.median(values) > _BRIGHTEST_FRACTION:
+    if peak > _BRIGHTEST_FLUORESCENCE or np.median(values) > BRIGHTEST_FRACTION:
         return None if mostly_fractions else 100.0
     return 1.0 if mostly_fractions else None
 

@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
+import re
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -8,17 +9,16 @@ from fastsr.errors import FastsrError
 from fastsr.io.tables.headings import listed
 from fastsr.io.text import MAX_TEXT_BYTES
 
+MAX_CELLS = 2**25
+"""From A1 to a sheet's last row and column, since all of them are held, filled or not."""
+
 
 def sheet_rows(path: Path, name: str | None) -> list[list[Any]]:
     """The rows of the sheet with this name, or of the only one that holds many numbers."""
     from python_calamine import CalamineWorkbook
 
     if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_TEXT_BYTES:
-                raise FastsrError(
-                    f"{path} unpacks to over {MAX_TEXT_BYTES >> 20} MiB. Save the sheet as CSV."
-                )
+        _check_size(path)
     with CalamineWorkbook.from_path(path) as workbook:
         titles = workbook.sheet_names
         if name is not None:
@@ -41,3 +41,20 @@ def sheet_rows(path: Path, name: str | None) -> list[list[Any]]:
     return [
         [int(cell) if type(cell) is float and cell.is_integer() else cell for cell in row] for row in rows
     ]
+
+
+def _check_size(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_TEXT_BYTES:
+            raise FastsrError(f"{path} unpacks to over {MAX_TEXT_BYTES >> 20} MiB. Save the sheet as CSV.")
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                last = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', member.read(4096))
+            columns = (
+                sum(26**place * (letter - 64) for place, letter in enumerate(last[1][::-1])) if last else 0
+            )
+            if last and columns * int(last[2]) > MAX_CELLS:
+                raise FastsrError(
+                    f"{path} has a sheet that reaches {(last[1] + last[2]).decode()}, over {MAX_CELLS:,} "
+                    "cells. Delete its stray rows and columns, or save it as CSV."
+                )

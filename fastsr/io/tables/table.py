@@ -12,9 +12,9 @@ from fastsr.io.source import NO_HINTS, Hints, Source, read_array
 from fastsr.io.tables.block import Block, find_block
 from fastsr.io.tables.files import read_cells
 from fastsr.io.tables.headings import ABSORBANCE, PERCENT, PERCENT_IN_TITLE, listed
-from fastsr.io.tables.instruments import ratio_among, results_among, with_implied_headings
+from fastsr.io.tables.instruments import ratio_among, results_among, with_implied_headings, without_spreads
 from fastsr.io.tables.layout import Samples, find_samples
-from fastsr.io.tables.scale import guess_scale
+from fastsr.io.tables.scale import BRIGHTEST_FRACTION, guess_scale
 from fastsr.io.tables.summaries import summaries_among
 from fastsr.io.units import without_overlaps
 
@@ -41,6 +41,8 @@ def open_table(path: Path, hints: Hints = NO_HINTS) -> Source:
         )
     if samples.empty:
         remarks.append(f"There are no values under {listed(list(samples.empty.values()))}.")
+    if gaps := _with_gaps(samples, hints):
+        remarks.append(f"Samples that lack a value are left out: {listed(gaps)}.")
     return Source(
         name=path.stem,
         path=str(path),
@@ -55,6 +57,18 @@ def open_table(path: Path, hints: Hints = NO_HINTS) -> Source:
         band_names=tuple(samples.band_names) if samples.band_names else None,
         remarks=tuple(remarks),
     )
+
+
+def _with_gaps(samples: Samples, hints: Hints) -> list[str]:
+    """The names, or else the numbers, of the samples that lack a value which is wanted."""
+    known = np.isfinite(samples.values)
+    if known.all():
+        return []
+    if hints.kept and samples.wavelengths is not None:
+        known |= (samples.wavelengths < hints.kept[0]) | (samples.wavelengths > hints.kept[1])
+    return [
+        (samples.names and samples.names[one]) or str(one + 1) for one in np.flatnonzero(~known.all(axis=1))
+    ]
 
 
 @np.errstate(all="ignore")  # Cells may hold infinities, or the largest floats.
@@ -73,6 +87,8 @@ def read_samples(path: Path, hints: Hints) -> tuple[Samples, float | None]:
     if not hints.spectra or rgb_order(samples.band_names or ()):
         return samples, scale or 1.0
     if not chosen and samples.wavelengths is not None:
+        if samples.names and samples.in_columns:
+            samples = samples.only(without_spreads(samples.names, samples.values))
         if samples.names:
             samples = samples.only(results_among(path, samples.names, hints.quantity))
         if ratio := ratio_among(samples.values):
@@ -80,6 +96,8 @@ def read_samples(path: Path, hints: Hints) -> tuple[Samples, float | None]:
             scale = ratio[1]
     if np.any(deleted := samples.values < _DELETED):
         samples = replace(samples, values=np.where(deleted, np.nan, samples.values))
+    if _has_percent_signs(block, samples):  # As they are written, which is what --scale applies to.
+        return replace(samples, values=100 * samples.values), 100.0
     return samples, scale or _scale(block, samples, hints)
 
 
@@ -101,14 +119,14 @@ def _once_each(path: Path, samples: Samples) -> Samples:
 
 
 def _scale(block: Block, samples: Samples, hints: Hints) -> float | None:
-    """What the cells, the headings or the titles state, in that order; else what the values suggest."""
+    """What the headings or the titles state; else what the values suggest."""
     if hints.quantity == "reflectance" and not hints.columns and any(map(ABSORBANCE.search, samples.units)):
         raise FastsrError(f"{block.path} holds absorbance. Export it as reflectance.")
-    if _has_percent_signs(block, samples):
-        return 1.0
     in_percent = [bool(PERCENT.search(unit)) for unit in samples.units]
     if all(in_percent) or any(PERCENT_IN_TITLE.search(title[:200]) for title in block.titles):
         return 100.0
+    if any(in_percent) and not np.any(samples.values[np.logical_not(in_percent)] > BRIGHTEST_FRACTION):
+        return None
     words = " ".join([block.path.name, *block.titles, *block.headings[:100], *block.units[:100]]).lower()
     of_reflectance = (
         hints.quantity == "reflectance" or any(in_percent) or "refle" in words or "percent" in words

@@ -131,3 +131,7 @@ def test_spreadsheets(tmp_path):
     with pytest.raises(FastsrError, match=r"Data, Data Copy\. Choose one with --variable"):
         check(path)
     check(path, ("1", "2"), variable="data")
+    sheet["XFD1000000"] = 1
+    workbook.save(path)
+    with pytest.raises(FastsrError, match="reaches XFD1000000"):
+        check(path)

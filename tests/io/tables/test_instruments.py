@@ -74,6 +74,9 @@ EXPORTS = {
     "X Units: Wavelength (micrometers)\nY Units:Reflectance (percent)\nNumber of X Values: 329\n\n"
     + rows(" {um:.4f}\t {p:.4f}", UNEVEN),
     "no-unit.txt": "X Units:\nY Units:\n" + rows("{um:.4f}\t{r:.4f}"),
+    "usgs.asc": "USGS Spectral Library\nwavelength reflectance standard deviation\nGrass W1R1Ba AREF\n"
+    + rows("   {um:f}   {r:f}   0.001"),
+    "deviations.csv": "Humidity in %: 45\nwavenumber,nm,leaf_mean,leaf_sd\n" + rows("{white},{nm},{r},0.01"),
     "li1800.PRN": '"FILE:RGD1"\n"REM: REFL GREEN AD 1 "\n"LIMS: 380- 730NM"\n"MIN:  438NM  2.000E-01"\n'
     + rows(" {nm:.0f}  {r:.3E}"),
     "li180.txt": "Model Name\tLI-180\nTime\t09:24:26\nPPFD\t129.4\nPFD-B\t30.5\nLambdaP\t660\n"
@@ -168,6 +171,7 @@ NOISY_END = np.where(NM < 440, 850, FLAT)
         ([FLAT], "nm,R (%)", None, 100),
         ([FLAT], "nm,18% grey", None, 1),
         ([FLUORESCENT], "nm,a", None, None),
+        ([100 * FLAT, FLAT], "nm,a (%),b", None, None),
         ([FLAT, FLAT, 100 * FLAT], "nm,a,b,c", None, None),
         ([10_000 * FLAT], "nm,a", None, None),
     ],

@@ -184,3 +184,9 @@ def test_rows_called_red_green_and_blue_are_channels_only_if_they_cannot_be_samp
 def test_a_faulty_first_sample_is_not_passed_over(tmp_path):
     with pytest.raises(FastsrError, match="line 1, column 1"):
         table(tmp_path, "#DIV/0!,2500,2600\n1500,1400,1300\n900,1200,400\n300,800,1100\n", Hints())
+
+
+def test_samples_with_gaps_are_named(tmp_path):
+    text = ACROSS.replace("0.625", "")
+    assert table(tmp_path, text).remarks == ("Samples that lack a value are left out: dark skin.",)
+    assert table(tmp_path, text, Hints(spectra=True, kept=(400, 410))).remarks == ()
