@@ -37,8 +37,8 @@ def _stores(folder: Path) -> tuple[Path, Path]:
 
 def _figure(job: str, model: fastsr.Model, test: Path) -> Figure:
     (result,) = fastsr.evaluate(model, test, floor=FLOOR).results
-    detail = f"99th percentile {result.mean('mrae_p99'):.3f}, RMSE {result.mean('rmse'):.4f}"
-    return Figure(job, result.mean("mrae"), "MRAE", detail)
+    detail = f"99th percentile {result.mrae_p99:.3f}, RMSE {result.rmse:.4f}"
+    return Figure(job, result.mrae, "MRAE", detail)
 
 
 @benchmark(None)

@@ -102,12 +102,17 @@ def respond_to(
 ) -> tuple[np.ndarray, bool]:
     """``gain * spectra @ S`` for (pixels, bands), and whether all of it is finite."""
     responses = np.empty((len(spectra), camera.curves.shape[1])) if out is None else out
-    return responses, respond(read_only(spectra), _padded_curves(camera, gain), responses)
+    return responses, respond(read_only(spectra), _scaled_curves(camera, gain), responses)
+
+
+def padded_curves(curves: np.ndarray, dtype: type) -> np.ndarray:
+    """(bands, channels) curves as the kernel `respond` takes them."""
+    return padded(np.pad(curves.T, ((0, 2), (0, 0))), dtype)
 
 
 @lru_cache(16)
-def _padded_curves(camera: Camera, gain: float) -> np.ndarray:
-    return padded(np.pad(gain * camera.curves.T, ((0, 2), (0, 0))), np.float64)
+def _scaled_curves(camera: Camera, gain: float) -> np.ndarray:
+    return padded_curves(gain * camera.curves, np.float64)
 
 
 @dataclass

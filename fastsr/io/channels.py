@@ -90,14 +90,19 @@ def named_responses(responses: Any, wanted: Sequence[str], channels: int) -> Any
     if not is_pandas(responses):
         return responses
     names = [str(label) for label in responses.axes[-1]]
+    places = channel_order("The DataFrame", names, wanted, channels)
+    return plain_array(responses.take(places, axis=responses.ndim - 1).infer_objects())
+
+
+def channel_order(label: str, names: Sequence[str], wanted: Sequence[str], channels: int) -> list[int]:
+    """Which of an array's named channels to give a model that has ``channels``, named ``wanted``."""
     places = places_of(wanted, names) or (rgb_order(names) if channels == 3 else None)
-    if places:
-        responses = responses.take(places, axis=responses.ndim - 1).infer_objects()
-        names = [names[place] for place in places]
-    if not places_of(wanted, names):
-        for remark in _by_position("The DataFrame", names, wanted):
+    places = places or list(range(len(names)))
+    taken = [names[place] for place in places]
+    if not places_of(wanted, taken):
+        for remark in _by_position(label, taken, wanted):
             log.warning(remark)
-    return plain_array(responses)
+    return places
 
 
 def plain_array(frame: Any) -> Any:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastsr.errors import FastsrError
+from fastsr.models.labelled import is_labelled, labelled_like
 from fastsr.threads import for_each_block
 
 Step = Callable[[np.ndarray, np.ndarray], None]
@@ -41,8 +42,14 @@ def map_pixels(
     dtype: type,
     out: np.ndarray | None = None,
     workers: int | None = None,
+    wavelengths: np.ndarray | None = None,
 ) -> Any:
-    """(..., depth) results of a step, on all cores. A dask array stays lazy."""
+    """(..., depth) results of a step, on all cores. A dask array stays lazy.
+
+    A DataArray gives one, with any ``wavelengths`` along its last dimension.
+    """
+    if is_labelled(pixels):
+        return labelled_like(pixels, map_pixels(step, pixels.data, depth, dtype, out, workers), wavelengths)
     shape = (*pixels.shape[:-1], depth)
     if is_lazy(pixels):
         if out is not None:

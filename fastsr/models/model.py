@@ -10,14 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastsr.choices import ENCODINGS, check_choice
-from fastsr.engine.reading import respond_to
+from fastsr.engine.reading import padded_curves, respond_to
 from fastsr.errors import FastsrError
 from fastsr.io.channels import named_responses
 from fastsr.kernels.arrays import read_only
 from fastsr.kernels.mixing import mix_channels
+from fastsr.kernels.respond import respond as weigh_bands
 from fastsr.models.arrays import as_pixels, blank_masked, map_pixels
 from fastsr.models.consistency import Consistency
 from fastsr.models.description import Capture, Options, Training
+from fastsr.models.labelled import channels_last, is_labelled
 from fastsr.models.model_file import fingerprint_of, locate_model, read_model, write_model
 from fastsr.models.regression import Predictor, Regression
 from fastsr.models.safeguard import Safeguard
@@ -116,6 +118,11 @@ class Model:
         return len(self.wavelengths) if self.reduction is None else self.reduction.shape[1]
 
     @property
+    def depth_wavelengths(self) -> np.ndarray | None:
+        """Those of the values that `apply` gives, unless they are reduced."""
+        return self.wavelengths if self.reduction is None else None
+
+    @property
     def margin(self) -> int:
         """How many pixels on each side a pixel's spectrum depends on."""
         return self.predictor.margin
@@ -165,7 +172,8 @@ class Model:
         Parameters
         ----------
         responses : array_like, shape (..., channels)
-            Of any real type and memory layout. A dask array stays lazy.
+            Of any real type and memory layout. A dask array stays lazy. A DataArray gives a DataArray, and
+            may have its channels along any dimension. Named channels, as of a DataFrame, are matched by name.
         out : ndarray, shape (..., bands), optional
             A C-ordered float32 array to fill. Reusing one saves the page faults.
         white : array_like, shape (channels,), optional
@@ -197,7 +205,7 @@ class Model:
         """
         responses, model, scale, encoding = self.take(responses, white, white_colour, scale, encoding)
         step = partial(model.predict, scale=scale, encoding=encoding)
-        return map_pixels(step, responses, self.depth, np.float32, out, workers)
+        return map_pixels(step, responses, self.depth, np.float32, out, workers, self.depth_wavelengths)
 
     flags = methods.flags
     interval = methods.interval
@@ -223,8 +231,12 @@ class Model:
         encoding: str | None,
     ) -> tuple[Any, "Model", float, str]:
         """Settle the arguments of `apply`: the array, the model for its white, its scale and its encoding."""
-        responses = named_responses(responses, self.channel_names, self.channels)
-        responses = as_pixels(responses, self.channels, "responses", "channels")
+        if is_labelled(responses):
+            responses = channels_last(responses, self.channel_names, self.channels)
+            as_pixels(responses.data, self.channels, "responses", "channels")
+        else:
+            responses = named_responses(responses, self.channel_names, self.channels)
+            responses = as_pixels(responses, self.channels, "responses", "channels")
         integers = responses.dtype.kind != "f"
         if scale is None:
             scale = self.scale if integers else self.float_scale
@@ -323,7 +335,7 @@ class Model:
             if self._consistency is not None:
                 self._consistency.apply(responses, spectra)
             if self.reduction is not None:
-                np.matmul(spectra, self.reduction.astype(np.float32), out=results)
+                weigh_bands(read_only(spectra), self._reduction_curves, results)
 
     @cached_property
     def _direct(self) -> Predictor | None:
@@ -336,6 +348,12 @@ class Model:
         if isinstance(predictor, Regression):
             return replace(predictor, coefficients=self.reduction.T @ predictor.coefficients)
         return None
+
+    @cached_property
+    def _reduction_curves(self) -> np.ndarray:
+        """The reduction as a camera's curves, since BLAS is slow on so few columns."""
+        assert self.reduction is not None
+        return padded_curves(self.reduction, np.float32)
 
     @cached_property
     def _consistency(self) -> Consistency | None:

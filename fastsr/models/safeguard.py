@@ -20,7 +20,7 @@ WITHIN_REACH = 0.999
 """The share of the training spectra's light that lies within the reach, before the margin."""
 MARGIN = 1.25
 DARK = 0.01
-"""Differences under this share of a typical spectrum's length never count as straying."""
+"""A tame spectrum counts as at least this share of a typical one's length."""
 RIDGES = 10.0 ** np.arange(-8, 1, 0.5)
 FITTED_PIXELS = 2**14
 
@@ -39,6 +39,7 @@ class Safeguard:
     reach: float = 0.0
     """How far a real spectrum can lie from the tame one, as a share of the tame one's length."""
     dark: float = 0.0
+    """The reach at black, as a length."""
 
     def apply(self, responses: np.ndarray, spectra: np.ndarray) -> None:
         """Mend (pixels, bands) float32 spectra in place."""
@@ -61,10 +62,10 @@ def learn_safeguard(pixels: Pixels, peak: float, brightest: float) -> Safeguard:
     if not dark:
         return Safeguard(CEILING * peak, brightest)
     distances = np.linalg.norm(spectra - estimates, axis=1) / (lengths + dark)
-    reach = np.quantile(distances, WITHIN_REACH, weights=lengths + dark, method="inverted_cdf")
-    # A few samples show only the middle of what is to come.
-    margin = MARGIN + 10 / np.sqrt(len(responses))
-    return Safeguard(CEILING * peak, brightest, tame, float(margin * reach), float(dark))
+    light = lengths + np.linalg.norm(spectra, axis=1) + dark
+    reach = float(np.quantile(distances, WITHIN_REACH, weights=light, method="inverted_cdf"))
+    reach *= MARGIN + 10 / len(responses) ** 0.5  # A few samples show only the middle of what is to come.
+    return Safeguard(CEILING * peak, brightest, tame, reach, reach * float(dark))
 
 
 def _tame_map(responses: np.ndarray, spectra: np.ndarray, greatest_gain: float) -> np.ndarray:

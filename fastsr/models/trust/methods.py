@@ -99,7 +99,8 @@ def interval(
     error_table_of(self, level)
     responses, model, scale, encoding = self.take(responses, white, white_colour, scale, encoding)
     step = partial(Assessor(model, scale, encoding).interval, level=level)
-    ends = map_pixels(step, responses, 2 * self.depth, np.float32, workers=workers)
+    twice = None if self.depth_wavelengths is None else np.tile(self.depth_wavelengths, 2)
+    ends = map_pixels(step, responses, 2 * self.depth, np.float32, workers=workers, wavelengths=twice)
     return ends[..., : self.depth], ends[..., self.depth :]
 
 

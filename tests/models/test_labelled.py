@@ -1,0 +1,38 @@
+"""A DataArray goes in, and one comes out."""
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import fastsr
+
+PICTURE = np.random.default_rng(0).uniform(0.1, 0.6, (3, 5, 3))
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fastsr.load("srgb")
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_coordinates_are_kept_and_channels_matched_by_name(model, lazy):
+    coordinates = {"channel": ["B", "G", "R"], "y": [7, 8, 9], "x": np.arange(5) / 2, "time": 12}
+    responses = xr.DataArray(PICTURE[..., ::-1], coordinates, ("y", "x", "channel")).transpose("channel", ...)
+    responses = responses.chunk(x=2, channel=1) if lazy else responses
+    spectra, flags, (low, high) = model.apply(responses), model.flags(responses), model.interval(responses)
+    assert (spectra.chunks is not None) == lazy
+    assert (spectra.dims, flags.dims) == (("y", "x", "wavelength"), ("y", "x"))
+    assert (spectra.y.values.tolist(), spectra.time, spectra.wavelength.units) == ([7, 8, 9], 12, "nm")
+    np.testing.assert_array_equal(spectra, model.apply(PICTURE))
+    np.testing.assert_array_equal(flags, model.flags(PICTURE))
+    for result in spectra, low, high:
+        np.testing.assert_array_equal(result.wavelength, model.wavelengths)
+    assert ((low <= spectra) & (spectra <= high)).all()
+
+
+def test_the_channels_are_found_by_their_number_unless_that_is_in_doubt(model):
+    assert model.apply(xr.DataArray(PICTURE[0].T, dims=("c", "sample"))).dims == ("sample", "wavelength")
+    with pytest.raises(fastsr.FastsrError, match="Call the dimension of the channels 'channel'"):
+        model.apply(xr.DataArray(PICTURE, dims=("y", "x", "c")))
+    with pytest.raises(fastsr.FastsrError, match="takes 3 channels"):
+        model.apply(xr.DataArray(PICTURE[..., :2], dims=("y", "x", "band")))
