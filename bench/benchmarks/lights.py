@@ -5,6 +5,7 @@ They use the real scenes, cameras and lamps that FASTSR_DATA names, and syntheti
 
 import os
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from imagecodecs import png_encode
 import fastsr
 from fastsr.optics import srgb
 from fastsr.optics.lights import lamp_family, load_lights
+from fastsr.training import augment
 
 from . import measure, scenes
 from .measure import QUICK, Figure, Timing, benchmark
@@ -21,6 +23,8 @@ from .measure import QUICK, Figure, Timing, benchmark
 DATA = None if QUICK or not os.environ.get("FASTSR_DATA") else Path(os.environ["FASTSR_DATA"])
 NM = scenes.wavelengths()
 FLOOR = 1e-3
+SAMPLE = 3000
+"""Pixels of each scene."""
 CAMERAS = {
     "Nikon_D7000_ssf.csv": None,
     "Canon_EOS_5D_Mark_II_380_780_5.json": None,
@@ -83,35 +87,44 @@ def _test_lamps() -> dict[str, np.ndarray]:
     }
 
 
+def _against_each_light(
+    store: Path, camera: Path | str, channels: str | None, truth: np.ndarray
+) -> Iterator[Figure]:
+    """The models for each light are augmented, and share the flat light's gamma, which saves tuning them."""
+    options = {"camera": camera, "channels": channels, "sample": SAMPLE}
+    any_light = fastsr.train(store, illuminant="any", **options)
+    flat = fastsr.train(store, illuminant="E", **options)
+    spectra = _pixels(store, SAMPLE)
+    varied = augment.vary_spectra(spectra, NM, np.random.default_rng(0))
+    spectra = np.vstack([spectra, varied[np.arange(len(varied)) % 10 < 10 * augment.WEIGHT]])
+
+    def errors_under(power: np.ndarray) -> list[float]:
+        lit = flat.camera.under("a lamp", power)
+        gamma = float(np.median(flat.gamma))
+        very = fastsr.fit(None, spectra, NM, camera=lit.curves, model="lattice", gamma=gamma, augment=False)
+        responses = truth @ lit.curves
+        return [_mrae(one.apply(responses, white=lit.white), truth) for one in (any_light, very, flat)]
+
+    for name, lamps in ({"the flat light": np.ones((1, len(NM)))} | _test_lamps()).items():
+        ours, theirs, balanced = np.mean([errors_under(power) for power in lamps], axis=0)
+        yield Figure(
+            f"Any light, {Path(camera).stem}, {name}: MRAE",
+            ours / theirs,
+            "x a model for each very light",
+            detail=f"{ours:.4f} against {theirs:.4f}; the flat light's model, {balanced:.4f}",
+        )
+
+
 @benchmark(None)
 def track_any_light_accuracy():
     cameras = (
-        {DATA / "cameras" / name: channels for name, channels in CAMERAS.items()}
-        if DATA
-        else {"cie1931": None}
+        {DATA / "cameras" / name: picked for name, picked in CAMERAS.items()} if DATA else {"cie1931": None}
     )
     with measure.scratch(1) as folder:
         store = _store(folder, "cave")
-        truth = _pixels(_store(folder, "cave-half"), 4000)
+        truth = _pixels(_store(folder, "cave-half"), SAMPLE)
         for camera, channels in cameras.items():
-            options = {"camera": camera, "channels": channels, "sample": 4000}
-            any_light = fastsr.train(store, illuminant="any", **options)
-            flat = fastsr.train(store, illuminant="E", **options)
-            for name, lamps in _test_lamps().items():
-                errors = []
-                for power in lamps:
-                    np.savetxt(folder / "lamp.txt", np.c_[NM, power])
-                    very = fastsr.train(store, illuminant=folder / "lamp.txt", **options)
-                    responses = very.respond(truth)
-                    estimates = [one.apply(responses, white=very.white) for one in (any_light, very, flat)]
-                    errors.append([_mrae(one, truth) for one in estimates])
-                ours, theirs, balanced = np.mean(errors, axis=0)
-                yield Figure(
-                    f"Any light, {Path(camera).stem}, {name}: MRAE",
-                    ours / theirs,
-                    "x a model for each very light",
-                    detail=f"{ours:.4f} against {theirs:.4f}; a flat light's model, {balanced:.4f}",
-                )
+            yield from _against_each_light(store, camera, channels, truth)
 
 
 @benchmark(None)

@@ -1,5 +1,6 @@
 """Training pixels for any light: each is lit by a lamp of its own, and then adapted to the flat light."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -8,6 +9,7 @@ from fastsr.kernels.arrays import read_only
 from fastsr.kernels.respond import respond_under_lamps
 from fastsr.kernels.tiles import padded
 from fastsr.optics.camera import Camera
+from fastsr.optics.sensor import Sensor
 
 
 def respond_to_lamps(
@@ -24,6 +26,17 @@ def adapt_responses(responses: np.ndarray, camera: Camera, keys: np.ndarray) -> 
     adapted = np.empty(responses.shape)
     respond_under_lamps(read_only(responses), _mixings(camera), keys, adapted)
     return adapted
+
+
+def simulate_any_light(
+    spectra: np.ndarray, camera: Camera, gain: float, sensor: Sensor | None, random: np.random.Generator
+) -> np.ndarray:
+    """Both steps, for finite spectra that lie in no scene and have their exposures already."""
+    keys = np.arange(len(spectra))
+    responses, _ = respond_to_lamps(spectra, camera, gain, keys)
+    if sensor is not None:
+        responses, _ = replace(sensor, stops=0).capture(responses, random)
+    return adapt_responses(responses, camera, keys)
 
 
 @lru_cache(16)

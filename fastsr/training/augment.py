@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsr.engine.jobs import Call, Remote, Shared, Together, run_here
+from fastsr.engine.lamps import simulate_any_light
+from fastsr.engine.reading import Reading
 from fastsr.engine.samples import of_bands
 from fastsr.kernels.losses import Pixels
 from fastsr.training.held import Held, in_memory
@@ -70,20 +72,26 @@ def responsivity(spectra: np.ndarray, responses: np.ndarray) -> np.ndarray:
     return np.linalg.solve(gram + (1e-12 * np.trace(gram) + 1e-30 + noise / usual_entry**2) * identity, cross)
 
 
-def _varied(pixels: Pixels, wavelengths: np.ndarray, seed: int) -> Pixels:
+def _varied(pixels: Pixels, reading: Reading, wavelengths: np.ndarray, seed: int) -> Pixels:
     """Stored as the pixels are, so that the two can be joined."""
     if not len(pixels.weight):
         return pixels
     stored = pixels.spectra.astype(np.float64)
-    varied = vary_spectra(np.maximum(stored, 0), wavelengths, np.random.default_rng(seed))
+    random = np.random.default_rng(seed)
+    varied = vary_spectra(np.maximum(stored, 0), wavelengths, random)
     varied = (varied if pixels.spectra.dtype.kind == "f" else np.rint(varied)).astype(pixels.spectra.dtype)
-    responses = pixels.responses + (varied - stored) @ responsivity(stored, pixels.responses)
+    if reading.camera and reading.camera.adaptation:  # A lamp's effect depends on the spectrum.
+        responses = simulate_any_light(varied, reading.camera, pixels.gain, reading.sensor, random)
+    else:
+        responses = pixels.responses + (varied - stored) @ responsivity(stored, pixels.responses)
     return Pixels(responses, varied, pixels.gain, pixels.floor, WEIGHT * pixels.weight)
 
 
-async def _copy(data: Data, size: int, wavelengths: tuple[float, ...], seed: int) -> Held:
+async def _copy(data: Data, reading: Reading, size: int, wavelengths: tuple[float, ...], seed: int) -> Held:
     sample = await in_memory([data], size)
-    return Held(await Call(_varied, sample.pixels, np.array(wavelengths), seed, keep=True), sample.size)
+    return Held(
+        await Call(_varied, sample.pixels, reading, np.array(wavelengths), seed, keep=True), sample.size
+    )
 
 
 def _trial(settings: Settings, gamma_each: float, training: Pixels, validation: Pixels) -> float:
@@ -113,14 +121,16 @@ async def _validation_error(settings: Settings, gamma_each: float, folds: tuple[
 
 
 async def augmented(
-    settings: Settings, groups: Groups, wavelengths: np.ndarray, shared: Shared
+    settings: Settings, groups: Groups, reading: Reading, wavelengths: np.ndarray, shared: Shared
 ) -> Groups | None:
     """The groups, each with its varied copy, or None where that does not pay."""
     if not groups.folds or len(wavelengths) < LEAST_BANDS:
         return None
     total = sum(data.size for data in groups.training)
     made = await Together(
-        shared(_copy, data, PIXELS * data.size // total + 1, tuple(wavelengths), settings.seed + number)
+        shared(
+            _copy, data, reading, PIXELS * data.size // total + 1, tuple(wavelengths), settings.seed + number
+        )
         for number, data in enumerate(groups.training)
     )
     copies = dict(zip(groups.training, made, strict=True))

@@ -150,7 +150,7 @@ class Trainer:
 
         groups = Groups(training, folds)
         varied = (
-            await augmented(settings, groups, self.store.wavelengths, self.shared)
+            await augmented(settings, groups, surveyed.reading, self.store.wavelengths, self.shared)
             if settings.augment
             else None
         )
