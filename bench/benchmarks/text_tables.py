@@ -35,4 +35,4 @@ def track_text_table():
         theirs = seconds(lambda: pd.read_csv(path), 5)
         yield Timing(f"Read a CSV of {ROWS:,} spectra, finding its layout and unit", ours, "pandas", theirs)
         longer = _save(folder / "longer.csv", 10 * ROWS)
-        yield Figure("Ten times as many spectra take", seconds(lambda: _read(longer), 2) / ours, "x as long")
+        yield Figure("Ten times as many spectra take", seconds(lambda: _read(longer)) / ours, "x as long")

@@ -8,11 +8,12 @@ import numpy as np
 
 from fastsr.errors import FastsrError
 from fastsr.io.source import Hints
-from fastsr.io.tables.cells import Cells, no_numbers, typical_count
+from fastsr.io.tables.cells import Cells, as_slice, count_in_rows, no_numbers, typical_count
 from fastsr.io.tables.dialect import numbers_joined_in
 from fastsr.io.tables.heading_rows import find_headings, is_heading
 from fastsr.io.units import look_like_wavelengths
 
+_SAMPLED_ROWS = 2000
 _DATA_BEGINS = re.compile(r"\W*(xy|spectral )?data\W*|>{3,}.*", re.IGNORECASE)
 _NUMBER = r"[-+]?\d{0,20}[.,]?\d{1,20}(e[-+]?\d+)?%?"
 
@@ -34,21 +35,21 @@ class Block:
 
     def numbers(self, column: int) -> np.ndarray:
         """NaN where a cell is text or missing."""
-        return self.cells.numbers[self.rows, column]
+        return self.cells.numbers[:, column][self.rows]
 
     def texts(self, column: int) -> list[str]:
         return self.cells.column(column, self.rows)
 
     def has_text(self, column: int) -> bool:
-        return bool(self.cells.is_text[self.rows, column].any())
+        return bool(self.cells.is_text[:, column][self.rows].any())
 
     def called(self, column: int) -> str:
         return self.headings[column] or f"column {column + 1}"
 
     def values(self, columns: list[int]) -> np.ndarray:
         """(rows, columns) float64, with NaN for what is missing. Text among them is refused."""
-        rows = _as_slice(self.rows)
-        picked = _as_slice(np.array(columns, int))
+        rows = as_slice(self.rows)
+        picked = as_slice(np.array(columns, int))
         is_text = self.cells.is_text[rows][:, picked]
         if is_text.any():
             row, column = np.argwhere(is_text)[0]
@@ -63,65 +64,59 @@ class Block:
         return f"{self.path}, line {self.cells.lines.numbers[row]}"
 
 
-def _as_slice(indices: np.ndarray) -> slice | np.ndarray:
-    """A slice where the indices are consecutive, since that copies nothing."""
-    return slice(indices[0], indices[-1] + 1) if len(indices) and np.all(np.diff(indices) == 1) else indices
-
-
 def find_block(path: Path, cells: Cells, hints: Hints | None) -> Block:
     """``hints`` say what the numbers are. Without any, a row of numbers is a heading only by its corner."""
     is_number = ~np.isnan(cells.numbers)
     is_number[cells.is_comment] = False
-    top = _below_marker(cells, is_number.sum(axis=1))
+    top = _below_marker(cells, count_in_rows(is_number))
     is_number[:top] = False
     numeric = _numeric_columns(is_number, cells.is_text)
-    counts = is_number[:, numeric].sum(axis=1)
-    wrong = cells.is_text[:, numeric].sum(axis=1)
+    rows = _data_rows(path, cells, is_number, numeric, hints)
+    headings = find_headings(path, cells, range(top, rows[0]), cells.row(rows[len(rows) // 2]), numeric)
+    if headings.row is not None:
+        rows = _without_repeats(cells, rows, headings.row)
+
+    # A column with few numbers and no text is numeric too.
+    has_numbers = is_number[as_slice(rows)].any(axis=0)
+    is_numeric = ~cells.is_text[as_slice(rows)].any(axis=0)
+    is_numeric[numeric] = True
+    numeric = np.flatnonzero(is_numeric & has_numbers)
+    if not len(numeric):
+        raise no_numbers(path)
+    above = int(rows[0]) if headings.row is None else headings.row
+    lone = [row for row in range(above + 1, rows[0]) if len(cells.row(row)) == 1]
+    titles = [cells.lines[row] for row in (*range(above), *lone)]
+    block = Block(path, cells, rows, numeric.tolist(), headings.names, headings.units, titles)
+    _check_widths(block)
+    _check_separators(block)
+    return block
+
+
+def _data_rows(
+    path: Path, cells: Cells, is_number: np.ndarray, numeric: np.ndarray, hints: Hints | None
+) -> np.ndarray:
+    """From the first sound row to the last, with any faulty ones among and beside them."""
+    counts = count_in_rows(is_number[:, as_slice(numeric)])
+    words = count_in_rows(cells.is_text[:, as_slice(numeric)])
     busy = counts > typical_count(counts) / 2
     if not busy.any():
         raise no_numbers(path)
-    sound = np.flatnonzero(busy & (wrong == wrong[busy].min()))
-    leading = cells.numbers[sound, numeric[0]]
-    by_wavelength = hints is not None and hints.spectra and look_like_wavelengths(leading)
-
-    def continues(row: int) -> bool:
-        """Whether a row at the edge of the block belongs to it, though it has a fault."""
-        if not 0 <= row < len(busy) or (by_wavelength and not is_number[row, numeric[0]]):
-            return False
-        return bool(busy[row] or (is_number[row, numeric[0]] and numeric[0] == 0))
+    sound = np.flatnonzero(busy & (words == words[busy].min()))
+    starts_with_number = is_number[:, numeric[0]]
+    if hints and hints.spectra and look_like_wavelengths(cells.numbers[sound, numeric[0]]):
+        busy &= starts_with_number  # Rows of settings or totals have no wavelength.
 
     first = int(sound[0])
     if len(sound) > 1 and is_heading(path, cells, first, sound[1:], numeric, hints):
         first += 1
     else:
-        while continues(first - 1) and busy[first - 1]:
-            if is_heading(path, cells, first - 1, sound, numeric, hints):
-                break
+        while first and busy[first - 1] and not is_heading(path, cells, first - 1, sound, numeric, hints):
             first -= 1
-    last = int(sound[-1])
-    while continues(last + 1) or (last + 1 < len(busy) and counts[last + 1] and not wrong[last + 1]):
-        last += 1
-
-    rows = first + np.flatnonzero(counts[first : last + 1] + wrong[first : last + 1])
-    rows = rows[np.argmax(counts[rows] > 0) :]  # Rows of units, under headings that are numbers.
-    headings = find_headings(path, cells, range(top, rows[0]), cells.row(sound[-1]), numeric)
-    if headings.row is not None:
-        rows = _without_repeats(cells, rows, headings.row)
-    if not len(rows):
-        raise no_numbers(path)
-    filled = np.flatnonzero(
-        is_number[_as_slice(rows)].any(axis=0) & ~cells.is_text[_as_slice(rows)].any(axis=0)
-    )
-    numeric = np.union1d(numeric[is_number[_as_slice(rows)].any(axis=0)[numeric]], filled)
-    above = int(rows[0]) if headings.row is None else headings.row
-    lone = [row for row in range(above + 1, rows[0]) if len(cells.row(row)) == 1]
-    titles = [cells.lines[row] for row in (*range(above), *lone)]
-    block = Block(path, cells, rows, numeric.tolist(), headings.names, headings.units, titles)
-    if not block.numeric:
-        raise no_numbers(path)
-    _check_widths(block)
-    _check_separators(block)
-    return block
+    is_cut_short = (counts > 0) & (words == 0)
+    continues = busy | is_cut_short | (starts_with_number & (numeric[0] == 0))
+    stop = sound[-1] + 1 + np.argmin(np.append(continues[sound[-1] + 1 :], False))
+    rows = first + np.flatnonzero(counts[first:stop] + words[first:stop])
+    return rows[np.argmax(counts[rows] > 0) :]  # Rows of units may stand under headings that are numbers.
 
 
 def _below_marker(cells: Cells, counts: np.ndarray) -> int:
@@ -142,9 +137,10 @@ def _without_repeats(cells: Cells, rows: np.ndarray, heading: int) -> np.ndarray
 
 def _numeric_columns(is_number: np.ndarray, is_text: np.ndarray) -> np.ndarray:
     """Those with more numbers than text, in the rows that are mostly numbers."""
-    counts = is_number.sum(axis=1)
-    busy = (counts > typical_count(counts) / 2)[:, None]
-    return np.flatnonzero((is_number & busy).sum(axis=0) > (is_text & busy).sum(axis=0))
+    counts = count_in_rows(is_number)
+    busy = np.flatnonzero(counts > typical_count(counts) / 2)
+    busy = busy[:: len(busy) // _SAMPLED_ROWS + 1]
+    return np.flatnonzero(is_number[busy].sum(axis=0) > is_text[busy].sum(axis=0))
 
 
 def _check_widths(block: Block) -> None:
@@ -167,7 +163,7 @@ def _check_widths(block: Block) -> None:
 def _check_separators(block: Block) -> None:
     """Refuse rows such as ``0.1 0.2 0.3,note``, whose last number would pass for part of a label."""
     cells = block.cells
-    sample = block.rows[:: len(block.rows) // 100 + 1]
+    sample = block.rows[:: len(block.rows) // 20 + 1]
     marks = ",;|\t".replace(cells.separator, "")  # A cell that holds the table's own was quoted.
     numeric = set(block.numeric)
     for side, form in ((1, rf"{_NUMBER} ?[{marks}].*"), (-1, rf".*[{marks}] ?{_NUMBER}")):

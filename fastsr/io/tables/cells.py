@@ -10,12 +10,10 @@ import numpy as np
 from fastsr.errors import FastsrError
 from fastsr.io.tables.dialect import choose_decimal, choose_separator, count_numbers, first_cells, split
 from fastsr.io.tables.lines import COMMENT, Lines, filled_lines
-from fastsr.io.tables.parsing import Piece, check_size, parse_cells, parse_lines
-from fastsr.threads import count_workers, thread_pool
+from fastsr.io.tables.parsing import ParsedLines
 
 MAX_TITLE_LINES = 10_000
 _SAMPLED_LINES = 30
-_PIECE_LINES = 2**14
 
 _HASHED_NAME = re.compile(r"#(\d|[0-9a-f]{6}\b)", re.IGNORECASE)
 """Such as #12 or #ff8800."""
@@ -32,7 +30,7 @@ class Cells:
     is_comment: np.ndarray
     lines: Lines
     separator: str
-    words: dict[int, np.ndarray]
+    words: dict[int, list[str | None]]
     """The cells of some columns, so that their lines need not be split again. Unknown ones are None."""
 
     def row(self, row: int) -> list[str]:
@@ -40,8 +38,14 @@ class Cells:
         return _tidy(_cells_of(self.lines[row], self.separator, self.is_comment[row]))
 
     def column(self, column: int, rows: np.ndarray) -> list[str]:
-        known: list[Any] = self.words[column][rows].tolist() if column in self.words else [None] * len(rows)
-        for place in [place for place, cell in enumerate(known) if cell is None]:
+        known: list[Any] = [None] * len(rows)
+        if column in self.words:
+            picked = as_slice(rows)
+            words = self.words[column]
+            known = words[picked] if isinstance(picked, slice) else [words[row] for row in rows]
+        place = -1
+        for _ in range(known.count(None)):
+            place = known.index(None, place + 1)
             cells = split(self.lines[rows[place]], self.separator)
             known[place] = cells[column] if column < len(cells) else ""
         return _tidy(known)
@@ -49,9 +53,18 @@ class Cells:
 
 def _tidy(cells: list[str]) -> list[str]:
     """The cells with single spaces between their words, and none around them."""
-    text = "\0".join(["", *cells, ""])
-    untidy = not text.isascii() or any(spaces in text for spaces in ("  ", "\0 ", " \0", "\t"))
+    text = " ".join(cells)
+    untidy = not text.isascii() or "  " in text or "\t" in text or text != text.strip()
     return [" ".join(cell.split()) for cell in cells] if untidy else cells
+
+
+def as_slice(indices: np.ndarray) -> slice | np.ndarray:
+    """A slice where the indices are consecutive, since that copies nothing."""
+    return slice(indices[0], indices[-1] + 1) if len(indices) and np.all(np.diff(indices) == 1) else indices
+
+
+def count_in_rows(marks: np.ndarray) -> np.ndarray:
+    return marks.sum(axis=1, dtype=np.uint8 if marks.shape[1] < 256 else int).astype(int)
 
 
 def _cells_of(line: str, separator: str, is_comment: bool) -> list[str]:
@@ -68,20 +81,24 @@ def split_cells(path: Path, text: str, separator: str | None = None) -> Cells:
     if separator == " ":
         lines = lines.rewritten([_close_up(line) for line in lines])
     is_comment, block = _find_rows(path, lines, separator)
-    inside = block.start + np.flatnonzero(~is_comment[block])
-    decimal = choose_decimal(path, lines.only(inside), separator)
+    kept = ~is_comment
+    kept[: block.start] = kept[block.stop :] = True  # A comment around the numbers may hold their headings.
+    block = range(block.start, block.stop - np.count_nonzero(~kept))
+    lines = lines.only(kept)
+    is_comment = is_comment[kept]
+    decimal = choose_decimal(path, lines.only(slice(block.start, block.stop)), separator)
 
     # Titles, headings and footers are few, and would make pandas take whole columns for text.
-    above = np.arange(block.start + 1)
-    below = np.arange(block.stop, len(lines))
-    body = lines.only(inside[1:])
-    pieces = [_odd_row(lines[row], separator, is_comment[row], decimal) for row in above]
-    with thread_pool(count_workers(None)) as pool:
-        parts = (body.only(slice(top, top + _PIECE_LINES)) for top in range(0, len(body), _PIECE_LINES))
-        pieces += pool.map(lambda part: parse_lines(path, part, separator, decimal), parts)
-    pieces += [_odd_row(lines[row], separator, is_comment[row], decimal) for row in below]
-    kept = np.concatenate([above, inside[1:], below])
-    return _assemble(path, pieces, is_comment[kept], lines.only(kept), separator)
+    around = (*range(block.start + 1), *range(block.stop, len(lines)))
+    outer = {row: _cells_of(lines[row], separator, is_comment[row]) for row in around}
+    width = max(len(split(lines[block[-1]], separator)), *map(len, outer.values()))
+    parsed = ParsedLines(path, lines, separator, decimal, width)
+    if (widest := parsed.fill_block(block[1:])) > width:
+        parsed = ParsedLines(path, lines, separator, decimal, widest)
+        parsed.fill_block(block[1:])
+    for row, cells in outer.items():
+        parsed.fill_row(row, cells)
+    return Cells(parsed.numbers, parsed.is_text, is_comment, lines, separator, parsed.words)
 
 
 def typical_count(counts: np.ndarray) -> int:
@@ -111,7 +128,7 @@ def _close_up(line: str) -> str:
     return f'"{name[0]}"{line[name.end() :]}' if name else line
 
 
-def _find_rows(path: Path, lines: Lines, separator: str) -> tuple[np.ndarray, slice]:
+def _find_rows(path: Path, lines: Lines, separator: str) -> tuple[np.ndarray, range]:
     """Which lines are comments; and the lines from the first row of numbers to the last."""
     rows = [first_cells(line, separator) for line in _sample(lines)]
     counts = [count_numbers(cells) for cells in rows]
@@ -134,28 +151,4 @@ def _find_rows(path: Path, lines: Lines, separator: str) -> tuple[np.ndarray, sl
         if len(lines) <= MAX_TITLE_LINES:
             raise no_numbers(path)
         raise FastsrError(f"{path} starts or ends with over {MAX_TITLE_LINES:,} lines that hold no numbers.")
-    return is_comment, slice(first, last + 1)
-
-
-def _odd_row(line: str, separator: str, is_comment: bool, decimal: str) -> Piece:
-    numbers, is_text = parse_cells(_cells_of(line, separator, is_comment), decimal)
-    return Piece(numbers[None], is_text[None], {})
-
-
-def _assemble(path: Path, pieces: list[Piece], is_comment: np.ndarray, lines: Lines, separator: str) -> Cells:
-    shape = (len(lines), max(piece.numbers.shape[1] for piece in pieces))
-    check_size(path, *shape, len(lines.content))
-    numbers = np.empty(shape, order="F")
-    is_text = np.zeros(shape, bool, order="F")
-    words = {column: np.full(len(lines), None) for column in {one for piece in pieces for one in piece.words}}
-    top = 0
-    for piece in pieces:
-        height, width = piece.numbers.shape
-        rows = slice(top, top + height)
-        numbers[rows, :width] = piece.numbers
-        numbers[rows, width:] = np.nan
-        is_text[rows, :width] = piece.is_text
-        for column, cells in piece.words.items():
-            words[column][rows] = cells
-        top += height
-    return Cells(numbers, is_text, is_comment, lines, separator, words)
+    return is_comment, range(first, last + 1)

@@ -19,6 +19,7 @@ SEPARATORS = "\t;|, "
 """The most deliberate first: names and titles hold spaces and commas, and seldom tabs."""
 
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?inf(inity)?")
+_DIGIT = re.compile(r"\d")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([.,]\d*)?") for mark in ",."}
 _SPACED = re.compile(r"(?<=\d)['\u2019 ](?=\d{3}(\D|$))")
 _LONGEST_NUMBER = 64
@@ -55,12 +56,9 @@ def number(cell: str, decimal: str) -> float | None:
 
 def is_number(cell: str) -> bool:
     """Whether the cell holds a number, with either decimal mark."""
-    if len(cell) > _LONGEST_NUMBER:
+    if len(cell) > _LONGEST_NUMBER or not _DIGIT.search(cell):
         return False
-    values = (number(cell, decimal) for decimal in ".,")
-    return bool(_PLAIN.fullmatch(cell)) or any(
-        value is not None and not math.isnan(value) for value in values
-    )
+    return bool(_PLAIN.fullmatch(cell)) or any(number(cell, decimal) is not None for decimal in ".,")
 
 
 def count_numbers(cells: Iterable[str]) -> int:
@@ -84,7 +82,8 @@ def _numbers_in_agreeing_rows(lines: list[str], separator: str) -> int:
     by_width: Counter[int] = Counter()
     for cells in (first_cells(line, separator) for line in lines):
         found = count_numbers(cells) if len(cells) > 1 else 0
-        if found and (found == len(cells) or found > sum(map(numbers_joined_in, cells))):
+        texts = (cell for cell in cells if not _PLAIN.fullmatch(cell[: _LONGEST_NUMBER + 1]))
+        if found and found > sum(map(numbers_joined_in, texts)):
             by_width[len(cells)] += found
     return max(by_width.values(), default=0)
 

@@ -46,13 +46,15 @@ class Lines:
     def may_start_with(self, characters: str) -> list[int]:
         """The rows that start with one of these or with many spaces, after a few spaces and a quote."""
         codes = np.frombuffer(self.content, np.uint8)
-        first = self.starts.copy()
-        for _ in range(_INDENT):
-            if not np.any(indented := codes[first] == ord(" ")):
-                break
-            first += indented
-        first += codes[first] == ord('"')
-        return np.flatnonzero(np.isin(codes[first], list(f" {characters}".encode()))).tolist()
+        places = self.starts
+        first = codes[places]
+        for passed in b" " * _INDENT + b'"':
+            if np.any(found := first == passed):
+                places = places + found
+                first = codes[places]
+        wanted = np.zeros(256, bool)
+        wanted[list(f" {characters}".encode())] = True
+        return np.flatnonzero(wanted[first]).tolist()
 
     def rewritten(self, lines: list[str]) -> "Lines":
         """These lines, each with a new text."""

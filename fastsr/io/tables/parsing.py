@@ -1,87 +1,120 @@
-"""The rows of a table's block, parsed by pandas a few thousand at a time."""
+"""Lines to numbers: the rows of a table's block by pandas, thousands at a time, and the others by cell."""
 
 import io
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fastsr.errors import FastsrError
 from fastsr.io.tables.dialect import MISSING, number, split
 from fastsr.io.tables.lines import Lines
+from fastsr.threads import count_workers, thread_pool
 
 MAX_COLUMNS = 500_000
+_PIECE_LINES = 2**14
 
 _LINE_LIKE_A_NUMBER = re.compile(r"\n[ ']*([-+\u2212.,\d?#\n]|[nN][aAuUoO/]|[iI][nN][fF]|\s)")
 
 
-class Piece(NamedTuple):
-    """Consecutive rows."""
+class ParsedLines:
+    """The values of all the lines, as they are filled in."""
 
-    numbers: np.ndarray
-    """(rows, columns) float64, NaN where a cell is text or missing."""
-    is_text: np.ndarray
-    words: dict[int, list[str]]
-    """The cells of the columns that may name the rows."""
+    def __init__(self, path: Path, lines: Lines, separator: str, decimal: str, width: int) -> None:
+        self.path = path
+        self.lines = lines
+        self.separator = separator
+        self.decimal = decimal
+        self._check_width(width)
+        self.numbers = np.empty((len(lines), width), order="F")
+        self.is_text = np.zeros(self.numbers.shape, bool, order="F")
+        self.words: dict[int, list[str | None]] = {}
 
+    def _check_width(self, width: int) -> None:
+        if width > MAX_COLUMNS:
+            raise FastsrError(
+                f"{self.path} has over {MAX_COLUMNS:,} columns. Give each sample a row instead."
+            )
+        if len(self.lines) * width > 4 * len(self.lines.content) + 10**6:
+            raise FastsrError(
+                f"{self.path} is not a table: one line has {width:,} cells, and most have far fewer."
+            )
 
-def check_size(path: Path, rows: int, columns: int, characters: int) -> None:
-    if columns > MAX_COLUMNS:
-        raise FastsrError(f"{path} has over {MAX_COLUMNS:,} columns. Give each sample a row instead.")
-    if rows * columns > 4 * characters + 10**6:
-        raise FastsrError(f"{path} is not a table: one line has {columns:,} cells, and most have far fewer.")
+    def fill_row(self, row: int, cells: list[str]) -> None:
+        self.numbers[row, : len(cells)], self.is_text[row, : len(cells)] = self._parse_cells(cells)
+        self.numbers[row, len(cells) :] = np.nan
 
+    def fill_block(self, rows: range) -> int:
+        """Returns the cells in the widest line. If there is no room for so many, some rows are not filled."""
+        pieces = (slice(top, min(top + _PIECE_LINES, rows.stop)) for top in rows[::_PIECE_LINES])
+        with thread_pool(count_workers(None)) as pool:
+            return max(pool.map(self._fill_piece, pieces), default=0)
 
-def parse_cells(cells: list[str], decimal: str) -> tuple[np.ndarray, np.ndarray]:
-    """The values of cells that are not all plain numbers, and which of them are text."""
-    known = {cell: number(cell, decimal) for cell in set(cells)}
-    values = [known[cell] for cell in cells]
-    return np.array(values, np.float64), np.array([value is None for value in values], bool)
+    def _fill_piece(self, rows: slice) -> int:
+        lines = self.lines.only(rows)
+        frame = self._frame(lines)
+        width = frame.shape[1]
+        if width > self.numbers.shape[1]:
+            return width
+        self.numbers[rows, width:] = np.nan
+        for column, series in frame.items():
+            if series.dtype.kind in "iuf":
+                self.numbers[rows, column] = series.to_numpy()
+                if (
+                    column == 0
+                    and series.dtype.kind == "i"
+                    and split(lines[0], self.separator)[0] == str(series[0])
+                ):
+                    self._keep_words(rows, 0, list(map(str, series.tolist())))
+            else:
+                self._fill_words(rows, column, series)
+        return width
 
-
-def parse_lines(path: Path, lines: Lines, separator: str, decimal: str) -> Piece:
-    frame = _frame(path, lines, separator, decimal)
-    piece = Piece(np.empty(frame.shape, order="F"), np.zeros(frame.shape, bool, order="F"), {})
-    for column, series in frame.items():
-        if series.dtype.kind in "iuf":
-            piece.numbers[:, column] = series.to_numpy()
-            if column == 0 and series.dtype.kind == "i" and split(lines[0], separator)[0] == str(series[0]):
-                piece.words[0] = list(map(str, series.tolist()))  # These may be the names of the rows.
-            continue
+    def _fill_words(self, rows: slice, column: int, series: Any) -> None:
         cells = series.astype(str).to_numpy(object, na_value="").tolist()
         if _LINE_LIKE_A_NUMBER.search("\n".join(["", *cells, ""])):
-            piece.numbers[:, column], piece.is_text[:, column] = parse_cells(cells, decimal)
+            self.numbers[rows, column], self.is_text[rows, column] = self._parse_cells(cells)
         else:
-            piece.numbers[:, column] = np.nan
-            piece.is_text[:, column] = True
-        if series.dtype.kind != "b" and piece.is_text[:, column].all():
-            piece.words[column] = cells
-    return piece
+            self.numbers[rows, column] = np.nan
+            self.is_text[rows, column] = True
+        if series.dtype.kind != "b" and self.is_text[rows, column].all():
+            self._keep_words(rows, column, cells)
 
+    def _keep_words(self, rows: slice, column: int, cells: list[str]) -> None:
+        """They may name the rows."""
+        if column not in self.words:
+            self.words.setdefault(column, [None] * len(self.lines))  # Another thread may be first.
+        self.words[column][rows] = cells
 
-def _frame(path: Path, lines: Lines, separator: str, decimal: str) -> Any:
-    """The lines as a DataFrame, in which a column is of text unless all its cells are plain numbers."""
-    import pandas as pd
+    def _parse_cells(self, cells: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The values of cells that are not all plain numbers, and which of them are text."""
+        known = {cell: number(cell, self.decimal) for cell in set(cells)}
+        values = [known[cell] for cell in cells]
+        return np.array(values, np.float64), np.array([value is None for value in values], bool)
 
-    content = lines.joined()
+    def _frame(self, lines: Lines) -> Any:
+        """The lines as a DataFrame, in which a column is of text unless all its cells are plain numbers."""
+        import pandas as pd
 
-    def parse(widest_of: Iterable[str]) -> pd.DataFrame:
-        width = max(len(split(line, separator)) for line in widest_of)
-        check_size(path, len(lines), width, len(content))
-        return pd.read_csv(
-            io.BytesIO(content),
-            sep=r"\s+" if separator == " " else separator,
-            decimal="." if decimal == separator else decimal,
-            names=range(width),
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            na_values=MISSING,
-            low_memory=False,
-        )
+        content = lines.joined()
 
-    try:
-        return parse(lines.only(slice(2)))
-    except pd.errors.ParserError:  # Some line is wider than the first.
-        return parse(lines)
+        def parse(widest_of: Iterable[str]) -> pd.DataFrame:
+            width = max(len(split(line, self.separator)) for line in widest_of)
+            self._check_width(width)
+            return pd.read_csv(
+                io.BytesIO(content),
+                sep=r"\s+" if self.separator == " " else self.separator,
+                decimal="." if self.decimal == self.separator else self.decimal,
+                names=range(width),
+                skipinitialspace=b'"' in content and b' "' in content,  # It takes a third longer.
+                skip_blank_lines=False,
+                na_values=MISSING,
+                low_memory=False,
+            )
+
+        try:
+            return parse(lines.only(slice(2)))
+        except pd.errors.ParserError:  # Some line is wider than the first.
+            return parse(lines)
