@@ -90,7 +90,7 @@ def track_products() -> Iterator[Timing]:
 
 
 @benchmark(None)
-def track_products_with_avx2() -> Iterator[Timing]:
+def track_avx2_products() -> Iterator[Timing]:
     with measure.scratch(PICTURES * CUBE_GIGABYTES) as folder:
         env = list(measure.instruction_sets().values())[-1]
         model = _kept() / "released.npz"
