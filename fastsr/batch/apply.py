@@ -45,6 +45,6 @@ class PixelConversion:
     def fill(self, rows: range) -> Tally:
         tally = Tally()
         with self.reconstruction.open(tally) as estimate, self.writer.open() as write:
-            for block in self.reconstruction.blocks(rows, self.writer.height):
-                tally.counts["clipped_values"] += write(block.start, **estimate(block))
+            for block, arrays in estimate(rows, self.writer.height):
+                tally.counts["clipped_values"] += write(block.start, **arrays)
         return tally

@@ -35,10 +35,11 @@ MARGINS_IN_A_BLOCK = 8
 """A block is so much taller than the margin that a model needs around it, so that little is done twice."""
 
 
-Estimate = Callable[[range], dict[str, np.ndarray]]
-"""For a block of rows: their ``values`` and ``flags``, and ``low`` and ``high`` where those are wanted.
+Estimate = Callable[[range, int], Iterator[tuple[range, dict[str, np.ndarray]]]]
+"""For some rows and a grain: each block of whole grains, with its ``values`` and ``flags``.
 
-Each is (rows, columns, depth), in a buffer that the next block may overwrite.
+``low`` and ``high`` come too, if they are wanted. Each is (rows, columns, depth), in a buffer that the next
+block may overwrite.
 """
 
 
@@ -176,6 +177,7 @@ class Reconstruction:
         return counts
 
     def blocks(self, rows: range, grain: int) -> list[range]:
+        """The rows in pieces whose results stay in the cache."""
         row_values = self.source.shape[1] * max(self.reduced.depth, self.model.channels)
         tall = max(1, -(-MARGINS_IN_A_BLOCK * self.model.margin // grain))
         return blocks(rows, grain * tall, row_values)
@@ -193,19 +195,27 @@ class Reconstruction:
                 array[~rows.mask] = np.nan
         return arrays
 
-    def _estimate(self, read: Read, tally: Tally, block: range) -> dict[str, np.ndarray]:
-        checkpoint()
-        top = max(block.start - self.model.margin, 0)
-        rows = read(top, block.stop + self.model.margin)
-        start = block.start - top
-        inside = rows.between(start, start + len(block))
-        tally.counts["beyond_range"] += self._count_beyond(inside)
-        arrays = {
-            name: array[start : start + len(block)] for name, array in self._through_model(rows).items()
-        }
-        flags = self._flags(inside)
-        tally.counts.update(self._count(inside, flags))
-        return arrays | {"flags": flags[..., None]}
+    def _estimate(
+        self, read: Read, tally: Tally, wanted: range, grain: int
+    ) -> Iterator[tuple[range, dict[str, np.ndarray]]]:
+        """Responses are smaller than spectra, so they are read and flagged in strips of several blocks."""
+        margin = self.model.margin
+        height = len(self.blocks(wanted, grain)[0])
+        for strip in blocks(wanted, height, self.source.shape[1] * self.model.channels):
+            top = max(strip.start - margin, 0)
+            rows = read(top, strip.stop + margin)
+            inside = rows.between(strip.start - top, strip.stop - top)
+            tally.counts["beyond_range"] += self._count_beyond(inside)
+            flags = self._flags(inside)
+            tally.counts.update(self._count(inside, flags))
+            for block in self.blocks(strip, grain):
+                checkpoint()
+                above = min(margin, block.start)
+                arrays = self._through_model(
+                    rows.between(block.start - above - top, block.stop + margin - top)
+                )
+                arrays = {name: array[above : above + len(block)] for name, array in arrays.items()}
+                yield block, arrays | {"flags": flags[block.start - strip.start :][: len(block), :, None]}
 
     @contextmanager
     def open(self, tally: Tally) -> Iterator[Estimate]:

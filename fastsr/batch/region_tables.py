@@ -64,7 +64,7 @@ class RegionConversion:
                 pixels, owners = members(block)
                 if not len(pixels):
                     continue
-                arrays = estimate(block)
+                _, arrays = next(estimate(block, len(block)))
                 flags = arrays["flags"].ravel()[pixels]
                 np.add.at(counts.ravel(), 16 * owners + flags, 1)
                 kept = flags == 0
