@@ -60,3 +60,26 @@ def test_simulate_and_apply_give_the_same_spectra(address, run, tmp_path, format
     for name, path in zip("abc", kept, strict=True):
         assert_array_equal(open_source(path).read().values, model.apply(np.load(f"pictures/{name}.npy")))
         assert_array_equal(open_source(path).wavelengths, NM)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"format": "envi", "intervals": 0.9, "white": "auto"},
+        {"render": "prophoto", "channel_order": "3,2,1"},
+        {"bands": "450,550", "format": "mat"},
+        {"regions": "places.csv", "intervals": 0.9},
+    ],
+)
+def test_one_pictures_products_are_the_same_bytes(address, tmp_path, options):
+    spectra = np.random.default_rng(0).uniform(0.3, 0.6, (120, 100, 31))
+    model = fastsr.fit(None, spectra[:4], NM, model="lr", method="ls")
+    np.save("picture.npy", model.respond(spectra))
+    (tmp_path / "places.csv").write_text("a,5,5,4\nb,100,50,30\n")
+    for folder, where in (("far", {"scheduler": address}), ("near", {"workers": 1})):
+        assert fastsr.apply(model, "picture.npy", folder, **options, **where).written
+    far, near = (
+        {path.relative_to(folder): path.read_bytes() for path in folder.rglob("picture.*")}
+        for folder in (tmp_path / "far", tmp_path / "near")
+    )
+    assert far == near

@@ -11,6 +11,7 @@ import tifffile
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageCms
+from scipy.ndimage import convolve1d
 
 import fastsr
 from fastsr import FastsrError
@@ -147,3 +148,17 @@ def test_options_that_do_not_go_together_are_refused(trained, picture, options, 
     with pytest.raises(FastsrError, match=cause):
         apply(trained(), **options)
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_model_that_looks_at_neighbours_is_given_them(trained, picture, monkeypatch, workers):
+    def blurred(model, responses, out, **keywords):
+        out[:] = convolve1d(responses[..., :1], np.ones(3), axis=0, mode="constant")
+        return out
+
+    monkeypatch.setattr(fastsr.Model, "margin", 1)
+    monkeypatch.setattr(fastsr.Model, "apply", blurred)
+    monkeypatch.setattr("fastsr.io.formats.base.FormatWriter.piece_values", 1)
+    monkeypatch.setattr("fastsr.batch.tasks.BLOCK_VALUES", 20 * 44 * 3)
+    found = np.load(apply(trained(), format="npy", workers=workers))
+    assert_array_equal(found, blurred(None, picture, np.empty_like(found)))
