@@ -11,6 +11,7 @@ import numpy as np
 
 from fastsr.batch.scaling import Scaling, sample_of
 from fastsr.batch.white import White
+from fastsr.io.channels import real_names
 from fastsr.io.source import Source
 from fastsr.models.model import Model
 from fastsr.optics import srgb
@@ -198,8 +199,10 @@ class Examination:
             or len(responses) < FEWEST_PIXELS
         ):
             return []
-        # Cameras' JPEGs and fastsr's own pictures are what they say, and night or blue scenes abound in them.
-        if source.encoding == self.scaling.encoding and (source.record or source.layout.startswith("JPEG")):
+        # JPEGs are what they seem to be, and night scenes and blue ones would draw needless remarks.
+        is_as_declared = source.encoding == self.scaling.encoding
+        if is_as_declared and source.layout.startswith("JPEG"):
             return []
-        order = None if source.band_names else self._doubt_order(responses)
-        return list(filter(None, [order, self._doubt_encoding(responses, levels)]))
+        order = None if real_names(source.band_names) else self._doubt_order(responses)
+        encoding = None if is_as_declared and source.record else self._doubt_encoding(responses, levels)
+        return list(filter(None, [order, encoding]))

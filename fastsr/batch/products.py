@@ -14,7 +14,7 @@ from fastsr.io.source import Header, usual_scale
 from fastsr.models.model import Model
 from fastsr.optics import srgb
 from fastsr.optics.camera import Camera, load_camera
-from fastsr.optics.lights import ANY, Name, load_light
+from fastsr.optics.lights import Name, load_light
 from fastsr.optics.rendering import RGB_SPACES, colour_weights, lab
 from fastsr.optics.wavelengths import (
     Wavelengths,
@@ -95,10 +95,6 @@ def camera_pictures(
     product = _pictures(Product(header, "tiff"), format, bits, 8 if is_srgb else None)
     header = product.header
     if quantity != "radiance":
-        if camera.illuminant == ANY:
-            raise FastsrError(
-                "A picture is made under one light. Give --illuminant its name, such as A or D65."
-            )
         white = camera.white * exposure * (usual_scale(header.dtype) or 1)
         header = replace(header, white=tuple(white.tolist()))
     if is_srgb and header.dtype.kind != "f":

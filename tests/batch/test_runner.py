@@ -200,7 +200,9 @@ def test_force_loses_nothing_to_a_full_disk_or_a_bad_input(format):
 
 
 @pytest.mark.parametrize("workers", [1, 2])
-@pytest.mark.parametrize("change", [lambda: shutil.copy("in/b.npy", "in/a.npy")])
+@pytest.mark.parametrize(
+    "change", [lambda: shutil.copy("in/b.npy", "in/a.npy"), lambda: os.truncate("in/a.npy", 999)]
+)
 def test_an_input_that_changes_while_it_is_read_is_named_and_skipped(monkeypatch, change, workers):
     monkeypatch.setattr("fastsr.batch.tasks.BLOCK_VALUES", 1)
     monkeypatch.setattr("fastsr.io.formats.base.FormatWriter.piece_values", 1000)
