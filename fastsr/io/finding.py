@@ -105,7 +105,7 @@ class _Search:
             else:
                 found += self.inputs_in(path) if path in inner else [path]
         holds_pixels = any(path not in inner for path in roles)
-        return found if found or holds_pixels else [path for path in files if _is_table(path)]
+        return found if found or holds_pixels else _tables_among(files)
 
     def report(self) -> None:
         for role, paths in self.passed.items():
@@ -128,6 +128,12 @@ def _listing(folder: Path) -> tuple[list[Path], list[Path]]:
     entries = [entry for entry in entries if not entry.name.startswith((".", "__MACOSX", "~$"))]
     files = [folder / entry.name for entry in entries if not entry.is_dir()]
     return files, [folder / entry.name for entry in entries if entry.is_dir()]
+
+
+def _tables_among(files: list[Path]) -> list[Path]:
+    """Beside other tables, a spreadsheet is mostly a copy of them or a list of the samples."""
+    tables = list(filter(_is_table, files))
+    return [path for path in tables if path.suffix.lower() not in suffixes.SPREADSHEETS] or tables
 
 
 def _is_table(path: Path) -> bool:

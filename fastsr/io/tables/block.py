@@ -78,7 +78,7 @@ def find_block(path: Path, cells: Cells, hints: Hints | None) -> Block:
 
     # A column with few numbers and no text is numeric too.
     has_numbers = is_number[as_slice(rows)].any(axis=0)
-    is_numeric = ~cells.is_text[as_slice(rows)].any(axis=0)
+    is_numeric = np.count_nonzero(cells.is_text[as_slice(rows)], axis=0) == 0
     is_numeric[numeric] = True
     numeric = np.flatnonzero(is_numeric & has_numbers)
     if not len(numeric):

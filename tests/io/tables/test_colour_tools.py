@@ -79,6 +79,7 @@ def test_faulty_cgats(tmp_path, text, cause):
 def test_a_folder_of_argyll_charts_pairs_with_a_scan(tmp_path):
     (tmp_path / "charts").mkdir()
     (tmp_path / "charts/chart.ti3").write_text(ARGYLL.replace('"dark skin"', "A2"))
+    (tmp_path / "charts/notes.xlsx").write_text("Not read.")
     fields = "SAMPLE_ID XYZ_X XYZ_Y XYZ_Z RGB_R RGB_G RGB_B STDEV_R STDEV_G STDEV_B"
     (tmp_path / "scan.ti3").write_text(
         cgats(fields, "A02 1 2 3 21 22 23 1 1 1\nA01 1 2 3 11 12 13 1 1 1", "CTI3")
