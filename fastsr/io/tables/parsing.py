@@ -2,7 +2,6 @@
 
 import io
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from fastsr.io.tables.lines import Lines
 from fastsr.threads import count_workers, thread_pool
 
 MAX_COLUMNS = 500_000
+_SPARE_CELLS = 100
 _PIECE_LINES = 2**14
 
 _LINE_LIKE_A_NUMBER = re.compile(r"\n[ ']*([-+\u2212.,\d?#\n]|[nN][aAuUoO/]|[iI][nN][fF]|\s)")
@@ -27,20 +27,10 @@ class ParsedLines:
         self.lines = lines
         self.separator = separator
         self.decimal = decimal
-        self._check_width(width)
+        _check_width(path, lines, width)
         self.numbers = np.empty((len(lines), width), order="F")
         self.is_text = np.zeros(self.numbers.shape, bool, order="F")
         self.words: dict[int, list[str | None]] = {}
-
-    def _check_width(self, width: int) -> None:
-        if width > MAX_COLUMNS:
-            raise FastsrError(
-                f"{self.path} has over {MAX_COLUMNS:,} columns. Give each sample a row instead."
-            )
-        if len(self.lines) * width > 4 * len(self.lines.content) + 10**6:
-            raise FastsrError(
-                f"{self.path} is not a table: one line has {width:,} cells, and most have far fewer."
-            )
 
     def fill_row(self, row: int, cells: list[str]) -> None:
         self.numbers[row, : len(cells)], self.is_text[row, : len(cells)] = self._parse_cells(cells)
@@ -55,7 +45,12 @@ class ParsedLines:
     def _fill_piece(self, rows: slice) -> int:
         lines = self.lines.only(rows)
         frame = self._frame(lines)
-        width = frame.shape[1]
+        height, width = frame.shape
+        if height != len(lines):
+            raise FastsrError(
+                f"{self.path} has a quote that runs from one row of numbers into the next, at or below line "
+                f"{lines.numbers[0]}. Close it or delete it."
+            )
         if width > self.numbers.shape[1]:
             return width
         self.numbers[rows, width:] = np.nan
@@ -100,9 +95,14 @@ class ParsedLines:
 
         content = lines.joined()
 
-        def parse(widest_of: Iterable[str]) -> pd.DataFrame:
-            width = max(len(split(line, self.separator)) for line in widest_of)
-            self._check_width(width)
+        def parse(widest_of: Lines) -> pd.DataFrame:
+            widths = [len(split(line, self.separator)) for line in widest_of]
+            width = max(widths)
+            if width > 2 * self.numbers.shape[1] + _SPARE_CELLS:
+                raise FastsrError(
+                    f"{self.path}, line {widest_of.numbers[widths.index(width)]} has {width:,} cells, far "
+                    "more than the other rows. Correct it, or start the line with # to leave it out."
+                )
             return pd.read_csv(
                 io.BytesIO(content),
                 sep=r"\s+" if self.separator == " " else self.separator,
@@ -118,3 +118,10 @@ class ParsedLines:
             return parse(lines.only(slice(2)))
         except pd.errors.ParserError:  # Some line is wider than the first.
             return parse(lines)
+
+
+def _check_width(path: Path, lines: Lines, width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise FastsrError(f"{path} has over {MAX_COLUMNS:,} columns. Give each sample a row instead.")
+    if len(lines) * width > 4 * len(lines.content) + 10**6:
+        raise FastsrError(f"{path} is not a table: one line has {width:,} cells, and most have far fewer.")

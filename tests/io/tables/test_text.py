@@ -76,6 +76,7 @@ def test_responses_are_not_taken_for_wavelengths(tmp_path, text):
         ("nm,a,b\n" + DOWN + DOWN, "more than once"),
         ("a\tb\n1,234\t5\n2\t7,500\n", "thousands"),
         ("240nm,nm,nm,nm,nm,0,2500,2600\n1500,1400,1300\n900,1200,400\n", "unlike wavelengths"),
+        ('400,1,2\n410,1,2\n420,a"b,"c\n430,d",e"\n440,1,2\n', "a quote that runs"),
         ("just words\n", "no rows of numbers"),
         ("", "empty"),
     ],
@@ -163,6 +164,8 @@ def test_one_of_two_sets_of_bands_must_be_chosen(tmp_path):
 
 def test_limits_are_stated(tmp_path, monkeypatch):
     with pytest.raises(FastsrError, match="one line has 50,002 cells"):
+        table(tmp_path, "a," * 50_001 + "\n" + "1,2\n" * 100)
+    with pytest.raises(FastsrError, match="line 101 has 50,002 cells"):
         table(tmp_path, "1,2\n" * 100 + "1," * 50_001 + "\n" + "1,2\n" * 100)
     monkeypatch.setattr("fastsr.io.text.MAX_TEXT_BYTES", 10)
     with pytest.raises(FastsrError, match="too much text"):
