@@ -25,7 +25,7 @@ MODELS = {
 }
 
 
-def _stores(folder: Path) -> tuple[Path, Path]:
+def stores(folder: Path) -> tuple[Path, Path]:
     """To train on, and to test on."""
     if QUICK or not os.environ.get("FASTSR_DATA"):
         return scenes.icvl_like(4, 16, 16), scenes.icvl_like(2, 24, 24)
@@ -35,7 +35,7 @@ def _stores(folder: Path) -> tuple[Path, Path]:
     return folder / "cave.zarr", folder / "cave-half.zarr"
 
 
-def _figure(job: str, model: fastsr.Model, test: Path) -> Figure:
+def figure(job: str, model: fastsr.Model, test: Path) -> Figure:
     (result,) = fastsr.evaluate(model, test, floor=FLOOR).results
     detail = f"99th percentile {result.mrae_p99:.3f}, RMSE {result.rmse:.4f}"
     return Figure(job, result.mrae, "MRAE", detail)
@@ -44,9 +44,9 @@ def _figure(job: str, model: fastsr.Model, test: Path) -> Figure:
 @benchmark(None)
 def track_models():
     with measure.scratch(1) as folder:
-        training, test = _stores(folder)
+        training, test = stores(folder)
         for job, options in list(MODELS.items())[-1 if QUICK else 0 :]:
-            yield _figure(job, fastsr.train(training, **options), test)
+            yield figure(job, fastsr.train(training, **options), test)
 
 
 @benchmark(None)
@@ -66,7 +66,7 @@ def track_faulty_training_data():
         "noise of 0.01": lambda cube, first: cube + random.normal(0, 0.01, cube.shape).astype(np.float32),
     }
     with measure.scratch(1) as folder:
-        training, test = _stores(folder)
+        training, test = stores(folder)
         arrays = [group["spectra"] for _, group in sorted(zarr.open_group(training, mode="r").groups())]
         for number, (job, spoil) in enumerate(faults.items()):
             cubes = folder / f"cubes{number}"
@@ -76,4 +76,4 @@ def track_faulty_training_data():
                 np.save(cubes / f"{index}.npy", spoil(cube, index == 0))
             fastsr.ingest(cubes, cubes.with_suffix(".zarr"), wavelengths=scenes.wavelengths())
             options = {"model": "lr", "method": "rels"} if QUICK else {}
-            yield _figure(job, fastsr.train(cubes.with_suffix(".zarr"), **options), test)
+            yield figure(job, fastsr.train(cubes.with_suffix(".zarr"), **options), test)

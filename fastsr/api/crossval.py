@@ -116,6 +116,11 @@ def crossval(
     nodes: int | None = None,
     anchors: int | None = None,
     neighbours: int | None = None,
+    blocks: int | None = None,
+    filters: int | None = None,
+    steps: int | None = None,
+    patch_size: int | None = None,
+    batch_size: int | None = None,
     gamma: float | None = None,
     floor: float | None = None,
     guard: bool = True,
@@ -199,6 +204,8 @@ def crossval(
     floor : float, optional
         True values at or below this, where 1 is full scale, are left out of relative errors. By default
         each scene has its own.
+    blocks, filters, steps, patch_size, batch_size : int, optional
+        For ``hscnn-r``, as for `train`. The network takes part only where `models` names it.
     augment : bool, default True
         Add varied copies of the lattice's training spectra, where that validates better.
     camera_wavelengths : str or array_like, optional
@@ -266,6 +273,7 @@ def crossval(
     trainer = WaveTrainer(
         store,
         choose_camera(store, camera, channels, illuminant, camera_wavelengths, one_light_for=one_light_for),
+        workers=workers,
     )
     shared = Settings(**{field.name: arguments[field.name] for field in fields(Settings)})
     rows = choose_rows(trainer, shared, listed(models, str.lower), listed(methods, str.lower), paper)

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -44,6 +45,12 @@ def train(
     nodes: int | None = None,
     anchors: int | None = None,
     neighbours: int | None = None,
+    blocks: int | None = None,
+    filters: int | None = None,
+    steps: int | None = None,
+    patch_size: int | None = None,
+    batch_size: int | None = None,
+    checkpoint: Name | None = None,
     gamma: float | None = None,
     floor: float | None = None,
     guard: bool = True,
@@ -72,7 +79,7 @@ def train(
         The scenes, as `ingest` stored them, or a zarr of your own. By default, 328 built-in reflectances.
     resample : str or array_like, default "400:700:10"
         The bands of the built-in reflectances, in nm, from 380 to 780.
-    model : {"auto", "lattice", "lr", "pr", "rpr", "rbfn", "aplus", "aplusplus"}, optional
+    model : {"auto", "lattice", "lr", "pr", "rpr", "rbfn", "aplus", "aplusplus", "hscnn-r"}, optional
         By default ``auto``: the lattice for three channels and ample data, or else the candidate that
         validates best. An option that belongs to one model, such as `order`, implies that model.
     method : {"relad", "rels", "ls", "ls-pc", "pls", "wiener"}, optional
@@ -91,6 +98,12 @@ def train(
         For the lattice, along each colour axis.
     anchors, neighbours : int, optional
         By default 1,024 with 8,192 each for ``aplus``, and 8,192 with 1,024 each for ``aplusplus``.
+    blocks, filters : int, default 16 and 64
+        The depth and the width of ``hscnn-r``.
+    steps, patch_size, batch_size : int, default 20000, 50 and 64
+        It trains for at most so many steps, each on so many patches of so many pixels a side.
+    checkpoint : path, optional
+        Where it saves its progress, and resumes from. The file is deleted once training ends.
     gamma : float, optional
         The weight of the penalty. By default it is tuned on the validation MRAE.
     floor : float, optional
@@ -242,11 +255,17 @@ def _train(store: Store, arguments: dict[str, Any]) -> Model:
         arguments["camera_wavelengths"],
         one_light_for="--consistent" if arguments["consistent"] else None,
     )
-    trainer = Trainer(store, camera)
-    settings = trainer.complete(Settings(**{field.name: arguments[field.name] for field in fields(Settings)}))
+    checkpoint = Path(arguments["checkpoint"]).expanduser() if arguments.get("checkpoint") else None
+    trainer = Trainer(store, camera, workers=arguments["workers"], checkpoint=checkpoint)
+    given = {field.name: arguments[field.name] for field in fields(Settings) if field.name in arguments}
+    settings = trainer.complete(Settings(**given))
+    if checkpoint and not settings.steps:
+        raise FastsrError("checkpoint= is for a network, and this model trains at once. Leave it out.")
     split = split_store(store, arguments["train"], arguments["validate"], settings.tuned, settings.seed)
     with open_executor(arguments["workers"], arguments["scheduler"]) as executor:
         model = executor.run(trainer.train(settings, split))
     trainer.shared.clear()
+    if checkpoint:
+        checkpoint.unlink(missing_ok=True)
     remark(model)
     return model

@@ -38,6 +38,11 @@ model_options = options.combine(
         "--anchors", type=int, metavar="N", help="For aplus and aplusplus.  [default: 1024 and 8192]"
     ),
     click.option("--neighbours", type=int, metavar="N", help="Of each anchor.  [default: 8192 and 1024]"),
+    click.option("--blocks", type=int, metavar="N", help="For hscnn-r: its depth.  [default: 16]"),
+    click.option("--filters", type=int, metavar="N", help="For hscnn-r: its width.  [default: 64]"),
+    click.option("--steps", type=int, metavar="N", help="For hscnn-r: the most to train.  [default: 20000]"),
+    click.option("--patch-size", type=int, metavar="N", help="For hscnn-r: pixels a side.  [default: 50]"),
+    click.option("--batch-size", type=int, metavar="N", help="For hscnn-r: patches a step.  [default: 64]"),
     click.option(
         "--gamma", type=float, metavar="G", help="The penalty's weight.  [default: tuned on validation MRAE]"
     ),

@@ -26,7 +26,7 @@ from fastsr.progress import log
     "--model",
     type=str.lower,
     metavar="NAME",
-    help="auto (the default), lattice, lr, pr, rpr, rbfn, aplus or aplusplus.",
+    help="auto (the default), lattice, lr, pr, rpr, rbfn, aplus, aplusplus or hscnn-r.",
 )
 @click.option(
     "--method",
@@ -55,8 +55,11 @@ def train(store: str | None, output: str, as_json: bool, force: bool, **settings
     """Train a model on the scenes of a store, or with none, on built-in reflectances."""
     from fastsr.api.train import train
     from fastsr.io.outputs import check_writable
+    from fastsr.models.kinds import MODELS, REGRESSIONS
 
     path = check_writable(output, force)
+    if settings["model"] in MODELS.keys() - REGRESSIONS:
+        settings["checkpoint"] = path.with_name(f"{path.name}.checkpoint")
     start = perf_counter()
     model = train(store, **settings)
     model.save(check_writable(path, force))  # Again: a file may have appeared in the meantime.

@@ -10,8 +10,9 @@ if TYPE_CHECKING:
 def summary(model: "Model", output: object, seconds: float) -> Iterator[str]:
     about = model.describe()
     bands = len(about["wavelengths"])
+    size = f"{about['parameters']:,} parameters" if "parameters" in about else f"{about['terms']} terms"
     yield (
-        f"Trained {about['name']} ({about['terms']} terms, {about['channels']} channels to {bands} bands) on "
+        f"Trained {about['name']} ({size}, {about['channels']} channels to {bands} bands) on "
         f"{about['pixels']:,} pixels of {_data_in_words(about['scenes'])} in {seconds:.1f} s. Wrote {output}."
     )
     yield _what_it_takes(model)
@@ -21,6 +22,8 @@ def summary(model: "Model", output: object, seconds: float) -> Iterator[str]:
     if about["augmented"]:
         yield "Added varied copies of the training spectra, which validated better."
     yield f"Held-out error: {held_out_in_words(about.get('held_out'))}."
+    if "steps" in about:
+        yield f"It trained for {about['steps']:,} steps, and validated best at step {about['best_step']:,}."
     if "components" in about:
         yield f"Components: {about['components']}."
     if left_out := sum(about.get("left_out", ())):

@@ -1,6 +1,7 @@
 """The pass that makes a scene's estimates and tallies every metric of them."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import attrgetter
@@ -10,7 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastsr.engine.passes import Work
-from fastsr.engine.reading import Batch
+from fastsr.engine.reading import Batch, Part
+from fastsr.engine.windows import as_picture, read_rows
+from fastsr.errors import FastsrError
 from fastsr.evaluation.conditions import Conditions
 from fastsr.evaluation.metrics.metric import Metric
 from fastsr.evaluation.outsiders import Outsider
@@ -27,6 +30,10 @@ class Setup(NamedTuple):
     model: Model | Outsider
     """Under a lamp, it has been told the white."""
 
+    @property
+    def margin(self) -> int:
+        return self.model.margin if isinstance(self.model, Model) else 0
+
 
 @dataclass(eq=False)
 class Scoring(Work):
@@ -39,12 +46,33 @@ class Scoring(Work):
     exposure: float = 1.0
     """Of the responses. That of the true spectra is in the rules."""
 
-    def _errors(self, model: Model | Outsider, responses: np.ndarray, truth: Truth) -> PixelErrors:
+    def _with_neighbours(self, setup: Setup, truth: Truth, estimates: np.ndarray) -> None:
+        """For a model with a margin: reconstruct the chunk's rows as a picture, and take those scored."""
+        model, batch = setup.model, truth.batch
+        assert isinstance(model, Model)
+        scene = batch.part.scene
+        if scene.is_table:
+            raise FastsrError(f"{model.name} looks at each pixel's neighbours, and {scene.name} is a table.")
+        rows, _ = scene.grid.window(batch.index)
+        chunk = read_rows(scene, rows.start - model.margin, rows.stop + model.margin)
+        reading = replace(batch.reading, sample=None, thinned=None, share=1.0)
+        around = Batch(Part(batch.part.position, scene), reading, batch.index, chunk)
+        responses = setup.conditions.responses(around, self.exposure)
+        shape = (len(chunk.spectra) // scene.shape[1], scene.shape[1])
+        spectra = np.empty((len(chunk.spectra), estimates.shape[1]), np.float32)
+        model.predict(as_picture(responses, around.positions - chunk.start, shape), spectra)
+        spectra.take(truth.positions - chunk.start, axis=0, out=estimates)
+
+    def _errors(self, setup: Setup, responses: np.ndarray, truth: Truth) -> PixelErrors:
         """The one place where a model's estimates are made."""
+        model = setup.model
         scored = responses[truth.rows]
         estimates = scratch("estimates", truth.spectra.shape, np.float32)
         start = thread_time()
-        model.predict(scored, estimates)
+        if setup.margin:
+            self._with_neighbours(setup, truth, estimates)
+        else:
+            model.predict(scored, estimates)
         errors = truth.errors_of(estimates, thread_time() - start)
         if isinstance(model, Outsider) or not model.has_intervals:
             return errors
@@ -58,11 +86,13 @@ class Scoring(Work):
         return {name: metric(self.rules).tally(errors) for name, metric in self.metrics.items()}
 
     def on_chunk(self, batch: Batch) -> list[ByMetric]:
+        if any(setup.margin for setup in self.setups):  # Reading the neighbours would overwrite this chunk.
+            batch = replace(batch, chunk=deepcopy(batch.chunk))
         truth = Truth(batch, self.rules)
         tallies = []
         for conditions, setups in groupby(self.setups, attrgetter("conditions")):
             responses = conditions.responses(batch, self.exposure)
-            tallies += [self.tally(self._errors(setup.model, responses, truth)) for setup in setups]
+            tallies += [self.tally(self._errors(setup, responses, truth)) for setup in setups]
         return tallies
 
     def combine(self, results: list[list[ByMetric]]) -> list[ByMetric]:

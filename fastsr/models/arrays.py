@@ -43,30 +43,51 @@ def map_pixels(
     out: np.ndarray | None = None,
     workers: int | None = None,
     wavelengths: np.ndarray | None = None,
+    margin: int = 0,
 ) -> Any:
     """(..., depth) results of a step, on all cores. A dask array stays lazy.
 
-    A DataArray gives one, with any ``wavelengths`` along its last dimension.
+    A DataArray gives one, with any ``wavelengths`` along its last dimension. A step with a ``margin`` looks
+    at that many pixels around each, so it is given whole pictures.
     """
     if is_labelled(pixels):
-        return labelled_like(pixels, map_pixels(step, pixels.data, depth, dtype, out, workers), wavelengths)
+        results = map_pixels(step, pixels.data, depth, dtype, out, workers, margin=margin)
+        return labelled_like(pixels, results, wavelengths)
+    if margin and pixels.ndim < 3:
+        raise FastsrError(
+            "A network looks at each pixel's neighbours, so it takes pictures of (rows, columns, channels), "
+            f"not the shape {pixels.shape}."
+        )
     shape = (*pixels.shape[:-1], depth)
     if is_lazy(pixels):
         if out is not None:
             raise FastsrError("A dask array gives a lazy result, so it takes no out=. Use dask.array.store.")
-        return pixels.rechunk({-1: -1}).map_blocks(
-            partial(map_pixels, step, depth=depth, dtype=dtype, workers=1),
-            chunks=(*pixels.chunks[:-1], (depth,)),
-            meta=np.empty((0,) * pixels.ndim, dtype),
-        )
+        return _lazily(step, pixels.rechunk({-1: -1}), depth, dtype, margin)
     if out is None:
         out = np.empty(shape, dtype)
     elif not _fits(out, shape, dtype):
         raise FastsrError(f"out= must be a writable, C-ordered {dtype.__name__} array of shape {shape}.")
     elif np.may_share_memory(out, pixels):
         pixels = pixels.copy()
-    for_each_block(step, pixels, out, workers)
+    if margin:
+        for picture in np.ndindex(pixels.shape[:-3] if pixels.size else 0):
+            step(pixels[picture], out[picture].reshape(-1, depth))
+    else:
+        for_each_block(step, pixels, out, workers)
     return out
+
+
+def _lazily(step: Step, pixels: Any, depth: int, dtype: type, margin: int) -> Any:
+    from dask.array.overlap import overlap, trim_internal
+
+    around = {axis: min(margin, pixels.shape[axis]) for axis in range(pixels.ndim)[-3:-1] if margin}
+    pixels = overlap(pixels, around, "none") if around else pixels
+    results = pixels.map_blocks(
+        partial(map_pixels, step, depth=depth, dtype=dtype, workers=1, margin=margin),
+        chunks=(*pixels.chunks[:-1], (depth,)),
+        meta=np.empty((0,) * pixels.ndim, dtype),
+    )
+    return trim_internal(results, around, "none") if around else results
 
 
 def _fits(out: Any, shape: tuple[int, ...], dtype: type) -> bool:

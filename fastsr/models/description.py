@@ -33,6 +33,11 @@ class Options(TypedDict, total=False):
     nodes: int | None
     anchors: int | None
     neighbours: int | None
+    blocks: int | None
+    filters: int | None
+    steps: int | None
+    patch_size: int | None
+    batch_size: int | None
     gamma: float | None
     floor: float | None
     guard: bool
@@ -87,6 +92,10 @@ class Training(TypedDict, total=False):
     curve: np.ndarray
     """(bands, 41): the validation MRAE at each magnitude of gamma."""
     components: int
+    parameters: int
+    steps: int
+    best_step: int
+    """Of a network: the step whose weights validated best, and were kept."""
     objective: np.ndarray
     gap: np.ndarray
     passes: np.ndarray

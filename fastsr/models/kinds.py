@@ -16,13 +16,15 @@ class Kind:
     features: type[FeatureMap]
     record: Record
     options: tuple[str, ...] = ()
-    """Those of order, intercept, centres, nodes, anchors and neighbours that it has a use for."""
+    """Those of the options of `train` that are for some models only, and that it has a use for."""
     anchors: int = 0
     neighbours: int = 0
     guide: tuple[str, str] | None = None
     """The model and method whose estimate picks the anchor. Without one, the responses do."""
     augmentable: bool = False
     """The papers' models stay as the papers have them."""
+    trained_by: str | None = None
+    """``module:function``, for a model that is no regression. Its features are then those of its start."""
 
 
 _DENSE = ("channels", "guard", "mixing", "unmixing")
@@ -46,4 +48,12 @@ MODELS = {
         "A++", Polynomial, _POLYNOMIAL, _LOCAL, anchors=8192, neighbours=1024, guide=("pr", "rels")
     ),
     "lattice": Kind("Lattice", Lattice, _LATTICE, ("nodes",), augmentable=True),
+    "hscnn-r": Kind(
+        "HSCNN-R",
+        Polynomial,
+        Record("network", "fastsr.network.predictor:Network", ("weights", "precision")),
+        ("blocks", "filters", "steps", "patch_size", "batch_size"),
+        trained_by="fastsr.network.training:train_network",
+    ),
 }
+REGRESSIONS = tuple(name for name, kind in MODELS.items() if kind.trained_by is None)

@@ -205,7 +205,9 @@ class Model:
         """
         responses, model, scale, encoding = self.take(responses, white, white_colour, scale, encoding)
         step = partial(model.predict, scale=scale, encoding=encoding)
-        return map_pixels(step, responses, self.depth, np.float32, out, workers, self.depth_wavelengths)
+        return map_pixels(
+            step, responses, self.depth, np.float32, out, workers, self.depth_wavelengths, self.margin
+        )
 
     flags = methods.flags
     interval = methods.interval
@@ -311,7 +313,11 @@ class Model:
         """`apply` for one block of pixels, in this thread. ``out`` is (pixels, depth)."""
         try:
             with np.errstate(over="raise"):
-                self._predict(self.inputs(block, scale, encoding), out)
+                inputs = self.inputs(block, scale, encoding)
+                if self.margin:
+                    self._predict_picture(block, inputs, out)
+                else:
+                    self._predict(inputs, out)
                 if self.units[1] != 1:
                     out *= np.float32(self.units[1])
         except FloatingPointError as error:
@@ -330,12 +336,23 @@ class Model:
             responses, results = inputs[start : start + step], out[start : start + step]
             spectra = results if self.reduction is None else np.empty((len(results), bands), np.float32)
             self.predictor.predict(responses, spectra)
-            if self.safeguard is not None:
-                self.safeguard.apply(responses, spectra)
-            if self._consistency is not None:
-                self._consistency.apply(responses, spectra)
-            if self.reduction is not None:
-                weigh_bands(read_only(spectra), self._reduction_curves, results)
+            self._finish(responses, spectra, results)
+
+    def _predict_picture(self, picture: np.ndarray, inputs: np.ndarray, out: np.ndarray) -> None:
+        spectra = out if self.reduction is None else np.empty((len(out), len(self.wavelengths)), np.float32)
+        if np.ma.is_masked(picture):
+            inputs = np.where(np.ma.getmaskarray(picture).reshape(inputs.shape), np.nan, inputs)
+        self.predictor.predict_picture(inputs.reshape(picture.shape), spectra.reshape(*picture.shape[:2], -1))
+        self._finish(inputs, spectra, out)
+
+    def _finish(self, inputs: np.ndarray, spectra: np.ndarray, out: np.ndarray) -> None:
+        """Mend the predictor's spectra. They are ``out`` itself, unless they are to be reduced into it."""
+        if self.safeguard is not None:
+            self.safeguard.apply(inputs, spectra)
+        if self._consistency is not None:
+            self._consistency.apply(inputs, spectra)
+        if self.reduction is not None:
+            weigh_bands(read_only(spectra), self._reduction_curves, out)
 
     @cached_property
     def _direct(self) -> Predictor | None:

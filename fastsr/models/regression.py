@@ -16,11 +16,18 @@ class Predictor:
 
     precision: str
     """The type of the responses that it takes."""
-    margin = 0
-    """How many pixels on each side a pixel's spectrum depends on."""
+
+    @property
+    def margin(self) -> int:
+        """How many pixels on each side a pixel's spectrum depends on."""
+        return 0
 
     def predict(self, responses: np.ndarray, out: np.ndarray) -> None:
         """Fill (pixels, bands) float32 from (pixels, channels), in this thread."""
+        raise NotImplementedError
+
+    def predict_picture(self, responses: np.ndarray, out: np.ndarray) -> None:
+        """The same for (rows, columns, channels), which is how a predictor with a margin is asked."""
         raise NotImplementedError
 
     def __getstate__(self) -> dict[str, Any]:

@@ -26,6 +26,13 @@ class Chunk(NamedTuple):
     mask: np.ndarray | None = None
     """(pixels,) bool, true where the pixel is valid."""
 
+    def taken(self, rows: np.ndarray) -> "Chunk":
+        """A copy of some of its pixels, as a chunk of their own."""
+        responses, mask = (
+            None if one is None else one.take(rows, axis=0) for one in (self.responses, self.mask)
+        )
+        return Chunk(0, self.spectra.take(rows, axis=0), responses, mask)
+
 
 @dataclass(frozen=True)
 class Levels:

@@ -75,7 +75,9 @@ def _least_squares(training: Pixels, held_out: Pixels) -> Estimated:
     return Estimated(held_out, np.maximum(held_out.responses @ matrix, 0).astype(np.float32))
 
 
-def _summary(folds: list[Estimated], training: list[Pixels], unit: float) -> HeldOutErrors | None:
+def against_least_squares(
+    folds: list[Estimated], training: list[Pixels], unit: float
+) -> HeldOutErrors | None:
     if not (pixels := sum(len(fold.estimates) for fold in folds)):
         return None
     linear = [_least_squares(fitted, fold.pixels) for fitted, fold in zip(training, folds, strict=True)]
@@ -93,7 +95,11 @@ async def summarise(
 ) -> HeldOutErrors | None:
     """``unit`` is that of the spectra."""
     training = await Together(in_memory(fold.training) for fold in folds[: len(estimated)])
-    return await Call(_summary, estimated, [held.pixels for held in training], unit) if estimated else None
+    return (
+        await Call(against_least_squares, estimated, [held.pixels for held in training], unit)
+        if estimated
+        else None
+    )
 
 
 def _part(pixels: Pixels, number: int, count: int, in_turn: bool) -> Pixels:

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, cast
+
+import numpy as np
 
 from fastsr.choices import check_choice
 from fastsr.errors import FastsrError
+from fastsr.models.description import Options
 from fastsr.models.features import Shape
-from fastsr.models.kinds import MODELS, Kind
+from fastsr.models.kinds import MODELS, REGRESSIONS, Kind
 from fastsr.training.solvers.irls import irls
 from fastsr.training.solvers.least_squares import (
     least_squares,
@@ -37,7 +40,7 @@ class Method:
     """The first is the default."""
     tunes: str | None = "gamma"
     """The option that is chosen on validation data unless it is given."""
-    models: tuple[str, ...] = tuple(MODELS)
+    models: tuple[str, ...] = REGRESSIONS
     """Those that it serves."""
     intercept: bool | None = None
     """What it needs, if it has a need."""
@@ -49,7 +52,7 @@ METHODS = {
     "ls": Method("LS", {"direct": least_squares}),
     "ls-pc": Method("LS-pc", {"direct": per_channel_least_squares}),
     "rels": Method("RELS", {"direct": relative_least_squares}, relative=True),
-    "relad": Method("RELAD", {"newton": relad, "irls": irls}, relative=True),
+    "relad": Method("RELAD", {"newton": relad, "irls": irls}, models=tuple(MODELS), relative=True),
     "pls": Method("PLS", {"direct": partial_least_squares}, "components", ("lr", "rpr", "rbfn", "pr"), True),
     "wiener": Method("Wiener", {"direct": wiener}, None, ("lr",), False),
 }
@@ -61,6 +64,11 @@ _LIMITS: dict[str, tuple[Any, float, float]] = {
     "nodes": (Integral, 4, 24),
     "anchors": (Integral, 1, MOST_ANCHORS),
     "neighbours": (Integral, 1, 2**20),
+    "blocks": (Integral, 1, 64),
+    "filters": (Integral, 1, 1024),
+    "steps": (Integral, 1, 10**8),
+    "patch_size": (Integral, 1, 1024),
+    "batch_size": (Integral, 1, 4096),
     "sample": (Integral, 1, math.inf),
     "validation_sample": (Integral, 1, math.inf),
     "seed": (Integral, 0, math.inf),
@@ -70,6 +78,10 @@ _LIMITS: dict[str, tuple[Any, float, float]] = {
     "noise": (Real, 0, 1),
     "stops": (Real, 0, 10),
 }
+
+
+def _flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
 
 
 @dataclass(frozen=True)
@@ -86,6 +98,11 @@ class Settings:
     nodes: int | None = None
     anchors: int | None = None
     neighbours: int | None = None
+    blocks: int | None = None
+    filters: int | None = None
+    steps: int | None = None
+    patch_size: int | None = None
+    batch_size: int | None = None
     gamma: float | None = None
     floor: float | None = None
     guard: bool = True
@@ -126,6 +143,13 @@ class Settings:
     def tuned(self) -> bool:
         """Whether anything is chosen on validation data."""
         return self.model == AUTO or self.kind.guide is not None or self.solver_tunes
+
+    def as_options(self) -> Options:
+        """As a model keeps them."""
+        given = asdict(self).items()
+        return cast(
+            Options, {key: item.item() if isinstance(item, np.generic) else item for key, item in given}
+        )
 
     def completed(self, channels: int, bands: int) -> "Settings":
         """Checked, and with the defaults of the model and the method filled in. ``auto`` stays as it is."""
@@ -170,24 +194,32 @@ class Settings:
             "nodes": 12,
             "anchors": self.kind.anchors,
             "neighbours": self.kind.neighbours,
+            "blocks": 16,
+            "filters": 64,
+            "steps": 20_000,
+            "patch_size": 50,
+            "batch_size": 64,
         }
         filled = {option: defaults[option] for option in self.kind.options if getattr(self, option) is None}
-        solver = self.solver or next(iter(self.loss.solvers))
+        solver = None if self.kind.trained_by else self.solver or next(iter(self.loss.solvers))
         return replace(self, solver=solver, augment=self.augment and self.kind.augmentable, **filled)
 
     def _check_auto(self) -> None:
         for option in (*MODEL_OPTIONS, "gamma", "components", "solver"):
             if getattr(self, option) is not None:
-                raise FastsrError(f"--model auto has no use for --{option}. Name the model that it is for.")
+                raise FastsrError(
+                    f"--model auto has no use for {_flag(option)}. Name the model that it is for."
+                )
         if not self.guard:
             raise FastsrError("--model auto has no use for --no-guard. Name the model that it is for.")
 
     def _check_uses(self) -> None:
         """Refuse an option that would be ignored."""
         method = self.loss
-        for option in MODEL_OPTIONS:
-            if getattr(self, option) is not None and option not in self.kind.options:
-                raise FastsrError(f"--model {self.model} has no use for --{option}. Leave it out.")
+        unused = [option for option in MODEL_OPTIONS if option not in self.kind.options]
+        for option in (*unused, "gamma", "solver") if self.kind.trained_by else unused:
+            if getattr(self, option) is not None:
+                raise FastsrError(f"--model {self.model} has no use for {_flag(option)}. Leave it out.")
         for option in ("gamma", "components"):
             if getattr(self, option) is not None and option != method.tunes:
                 raise FastsrError(f"--method {self.method} has no use for --{option}. Leave it out.")
@@ -208,4 +240,4 @@ class Settings:
             if not (isinstance(value, kind) and low <= value <= high):
                 number = "a whole number" if kind is Integral else "a number"
                 limits = f"from {low} to {high:,}" if high < 1e99 else f"of at least {low}"
-                raise FastsrError(f"--{option.replace('_', '-')} must be {number} {limits}, not {value!r}.")
+                raise FastsrError(f"{_flag(option)} must be {number} {limits}, not {value!r}.")

@@ -1,7 +1,9 @@
 """Trains models on a store. Models that one Trainer makes at once share their passes and their fits."""
 
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any, cast
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from fastsr.engine.samples import join
 from fastsr.engine.sums import Accumulate
 from fastsr.errors import FastsrError
 from fastsr.kernels.losses import RELATIVE_SQUARES, Pixels
-from fastsr.models.description import Capture, Options, Training
+from fastsr.models.description import Capture, Training
 from fastsr.models.features import FeatureMap
 from fastsr.models.model import Model
 from fastsr.models.regression import Predictor
@@ -42,6 +44,9 @@ class Trainer:
     camera: Camera | None
     """None to use the store's measured responses."""
     shared: Shared = field(default_factory=Shared)
+    workers: int | None = None
+    checkpoint: Path | None = None
+    """These two are for a network, which trains in one long task with threads of its own."""
 
     @property
     def channels(self) -> int:
@@ -79,6 +84,8 @@ class Trainer:
 
     async def train(self, settings: Settings, split: Split) -> Model:
         """For completed settings."""
+        if settings.model != AUTO and settings.kind.trained_by:
+            return await resolve_name(settings.kind.trained_by)(self, settings, split)
         surveyed = await self.survey(settings, split)
         census = Job(Together(self.shared(_census, data) for data in surveyed.training))
         chosen = Job(self._choose_and_fit(settings, split, surveyed))
@@ -124,7 +131,7 @@ class Trainer:
             error_table=await error_table_of_folds(
                 palette, surveyed.training, folds, estimated, fitted.predictor, safety
             ),
-            settings=_plain_options(settings),
+            settings=settings.as_options(),
             training=record,
         )
 
@@ -216,10 +223,3 @@ def _implied_white(pilots: list[Pixels]) -> np.ndarray:
     pixels = join(pilots)
     spectra = pixels.spectra * np.float64(pixels.gain)
     return responsivity(spectra, pixels.responses).sum(axis=0)
-
-
-def _plain_options(settings: Settings) -> Options:
-    options = asdict(settings).items()
-    return cast(
-        Options, {key: value.item() if isinstance(value, np.generic) else value for key, value in options}
-    )

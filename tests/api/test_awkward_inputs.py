@@ -97,7 +97,7 @@ def test_fewer_samples_than_terms_give_a_sound_model(run):
     np.savetxt("patches.txt", spectra)
     np.savetxt("camera.txt", responses)
     run("ingest", "patches.txt", "--responses", "camera.txt", "--store", "s.zarr", *BANDS)
-    run("train", "--store", "s.zarr", "-o", "m.npz")
+    run("train", "--store", "s.zarr", "-o", "m.npz", "--model", "pr")
     model, unseen = fastsr.load("m.npz"), SMOOTH[1]
     assert len(model.coefficients) > len(spectra)
     assert_allclose(model.apply(np.c_[unseen[:, :30:2], np.full(30, 0.5)]), unseen, atol=0.02)

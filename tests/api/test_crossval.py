@@ -18,7 +18,7 @@ from fastsr import FastsrError
 from fastsr.evaluation.crossval.results_folder import ResultsFolder
 from fastsr.evaluation.report.score_report import headline
 from fastsr.evaluation.report.score_tables import further_tables, main_tables
-from fastsr.models.kinds import MODELS
+from fastsr.models.kinds import MODELS, REGRESSIONS
 from fastsr.optics.lights import TEST_LIGHTS
 from fastsr.store.stored_scene import StoredScene
 from fastsr.training.trainer import Trainer
@@ -111,9 +111,9 @@ def test_the_default_grid_is_every_model_under_the_papers_methods(whole):
     assert len(fingerprints(folder)) == 4 * len(names)
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", REGRESSIONS)
 def test_each_cell_is_what_train_and_evaluate_give(store, whole, model):
-    for number, method in enumerate(("ls", "ls-pc", "rels", "relad"), list(MODELS).index(model)):
+    for number, method in enumerate(("ls", "ls-pc", "rels", "relad"), REGRESSIONS.index(model)):
         assert_as_separate(store, *whole, f"{model}-{method}", number % 4 + 1)
 
 
@@ -125,7 +125,7 @@ def test_consistent_models_and_noisy_ones_are_too(tmp_path, store):
 
 def test_t_scores_match_scipy(whole):
     evaluation, _ = whole
-    assert len(evaluation.comparisons) == 3 * len(MODELS)
+    assert len(evaluation.comparisons) == 3 * len(REGRESSIONS)
     for test in evaluation.comparisons:
         other, best = (evaluation[f"{test.model}-{method}"] for method in (test.other, test.best))
         assert best.mrae <= other.mrae
@@ -403,7 +403,7 @@ def test_unfit_regressors_are_named(tmp_path, store):
 def test_a_model_that_does_not_suit_the_channels_is_left_out(tmp_path, store):
     camera = np.random.default_rng(0).random((16, 4))
     found = fastsr.crossval(store, tmp_path, camera=camera, methods="ls")
-    assert [result.model for result in found.results] == [name for name in MODELS if name != "lattice"]
+    assert [result.model for result in found.results] == [name for name in REGRESSIONS if name != "lattice"]
 
 
 def test_mistakes_are_named_before_anything_is_written(run, tmp_path, store):

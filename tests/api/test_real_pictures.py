@@ -76,7 +76,7 @@ def test_measured_pictures_of_twelve_bits_are_read_again_at_their_scale(cave, da
     options = {"method": "rels", "sample": SAMPLE}
     measured, simulated = (
         fastsr.train(tmp_path / "pairs.zarr", **options),
-        fastsr.train(cave, camera=camera, train=trained, **options),
+        fastsr.train(cave, camera=camera, illuminant="E", train=trained, **options),
     )
     fastsr.apply(measured, tmp_path / "new", tmp_path / "measured", format="npy")
     fastsr.apply(simulated, tmp_path / "new", tmp_path / "simulated", format="npy", scale=4095)

@@ -16,7 +16,7 @@ CELLS = [
     for name, method in METHODS.items()
     for model in method.models
     for solver in method.solvers
-    if model != "lattice"
+    if model not in ("lattice", "hscnn-r")
 ]
 every_cell = pytest.mark.parametrize("cell", CELLS, indirect=True)
 some_cells = pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from fastsr.errors import FastsrError
 from fastsr.evaluation.crossval.groups import Trial
-from fastsr.models.kinds import MODELS
+from fastsr.models.kinds import MODELS, REGRESSIONS
 from fastsr.progress import log
 from fastsr.training.settings import METHODS, MODEL_OPTIONS, Settings
 from fastsr.training.split import Split
@@ -120,7 +120,7 @@ def choose_rows(
         raise FastsrError(f"--methods takes {', '.join(METHODS)}, not {unknown[0]!r}.")
     _rows_of(trainer, shared, "lr", ["ls"], paper)  # A mistake that every row has is not a model's unfitness.
     rows = []
-    for entry in models or MODELS:
+    for entry in models or REGRESSIONS:
         try:
             rows += _rows_of(trainer, shared, entry, methods or PAPER_METHODS, paper)
         except FastsrError as error:

@@ -100,7 +100,9 @@ def interval(
     responses, model, scale, encoding = self.take(responses, white, white_colour, scale, encoding)
     step = partial(Assessor(model, scale, encoding).interval, level=level)
     twice = None if self.depth_wavelengths is None else np.tile(self.depth_wavelengths, 2)
-    ends = map_pixels(step, responses, 2 * self.depth, np.float32, workers=workers, wavelengths=twice)
+    ends = map_pixels(
+        step, responses, 2 * self.depth, np.float32, workers=workers, wavelengths=twice, margin=self.margin
+    )
     return ends[..., : self.depth], ends[..., self.depth :]
 
 

@@ -1,0 +1,1 @@
+"""HSCNN-R, and patches of a store for any network. Only this package imports PyTorch."""
