@@ -15,7 +15,7 @@ from fastsr.kernels.vectors import lanes, load, load_first, reciprocal, splat, t
 def root_leverage(
     design: Any, pixels: Pixels, probe: np.ndarray, typical: np.ndarray, tile: np.ndarray, out: np.ndarray
 ) -> None:
-    """``|probe @ features| * |typical / spectrum|``, over the bands above the floor.
+    """``|probe @ features| * |typical / spectrum|``, over the bands above the floor, and at most 1e30.
 
     ``probe`` is an inverse square root of the Gram matrix, projected on a few directions. ``typical`` is
     (1, padded bands), in the units of the stored spectra. ``tile`` is (2, TILE) of scratch space.
@@ -37,4 +37,20 @@ def root_leverage(
             tile[1, t] = total(darkness)
         scores = out[start : start + count]
         for t in range(count):
-            scores[t] = np.sqrt(np.float64(tile[0, t]) * tile[1, t])
+            score = np.sqrt(np.float64(tile[0, t]) * tile[1, t])
+            scores[t] = score if score < 1e30 else 1e30
+
+
+@kernel
+def pick(chances: np.ndarray, offset: float, rows: np.ndarray) -> int:
+    """Fill ``rows`` with pixels evenly spaced along the running sum of their chances, and say how many.
+
+    That spreads a sample over its scene, and needs one random number, ``offset``, from 0 to 1.
+    """
+    count = 0
+    for pixel in range(len(chances)):
+        offset += min(chances[pixel], 1)
+        if offset >= count + 1:
+            rows[count] = pixel
+            count += 1
+    return count

@@ -57,6 +57,8 @@ class Loss(NamedTuple):
     duals: np.ndarray
     """(pixels, 2, padded bands), or empty: each value's slope as a line in its error, at the last step.
     They only steer the curvature, and they outgrow the cache, so they are float32."""
+    widening: np.ndarray
+    """(pixels, padded bands) float32, or empty: each value's own multiple of h. It needs the duals."""
 
 
 @inlined
@@ -106,7 +108,10 @@ def _weigh(
                 curvature = min(1 / abs(error), 1e6)
                 slope = curvature * (error - predicted * inverse)
             else:
-                square = error * error + h * h
+                own = h
+                if curved and len(loss.widening):
+                    own = h * load_first(loss.widening, (pixel, band), lanes(tile), tile)
+                square = error * error + own * own
                 shrink = reciprocal_root(square)
                 slope = error * shrink
                 plain += weight * abs(error)

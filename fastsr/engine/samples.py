@@ -8,7 +8,7 @@ import numpy as np
 from fastsr.engine.passes import Work
 from fastsr.engine.reading import Batch
 from fastsr.engine.sums import Expandable, for_kernels
-from fastsr.kernels.leverage import root_leverage
+from fastsr.kernels.leverage import pick, root_leverage
 from fastsr.kernels.losses import Pixels
 from fastsr.kernels.tiles import TILE, aligned, padded
 
@@ -75,7 +75,7 @@ class Leverage:
         tile = aligned((2, TILE), dtype)
         scores = np.empty(len(pixels.weight))
         root_leverage(self.features.design(dtype), for_kernels(pixels), probe, typical, tile, scores)
-        return np.fmin(scores, 1e30, out=scores)
+        return scores
 
 
 @dataclass
@@ -99,18 +99,19 @@ class Draw(Collect):
         return self(pixels, np.random.default_rng(0))
 
     def __call__(self, pixels: Pixels, random: np.random.Generator) -> Pixels:
-        chance = self.leverage(pixels)
-        chance += self.base
-        chance *= pixels.weight
-        chance /= self.threshold
+        chances = self.leverage(pixels)
+        chances += self.base
+        chances *= pixels.weight
+        chances *= 1 / self.threshold
+        offset = random.random()
+        rows = np.empty(len(chances), np.intp)
+        count = pick(chances, offset, rows)
         most = MOST_SHARES * (self.share * pixels.weight.sum() + 16)
-        if chance.sum() > most and np.minimum(chance, 1).sum() > most:
-            chance /= sure_score(chance, np.ones(len(chance)), most)
-        # Evenly spaced along the running sum of the chances, which spreads the sample over the scene.
-        running = np.cumsum(np.minimum(chance, 1, out=chance))
-        rows = np.searchsorted(running, np.arange(random.random(), running.max(initial=0)))
-        sample = take(pixels, rows)
-        return sample._replace(weight=sample.weight / chance[rows])
+        if count > most + 1:
+            chances /= sure_score(chances, np.ones(len(chances)), most)
+            count = pick(chances, offset, rows)
+        sample = take(pixels, rows[:count])
+        return sample._replace(weight=sample.weight / np.minimum(chances[rows[:count]], 1))
 
 
 def sure_score(scores: np.ndarray, counts: np.ndarray, size: float) -> float:

@@ -12,6 +12,9 @@ from fastsr.kernels.lattice import Cells
 from fastsr.kernels.losses import SQUARES, TOTALS, Loss, Pixels
 from fastsr.kernels.tiles import TILE, aligned, padded, padded_columns, padded_rows
 
+NO_DUALS = np.empty((0, 0, 0), np.float32)
+NO_WIDENING = np.empty((0, 0), np.float32)
+
 
 class Expandable(Protocol):
     """What a pass needs of a feature map."""
@@ -83,7 +86,9 @@ class Accumulate(Work):
         """In C order, as they would come from a worker: strides change the order in which BLAS adds."""
         return Sums(*map(np.ascontiguousarray, result))
 
-    def __call__(self, pixels: Pixels, duals: np.ndarray | None = None) -> Sums:
+    def __call__(
+        self, pixels: Pixels, duals: np.ndarray = NO_DUALS, widening: np.ndarray = NO_WIDENING
+    ) -> Sums:
         features = self.features
         dtype = self.dtype
         bands = pixels.spectra.shape[1]
@@ -104,7 +109,7 @@ class Accumulate(Work):
         accumulate(
             design,
             for_kernels(pixels),
-            Loss(self.loss, smoothing, np.empty((0, 0, 0), np.float32) if duals is None else duals),
+            Loss(self.loss, smoothing, duals, widening),
             np.empty((0, 0, 0), dtype) if self.coefficients is None else padded(self.coefficients.mT, dtype),
             aligned((2, TILE, width), dtype),
             (totals, gradient, gram),

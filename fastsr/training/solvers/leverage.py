@@ -14,6 +14,8 @@ from fastsr.training.solvers.problem import Data, Problem, sample_size
 
 GRAM_PIXELS = 2**14
 """Enough for a Gram matrix that only steers a sample."""
+SMALL = 40_000
+"""Data of no more pixels, such as the augmenting copies, are not worth drawing from."""
 DIRECTIONS = 6
 """As many as one block of a product has rows, on any CPU."""
 
@@ -52,10 +54,14 @@ async def plan(
     return await Call(plan_draw, leverage, await data.pilot(), size)
 
 
+def is_small(data: Data) -> bool:
+    return data.size <= SMALL
+
+
 async def draw_from_all(problem: Problem, data: Data) -> Remote[Pixels]:
-    """Another sample than the data's own, for which every pixel is a candidate."""
+    """Another sample than the data's own, for which every pixel is a candidate. Small data come whole."""
+    if is_small(data):
+        return await data.sample(problem, data.size)
     size = sample_size(problem, data)
-    if data.size <= size:
-        return await data.sample(problem, size)
     draw = await plan(problem.shared, problem.features, problem.training, data, size)
     return await data.total(replace(draw, purpose="redraw"), "Sampling by leverage")

@@ -8,11 +8,12 @@ If no u exceeds 1, then ``|e| >= u e`` makes that minimum a lower bound on the o
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from fastsr.engine.samples import of_bands
-from fastsr.engine.sums import Accumulate, Sums
+from fastsr.engine.sums import NO_WIDENING, Accumulate, Sums
 from fastsr.kernels.losses import ABSOLUTE, Pixels
 from fastsr.kernels.tiles import aligned, padded_columns
 from fastsr.models.features import FeatureMap
@@ -25,6 +26,8 @@ EXACT = 1e-6
 """A mean relative error below this is an exact fit, and gaps are measured against it."""
 SHRINK = 0.3
 """One step shrinks h by no more than this factor."""
+PATIENCE = 4
+"""Steps that may follow one which raised the value. It has taught the duals which errors change sign."""
 WARM = 0.1
 """A long move starts with h near this share of the mean error."""
 
@@ -48,7 +51,9 @@ class Descent:
     estimate: np.ndarray
     """How far above the optimum the objective seems to be, relatively, by Newton's quadratic model."""
     bound: np.ndarray
-    """The optimum is no lower."""
+    """The optimum is no lower, if the step that gave this bound was sound."""
+    gram: Any = 0.0
+    """What that step was solved with."""
 
     @property
     def mean_error(self) -> np.ndarray:
@@ -72,19 +77,22 @@ class Newton:
         self.point = self.penalty.zero(groups, width)
         self.smoothing = np.full((groups, width), 0.3)
         self.duals = aligned((count, 2, padded_columns(width, np.float64)), np.float32)
+        self.widening = NO_WIDENING
+        self.cautious = False
+        """The next step overrates the curvature, so its estimate does not count."""
         self.last: Sums | None = None
         """The sums at the present point and h, where the last descent ended with them."""
 
     def sums(self, point: Point, derivatives: int = 2) -> Sums:
         checkpoint()
         work = Accumulate(self.features, ABSOLUTE, point.coefficients, self.smoothing, derivatives)
-        return work(self.pixels, self.duals)
+        return work(self.pixels, self.duals, self.widening)
 
     def prove(self, gamma: np.ndarray, tolerance: float) -> Descent:
         """Minimise ``|H m - 1|_1 + gamma * penalty`` until a lower bound shows the gap to be small."""
         descent = self._descend(gamma, tolerance, MOST_STEPS, proving=True)
         # A step that rounding has spoiled proves nothing.
-        descent.bound *= self.resolves(gamma)
+        descent.bound *= self.penalty.resolves(descent.gram, gamma)
         return descent
 
     def approach(
@@ -96,20 +104,20 @@ class Newton:
         """
         return self._descend(gamma, tolerance, most_steps, tilt)
 
-    def restart(self, point: Point, smoothing: np.ndarray) -> None:
-        """Move to a point, with the curvature that the smoothed loss has there."""
+    def restart(self, point: Point, widening: np.ndarray) -> None:
+        """Move to a point, with the curvature there of a loss whose (pixels, bands) have h widened so."""
         self.point = point
-        self.smoothing = smoothing
+        self.widening = np.ones(self.duals[:, 0].shape, np.float32)
+        self.widening[:, : widening.shape[1]] = widening
         self.last = None
         self.sums(point, derivatives=0)  # It sets the duals.
+        # A narrow kink shows no curvature from afar. Without its dual, the first step allows for it.
+        self.duals[widening.max(axis=1) == 1] = 0
+        self.cautious = True
 
     def here(self) -> Sums:
         self.last = self.last or self.sums(self.point)
         return self.last
-
-    def resolves(self, gamma: np.ndarray) -> np.ndarray:
-        """Whether a step from the present point sees every direction."""
-        return self.penalty.resolves(self.here().gram, gamma)
 
     def soften(self, descent: Descent) -> None:
         """Before a long move, let h grow again."""
@@ -136,7 +144,9 @@ class Newton:
         trial = self.point
         lowest = unknown
         active = np.ones(gamma.shape, bool)
-        stepped = np.zeros(gamma.shape, bool)  # Where the trial is the end of a whole step.
+        stepped = np.zeros(gamma.shape, bool)  # From the best point. Wilder steps round too much to prove.
+        gram = self.here().gram
+        rises = np.zeros(gamma.shape, int)
         for _ in range(most_steps):
             sums = self.last or self.sums(trial)
             self.last = None
@@ -150,7 +160,9 @@ class Newton:
             # A smaller h only lowers the value, so values stay comparable as it shrinks.
             accepted = active & (value <= lowest + 1e-9 * np.abs(value))
             lowest = np.where(accepted, value, lowest)
-            goal = self.penalty.step(sums.gram, gradient, gamma, trial, accepted)
+            rises = np.where(accepted, 0, rises + 1)
+            stepping = active & (rises <= PATIENCE) & np.isfinite(value)
+            goal = self.penalty.step(sums.gram, gradient, gamma, trial, stepping)
             distance = relative(self.decrement(gamma, gradient, trial, goal), objective, sums.counted)
             blurred = blur(sums, objective) if tilt is None else np.zeros(gamma.shape)
             bound = (sums.promised + penalty) / (1 + sums.overshoot)
@@ -159,9 +171,12 @@ class Newton:
                 np.where(accepted, objective, best.objective),
                 sums.counted,
                 np.where(accepted, blurred + 2 * distance, best.estimate),
-                np.where(stepped, np.fmax(bound, best.bound), best.bound),
+                np.where(active, np.where(stepped & accepted & (bound > 0), bound, 0), best.bound),
+                np.where(active[..., None], gram, best.gram) if proving else gram,
             )
-            finished = (best.gap if proving else best.estimate) <= tolerance
+            gram = sums.gram
+            finished = ((best.gap if proving else best.estimate) <= tolerance) & (not self.cautious)
+            self.cautious = False
             if (finished | ~active).all():
                 self.last = sums if (accepted | ~active).all() else None
                 break
@@ -170,6 +185,6 @@ class Newton:
             sharpen = stepped & (blurred > 0.6 * tolerance) & (distance < 3 * blurred)
             needed = np.sqrt(0.4 * tolerance / np.maximum(blurred, tolerance / 2))
             self.smoothing = self.smoothing * np.where(sharpen, np.maximum(needed, SHRINK), 1)
-            trial = goal.where(accepted, trial.halfway_to(best.point)).where(active, best.point)
+            trial = goal.where(stepping, trial.halfway_to(best.point)).where(active, best.point)
         self.point = best.point
         return best

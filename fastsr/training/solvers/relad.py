@@ -18,7 +18,7 @@ from fastsr.models.features import DenseMap, FeatureMap
 from fastsr.training.solvers import interior
 from fastsr.training.solvers.correction import correct
 from fastsr.training.solvers.gamma_path import GammaPath, paths, tune
-from fastsr.training.solvers.leverage import draw_from_all
+from fastsr.training.solvers.leverage import draw_from_all, is_small
 from fastsr.training.solvers.newton import MOST_STEPS, Newton, blur, relative
 from fastsr.training.solvers.penalty import penalty_of
 from fastsr.training.solvers.problem import Point, Problem, Solution, precision, sample_size, samples_of
@@ -28,7 +28,7 @@ TOLERANCE = 1e-3
 MOST_PASSES = 12
 START_TOLERANCE = 5e-3
 """For the optimum of a sample, which the passes only start from."""
-SMOOTHING = 0.005
+SMOOTHING = 0.008
 """The passes' first h, as a share of the mean error."""
 LARGE = 2**22
 """With more pixels than this, a short last correction is judged from the sample, which saves a pass."""
@@ -96,10 +96,11 @@ async def _over_all_pixels(problem: Problem, gamma: np.ndarray, trial: Fit) -> t
     active = np.ones(gamma.shape, bool)
     # The first pass draws the corrections' sample. It was not fitted to, and it misses no influential pixel.
     samples: Together[Remote[Pixels]] = Together(draw_from_all(problem, data) for data in problem.training)
+    whole = [is_small(data) for data in problem.training]
     for number in range(1, MOST_PASSES):
         full, drawn = await Together[Any]([_gradient_pass(problem, trial, dtype, number), samples])
         step = await problem.by_bands(
-            partial(Call, correct, features, drawn, gamma, trial.point, trial.smoothing, full)
+            partial(Call, correct, features, drawn, whole, gamma, trial.point, trial.smoothing, full)
         )
         objective = full.loss + gamma * penalty_of(features).size(trial.point)
         blurred = blur(full, objective)
