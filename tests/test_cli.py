@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import fastsr
+from fastsr.cli import COMMANDS, main
 
 QUICK = "--model", "lr", "--method", "ls", "--gamma", 0
 
@@ -55,3 +56,13 @@ def test_info_describes_several_paths_and_lists_wavelengths(small_store, run, tm
     assert [line for line in lines if line[0] != " "] == ["cubes: inputs", f"{small_store}: store"]
     assert lines[3].endswith("unknown")
     assert lines[4].endswith("400:700:50 nm")
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_brief_help_fits_a_screen_and_full_help_lists_every_option(command, run):
+    brief = run(command, "-h").output
+    assert len(brief.splitlines()) <= 24
+    full = run(command, "--help").output
+    assert full.startswith(brief)
+    options = [option for option in main.commands[command].params if isinstance(option, click.Option)]
+    assert [name for option in options for name in option.opts if name not in full] == []

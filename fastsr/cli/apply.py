@@ -7,6 +7,7 @@ import click
 
 from fastsr.choices import RENDERINGS
 from fastsr.cli import batches, options
+from fastsr.cli.headings import HeadedCommand, heading
 from fastsr.io.formats import FORMATS
 
 if TYPE_CHECKING:
@@ -14,19 +15,14 @@ if TYPE_CHECKING:
 
 WRITTEN = [name for name, format in FORMATS.items() if format.writer_name]
 
-white = options.combine(
-    click.option(
-        "--white",
-        metavar="R,G,B|FILE|auto|balanced",
-        help="What a perfect white gives, in the file's values; or a table of picture names and those.",
-    ),
-    click.option("--white-colour", metavar="R,G,B|FILE", help="The same, known only up to a factor."),
+white = heading(
+    "Other ways to give the white",
+    click.option("--white-colour", metavar="R,G,B|FILE", help="A white that is known only up to a factor."),
     click.option("--card", metavar="ROW,COL,SIZE", help="The centre and side of a square on a grey card."),
-    click.option("--card-reflectance", type=float, metavar="R", help="[default: 0.18]"),
+    click.option("--card-reflectance", type=float, metavar="R", help="That card's.  [default: 0.18]"),
 )
-products = options.combine(
-    click.option("--bands", metavar="450,550,650", help="Write only these wavelengths."),
-    click.option("--render", type=options.one_of(RENDERINGS), help="Write a picture in this colour space."),
+products = heading(
+    "What is written",
     click.option("--camera", metavar="NAME|FILE", help="Write what the camera with these curves would see."),
     click.option(
         "--regions",
@@ -37,24 +33,40 @@ products = options.combine(
     click.option("--illuminant", metavar="NAME|FILE", help="The light for --render (D65) and --camera."),
     click.option("--channels", metavar="LIST", help="Pick and order the curves of --camera."),
     options.camera_wavelengths,
+    click.option("--bits", type=options.one_of((8, 16, 32)), help="32 is floats.  [default: 32 for spectra]"),
 )
 
 
-@click.command()
+@click.command(cls=HeadedCommand)
 @click.argument("model")
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
-@options.combine(batches.output, white, options.capture_options, products)
+@batches.output
 @click.option(
     "--format",
     type=options.one_of(WRITTEN),
-    help="[default: zarr for spectra, png or tiff for pictures, csv for tables]",
+    help="Of the outputs.  [default: zarr for spectra, png or tiff for pictures, csv for tables]",
 )
-@click.option("--bits", type=options.one_of((8, 16, 32)), help="32 is floats.  [default: 32 for spectra]")
-@click.option("--channel-order", metavar="B,G,R", help="The inputs' channels, if not in the model's order.")
-@options.combine(options.encoding, options.scale)
-@options.saturation
-@options.variable
-@options.combine(options.force, options.workers, options.scheduler, options.as_json, options.verbosity)
+@click.option("--bands", metavar="450,550,650", help="Write only these wavelengths.")
+@click.option("--render", type=options.one_of(RENDERINGS), help="Write a picture in this colour space.")
+@click.option(
+    "--white",
+    metavar="R,G,B|FILE|auto|balanced",
+    help="What a perfect white gives, in the file's values; or a table of picture names and those.",
+)
+@white
+@products
+@options.capture_options
+@heading(
+    "Reading the inputs",
+    click.option(
+        "--channel-order", metavar="B,G,R", help="The inputs' channels, if not in the model's order."
+    ),
+    options.encoding,
+    options.scale,
+    options.saturation,
+    options.variable,
+)
+@options.running
 def apply(as_json: bool, **arguments: Any) -> None:
     """Turn pictures, arrays or tables into spectra, or into bands, pictures or tables made of those.
 

@@ -6,36 +6,45 @@ from typing import Any
 import click
 
 from fastsr.cli import batches, options, scores
+from fastsr.cli.headings import HeadedCommand, heading
 from fastsr.cli.model_options import model_options
 
 
-@click.command()
+@click.command(cls=HeadedCommand)
 @options.store
 @batches.output
 @click.option(
     "--models", metavar="LIST", help="Such as lr,pr:order=3.  [default: all that suit the channels]"
 )
-@click.option("--methods", metavar="LIST", help="[default: ls,ls-pc,rels,relad]")
-@click.option(
-    "--groups", multiple=True, metavar="FILE", help="Four times: the names of groups A, B, C and D."
-)
-@click.option(
-    "--by-prefix", is_flag=True, help="Keep scenes whose names start with the same word in one group."
-)
-@click.option("--scenes", multiple=True, metavar="GLOB", help="Scenes to deal into groups.  [default: all]")
-@click.option(
-    "--paper", is_flag=True, help="The paper's recipe: no floor, no guard, its samples and Algorithm 1."
-)
+@click.option("--methods", metavar="LIST", help="How each is fitted.  [default: ls,ls-pc,rels,relad]")
 @options.camera
-@options.camera_wavelengths
+@heading(
+    "The experiment",
+    click.option(
+        "--scenes", multiple=True, metavar="GLOB", help="Scenes to deal into groups.  [default: all]"
+    ),
+    click.option(
+        "--groups", multiple=True, metavar="FILE", help="Four times: the names of groups A, B, C and D."
+    ),
+    click.option(
+        "--by-prefix", is_flag=True, help="Keep scenes whose names start with the same word in one group."
+    ),
+    click.option(
+        "--paper", is_flag=True, help="The paper's recipe: no floor, no guard, its samples and Algorithm 1."
+    ),
+)
+@heading(
+    "The scores",
+    scores.crop,
+    scores.lights,
+    click.option("--illuminants", metavar="LIST", help="Also give CIEDE2000 under these, such as D65,F2."),
+    scores.observer,
+    click.option("--example", metavar="SCENE", help="One more scene for the report to picture."),
+)
+@scores.predictions
+@options.camera_and_light
 @options.sensor
 @model_options
-@scores.crop
-@scores.lights
-@click.option("--illuminants", metavar="LIST", help="Also give CIEDE2000 under these, such as D65,F2.")
-@scores.observer
-@scores.predictions
-@click.option("--example", metavar="SCENE", help="One more scene for the report to picture.")
 @scores.running
 def crossval(as_json: bool, **arguments: Any) -> None:
     """Cross-validate models and methods, and write a report.

@@ -8,25 +8,32 @@ import click
 
 from fastsr.choices import QUANTITIES
 from fastsr.cli import options
+from fastsr.cli.headings import HeadedCommand, heading
 
 
-@click.command()
+@click.command(cls=HeadedCommand)
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @options.store
 @options.wavelengths
-@click.option("--resample", metavar="400:700:10", help="The store's bands.  [default: the sources']")
-@options.scale
-@options.variable
-@click.option("--columns", metavar="NAMES", help="The columns to read of a table: headings, or 2,5:8.")
 @click.option("--quantity", type=options.one_of(QUANTITIES), help="What the spectra are.")
-@click.option(
-    "--responses", multiple=True, metavar="SOURCE", help="Measured responses, paired by name or row."
+@heading(
+    "Reading the spectra",
+    click.option("--resample", metavar="400:700:10", help="The store's bands.  [default: the sources']"),
+    options.scale,
+    options.variable,
+    click.option("--columns", metavar="NAMES", help="The columns to read of a table: headings, or 2,5:8."),
+)
+@heading(
+    "Measured responses",
+    click.option(
+        "--responses", multiple=True, metavar="SOURCE", help="Measured responses, paired by name or row."
+    ),
+    options.encoding,
+    click.option("--response-scale", type=float, metavar="S", help="The response that means 1.0."),
+    click.option("--response-columns", metavar="NAMES", help="The channels in a table of responses."),
 )
 @options.capture_options
-@options.encoding
-@click.option("--response-scale", type=float, metavar="S", help="The response that means 1.0.")
-@click.option("--response-columns", metavar="NAMES", help="The channels in a table of responses.")
-@options.combine(options.force, options.workers, options.scheduler, options.as_json, options.verbosity)
+@options.running
 def ingest(as_json: bool, **keywords: Any) -> None:
     """Put cubes, folders of bands or tables into a store.
 

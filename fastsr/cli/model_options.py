@@ -3,6 +3,7 @@
 import click
 
 from fastsr.cli import options
+from fastsr.cli.headings import heading
 
 
 def _switch_off(name: str, help: str) -> options.Decorator:
@@ -12,7 +13,12 @@ def _switch_off(name: str, help: str) -> options.Decorator:
     )
 
 
-model_options = options.combine(
+_fit = heading(
+    "The fit",
+    click.option(
+        "--gamma", type=float, metavar="G", help="The penalty's weight.  [default: tuned on validation MRAE]"
+    ),
+    options.floor,
     click.option(
         "--solver",
         type=str.lower,
@@ -20,33 +26,8 @@ model_options = options.combine(
         help="For relad: to the optimum (the default), or the paper's Algorithm 1.",
     ),
     click.option(
-        "--order", type=int, metavar="N", help="For pr and rpr.  [default: 6, or 2 for over three channels]"
-    ),
-    click.option(
-        "--intercept/--no-intercept",
-        default=None,
-        help="A constant term.  [default: only for pr over three channels]",
-    ),
-    click.option(
         "--components", type=int, metavar="L", help="For pls.  [default: chosen on validation error]"
     ),
-    click.option("--centres", type=int, metavar="N", help="For rbfn.  [default: 45]"),
-    click.option(
-        "--nodes", type=int, metavar="N", help="For lattice, along each colour axis.  [default: 12]"
-    ),
-    click.option(
-        "--anchors", type=int, metavar="N", help="For aplus and aplusplus.  [default: 1024 and 8192]"
-    ),
-    click.option("--neighbours", type=int, metavar="N", help="Of each anchor.  [default: 8192 and 1024]"),
-    click.option("--blocks", type=int, metavar="N", help="For hscnn-r: its depth.  [default: 16]"),
-    click.option("--filters", type=int, metavar="N", help="For hscnn-r: its width.  [default: 64]"),
-    click.option("--steps", type=int, metavar="N", help="For hscnn-r: the most to train.  [default: 20000]"),
-    click.option("--patch-size", type=int, metavar="N", help="For hscnn-r: pixels a side.  [default: 50]"),
-    click.option("--batch-size", type=int, metavar="N", help="For hscnn-r: patches a step.  [default: 64]"),
-    click.option(
-        "--gamma", type=float, metavar="G", help="The penalty's weight.  [default: tuned on validation MRAE]"
-    ),
-    options.floor,
     _switch_off("guard", "The paper's bare map, whose spectra can be negative or wild."),
     _switch_off("augment", "Train the lattice on the data alone, with no varied copies of them."),
     click.option("--consistent", is_flag=True, help="Make each spectrum give back exactly its responses."),
@@ -63,3 +44,31 @@ model_options = options.combine(
         help="The same for validation.  [default: --sample]",
     ),
 )
+_regressions = heading(
+    "The size of a regression",
+    click.option(
+        "--order", type=int, metavar="N", help="For pr and rpr.  [default: 6, or 2 for over three channels]"
+    ),
+    click.option(
+        "--intercept/--no-intercept",
+        default=None,
+        help="A constant term.  [default: only for pr over three channels]",
+    ),
+    click.option(
+        "--nodes", type=int, metavar="N", help="For lattice, along each colour axis.  [default: 12]"
+    ),
+    click.option("--centres", type=int, metavar="N", help="For rbfn.  [default: 45]"),
+    click.option(
+        "--anchors", type=int, metavar="N", help="For aplus and aplusplus.  [default: 1024 and 8192]"
+    ),
+    click.option("--neighbours", type=int, metavar="N", help="Of each anchor.  [default: 8192 and 1024]"),
+)
+_network = heading(
+    "The network, hscnn-r",
+    click.option("--blocks", type=int, metavar="N", help="Its depth.  [default: 16]"),
+    click.option("--filters", type=int, metavar="N", help="Its width.  [default: 64]"),
+    click.option("--steps", type=int, metavar="N", help="The most steps to train.  [default: 20000]"),
+    click.option("--patch-size", type=int, metavar="N", help="Pixels a side.  [default: 50]"),
+    click.option("--batch-size", type=int, metavar="N", help="Patches a step.  [default: 64]"),
+)
+model_options = options.combine(_fit, _regressions, _network)

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from fastsr.choices import ENCODINGS
+from fastsr.cli.headings import heading
 from fastsr.progress import display, log
 
 Decorator = Callable[[Any], Any]
@@ -59,6 +60,7 @@ workers = click.option(
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this dask.distributed scheduler.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 force = click.option("--force", is_flag=True, help="Replace output that exists.")
+running = heading("Running", force, workers, scheduler, as_json, verbosity)
 store = click.option(
     "--store", required=True, metavar="STORE", help="A zarr store: a folder or an fsspec URL."
 )
@@ -75,7 +77,8 @@ encoding = click.option(
 saturation = click.option(
     "--saturation", type=float, metavar="LEVEL", help="The input value at which the camera clips."
 )
-capture_options = combine(
+capture_options = heading(
+    "Several shots, darks and flats",
     click.option("--stack", metavar="A,B|1:16", help="Join the shots x_A and x_B into one picture x."),
     click.option("--dark", multiple=True, metavar="GLOB", help="Dark frames to take away, in quotes."),
     click.option("--flat", multiple=True, metavar="GLOB", help="Frames of an even white, in quotes."),
@@ -89,10 +92,14 @@ floor = click.option(
     metavar="F",
     help="Leave true values at or below F out of relative errors.  [default: each scene's own]",
 )
-camera = combine(
-    click.option(
-        "--camera", metavar="NAME|FILE", help="cie1964 (the default), cie1931, srgb, or a file of curves."
-    ),
+camera = click.option(
+    "--camera", metavar="NAME|FILE", help="cie1964 (the default), cie1931, srgb, or a file of curves."
+)
+camera_wavelengths = click.option(
+    "--camera-wavelengths", metavar="400:700:10", help="The points of the camera's curves, in a bare array."
+)
+camera_and_light = heading(
+    "The camera and the light",
     click.option("--channels", metavar="LIST", help="Pick and order the file's curves: R,G1,B or 2,1,3."),
     click.option(
         "--illuminant",
@@ -100,11 +107,10 @@ camera = combine(
         help="The light on reflectance data, such as D65 or the flat E. "
         "Training also takes any, its default for a file of curves.",
     ),
+    camera_wavelengths,
 )
-camera_wavelengths = click.option(
-    "--camera-wavelengths", metavar="400:700:10", help="The points of the camera's curves, in a bare array."
-)
-sensor = combine(
+sensor = heading(
+    "A simulated sensor",
     click.option(
         "--noise", type=float, metavar="SIGMA", help="Add sensor noise: its deviation at full scale."
     ),

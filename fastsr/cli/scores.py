@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from fastsr.cli import options
+from fastsr.cli.headings import heading
 
 crop = click.option(
     "--crop", type=int, default=0, metavar="PIXELS", help="Leave this border of each scene out of the scores."
@@ -18,7 +19,8 @@ lights = click.option(
 observer = click.option(
     "--observer", default="cie1964", metavar="NAME", help="For CIEDE2000: cie1964 (the default) or cie1931."
 )
-predictions = options.combine(
+predictions = heading(
+    "Another method's cubes",
     click.option(
         "--predictions",
         multiple=True,
@@ -28,9 +30,7 @@ predictions = options.combine(
     click.option("--scale", type=float, metavar="S", help="The value in the predictions that means 1.0."),
     options.variable,
 )
-running = options.combine(
-    options.seed, options.workers, options.scheduler, options.as_json, options.force, options.verbosity
-)
+running = options.combine(heading("Running", options.seed), options.running)
 
 
 def print_scores(evaluation: Any, as_json: bool, wrote: str | None) -> None:

@@ -8,9 +8,10 @@ import click
 
 from fastsr.choices import MAPS
 from fastsr.cli import options
+from fastsr.cli.headings import HeadedCommand, heading
 
 
-@click.command()
+@click.command(cls=HeadedCommand)
 @click.argument("cube")
 @click.option(
     "-o",
@@ -26,10 +27,15 @@ from fastsr.cli import options
     help="The spectrum at a point, counted from 0. Repeat it for more.",
 )
 @click.option("--map", type=options.one_of(MAPS), help="Draw the flags, or the width of the intervals.")
-@options.wavelengths
-@options.scale
-@click.option("--variable", "--scene", metavar="NAME", help="The array or scene, where there are several.")
-@options.combine(options.force, options.as_json, options.verbosity)
+@heading(
+    "Reading the cube",
+    options.wavelengths,
+    options.scale,
+    click.option(
+        "--variable", "--scene", metavar="NAME", help="The array or scene, where there are several."
+    ),
+)
+@heading("Running", options.force, options.as_json, options.verbosity)
 def show(as_json: bool, **arguments: Any) -> None:
     """Draw a cube in colour, its bands, its flags, or the spectra at points.
 

@@ -6,23 +6,28 @@ import click
 
 from fastsr.choices import PICTURE_BITS
 from fastsr.cli import batches, options
+from fastsr.cli.headings import HeadedCommand, heading
 
 
-@click.command()
-@options.combine(options.store, batches.output, options.camera, options.camera_wavelengths)
+@click.command(cls=HeadedCommand)
+@options.combine(options.store, batches.output, options.camera)
 @click.option("--scenes", multiple=True, metavar="GLOB", help="Only these scenes.  [default: all]")
-@click.option(
-    "--format",
-    type=options.one_of(PICTURE_BITS),
-    help="[default: png for three channels of integers, else tiff]",
+@options.camera_and_light
+@heading(
+    "The pictures",
+    click.option(
+        "--format",
+        type=options.one_of(PICTURE_BITS),
+        help="[default: png for three channels of integers, else tiff]",
+    ),
+    click.option(
+        "--bits",
+        type=options.one_of((8, 16, 32)),
+        help="32 is floats, which are never clipped.  [default: 8 for srgb, else the most that fit]",
+    ),
+    click.option("--exposure", type=float, default=1.0, metavar="K", help="Multiply the light by K."),
 )
-@click.option(
-    "--bits",
-    type=options.one_of((8, 16, 32)),
-    help="32 is floats, which are never clipped.  [default: 8 for srgb, else the most that fit]",
-)
-@click.option("--exposure", type=float, default=1.0, metavar="K", help="Multiply the light by K.")
-@options.combine(options.force, options.workers, options.scheduler, options.as_json, options.verbosity)
+@options.running
 def simulate(as_json: bool, **arguments: Any) -> None:
     """Render a store's scenes through a camera into pictures.
 

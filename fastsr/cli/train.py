@@ -7,21 +7,19 @@ from typing import Any
 import click
 
 from fastsr.cli import options
+from fastsr.cli.headings import HeadedCommand, heading
 from fastsr.cli.model_options import model_options
 from fastsr.cli.train_summary import band_table, summary
 from fastsr.progress import log
 
 
-@click.command()
+@click.command(cls=HeadedCommand)
 @click.option(
     "--store",
     metavar="STORE",
     help="A zarr store: a folder or an fsspec URL.  [default: built-in reflectances]",
 )
-@click.option("--resample", metavar="400:700:10", help="With no store, the model's bands.")
-@click.option(
-    "-o", "--output", metavar="FILE", default="model.npz", show_default=True, help="The model file."
-)
+@options.camera
 @click.option(
     "--model",
     type=str.lower,
@@ -29,28 +27,33 @@ from fastsr.progress import log
     help="auto (the default), lattice, lr, pr, rpr, rbfn, aplus, aplusplus or hscnn-r.",
 )
 @click.option(
-    "--method",
-    type=str.lower,
-    metavar="NAME",
-    help="ls, ls-pc, rels, relad, pls or wiener.  [default: relad, unless auto finds a better one]",
+    "-o", "--output", metavar="FILE", default="model.npz", show_default=True, help="The model file."
 )
-@options.camera
-@options.camera_wavelengths
+@options.camera_and_light
+@heading(
+    "The data",
+    click.option("--train", multiple=True, metavar="GLOB", help="Scenes to train on.  [default: all]"),
+    click.option(
+        "--validate",
+        multiple=True,
+        metavar="GLOB",
+        help="Scenes to tune on.  [default: held out, then trained on]",
+    ),
+    click.option("--resample", metavar="400:700:10", help="With no store, the model's bands."),
+)
 @options.sensor
-@click.option("--train", multiple=True, metavar="GLOB", help="Scenes to train on.  [default: all]")
-@click.option(
-    "--validate",
-    multiple=True,
-    metavar="GLOB",
-    help="Scenes to tune on.  [default: held out, then trained on]",
+@heading(
+    "The fit",
+    click.option(
+        "--method",
+        type=str.lower,
+        metavar="NAME",
+        help="ls, ls-pc, rels, relad, pls or wiener.  [default: relad, unless auto finds a better one]",
+    ),
+    options.seed,
 )
 @model_options
-@options.seed
-@options.workers
-@options.scheduler
-@options.as_json
-@options.force
-@options.verbosity
+@options.running
 def train(store: str | None, output: str, as_json: bool, force: bool, **settings: Any) -> None:
     """Train a model on the scenes of a store, or with none, on built-in reflectances."""
     from fastsr.api.train import train
