@@ -50,6 +50,12 @@ class Doubt(NamedTuple):
     is_strong: bool = False
 
 
+def _extremes(values: np.ndarray) -> np.ndarray:
+    """The 1st and the 99th percentile. NumPy's own function costs as much as a thumbnail's spectra."""
+    rising = np.sort(values, axis=None)
+    return rising[[rising.size // 100, -1 - rising.size // 100]]
+
+
 def _scale_for(peak: float) -> float:
     return next((scale for scale in FULL_SCALES if peak <= scale), peak)
 
@@ -83,7 +89,7 @@ class Examination:
 
     def _doubt_scale(self, values: np.ndarray) -> Doubt | None:
         levels = self.scaling.linear(values).max(axis=1) / self.brightest
-        bright = np.percentile(levels, 99)
+        bright = _extremes(levels)[1]
         if self.white and self.white.sets_scale:
             return self._doubt_white(self.white, values, bright, levels.max())
         peak = values.max()
@@ -92,7 +98,7 @@ class Examination:
         likely = _scale_for(peak)
         cure = f"If its full scale is {likely:g}, give --scale {likely:g}."
         insisting = f"If it is {scale:g}, give --scale {scale:g}."
-        if bright > TOO_BRIGHT or (whole and np.percentile(values, 99) > scale):
+        if bright > TOO_BRIGHT or (whole and _extremes(values)[1] > scale):
             text = f"is far above the training range, with values up to {peak:.4g}. {cure}"
             if bright > FAR_TOO_BRIGHT and (self.white is None or self.white.is_absolute):
                 return Doubt("--scale", f"{text} {insisting}", True)
@@ -161,7 +167,7 @@ class Examination:
 
     def _doubt_encoding(self, responses: np.ndarray, levels: np.ndarray) -> Doubt | None:
         """Encoding lifts a picture's shadows and greys its colours. Decoding linear ones does the reverse."""
-        shadows, highlights = np.log2(np.percentile(levels, [1, 99]))
+        shadows, highlights = np.log2(_extremes(levels))
         if highlights - shadows < LEAST_STOPS or highlights > 0:
             return None
         if self.scaling.encoding == "linear":
