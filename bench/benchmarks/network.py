@@ -11,7 +11,7 @@ import fastsr
 from . import accuracy, measure, scenes
 from .measure import QUICK, Timing, benchmark
 
-SMALL = {"blocks": 2, "filters": 32, "patch_size": 16, "batch_size": 32, "steps": 8000}
+SMALL = {"blocks": 2, "filters": 32, "patch_size": 16, "batch_size": 32, "steps": 8000, "workers": 1}
 
 
 @benchmark("Training")

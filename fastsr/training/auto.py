@@ -16,17 +16,16 @@ from fastsr.training.safety import learn_safety
 from fastsr.training.settings import METHODS, Settings
 from fastsr.training.solvers.problem import Data, Fold
 
-AMPLE = 5000
+AMPLE = 1000
 """Valid pixels."""
-LEAST_FOR_LATTICE = 200
+LEAST_FOR_LATTICE = 100
 SAMPLE = 2**13
 """Candidates are tried on this many pixels of each group of scenes."""
 MOST_TERMS = 200
 SAMPLES_PER_TERM = 20
 """Orders above 2 are tried only with this many."""
-CLEARLY = 2.5
+CLEARLY = 3
 """Standard errors by which a candidate must beat the simplest. With few samples, one wins by luck."""
-NO_WORSE = 1.05
 
 
 class Score(NamedTuple):
@@ -40,9 +39,17 @@ class Score(NamedTuple):
         return float(self.relative.mean()) if len(self.relative) else np.inf
 
     def beats(self, simplest: "Score") -> bool:
-        """Whether its MRAE is clearly lower, and its RMSE clearly no higher."""
-        gains = (simplest.relative - self.relative, NO_WORSE * simplest.absolute - self.absolute)
-        return all(len(g) > 1 and g.mean() > CLEARLY * g.std(ddof=1) / np.sqrt(len(g)) for g in gains)
+        """Whether its MRAE is clearly lower, and by a clearly greater share than its RMSE may be higher."""
+        if len(self.relative) < 2:
+            return False
+        relative = _sure_gain(self.relative, simplest.relative)
+        return relative > 0 and relative + _sure_gain(self.absolute, simplest.absolute) > 0
+
+
+def _sure_gain(errors: np.ndarray, simplest: np.ndarray) -> float:
+    """The share by which the mean error is lower, less what luck could give."""
+    gains = (simplest - errors) / (simplest.mean() or 1.0)
+    return float(gains.mean() - CLEARLY * gains.std(ddof=1) / np.sqrt(len(gains)))
 
 
 def _name(settings: Settings) -> str:

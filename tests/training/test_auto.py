@@ -154,3 +154,11 @@ def test_a_chart_trains_as_well_as_the_pseudo_inverse(data, camera, shots):
         theirs = responses @ np.linalg.pinv(patches) @ chart
         ours, theirs = (np.sqrt(np.mean((one - others) ** 2, axis=1)).mean() for one in (ours, theirs))
         assert ours <= 1.05 * theirs
+
+
+def test_a_few_hundred_real_pixels_get_a_relative_loss_whatever_one_of_them_is(cave_pixels):
+    spectra = cave_pixels[:, :40, ::4].reshape(-1, 8)
+    responses = spectra @ synthetic.camera(8)
+    clean = fastsr.fit(responses, spectra, NM[::4])
+    responses[7, 1] = 1e6
+    assert fastsr.fit(responses, spectra, NM[::4]).name == clean.name == "lattice-relad"
