@@ -100,20 +100,6 @@ def rels_gram(
     return in_blocks(on_block, len(spectra), block)
 
 
-def rels_moments(
-    features: Polynomial, curves: np.ndarray, spectra: np.ndarray, scale: float, floor: float
-) -> np.ndarray:
-    """The same sums by fastsr's own method, a table of moments, in NumPy and without the guard."""
-
-    def on_block(rows: slice) -> np.ndarray:
-        values = spectra[rows] / scale
-        powers = _monomials(features.whitening @ (values @ curves).T, 2 * features.order, 1)
-        inverse = _inverse(values, floor)
-        return np.vstack([powers @ inverse**2, powers[1 : features.count + 1] @ inverse])
-
-    return in_blocks(on_block, len(spectra), 1024)
-
-
 def reconstruct(regression: Any, responses: np.ndarray, block: int = 8192) -> np.ndarray:
     """In float32 where that is accurate enough, as fastsr does."""
     features, coefficients = regression.features.folded(regression.coefficients)

@@ -40,8 +40,8 @@ def _beside_the_release(job, store, unseen, options, env):
     """``unseen`` is another cube of the store's kind, and its scale."""
     runs = []
     for run in measure.command, measure.released:
-        # More pixels than a sample holds, so that this compiles every kernel.
-        train(run, scenes.mosaics(2, *(8, 8) if QUICK else (300, 300)), *options, "--gamma", 1, env=env)
+        if not QUICK:  # More pixels than a sample holds, so that this compiles every kernel.
+            train(run, scenes.mosaics(2, 300, 300), *options, env=env)
         runs.append(train(run, store, *options, env=env))
     (ours, model), (theirs, old) = runs
     assert np.all(model.training.get("converged", True))
