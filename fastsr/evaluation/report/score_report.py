@@ -25,6 +25,7 @@ MEANINGS = {
     "PR": "polynomial regression",
     "A++": "a linear map for each anchor in a first estimate of the spectrum",
     "Lattice": "a table over colour, interpolated",
+    "HSCNN-R": "a convolutional network",
     "LS": "least squares",
     "LS-pc": "least squares, tuned for each band",
     "RELS": "relative error least squares",

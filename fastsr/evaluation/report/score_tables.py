@@ -159,7 +159,9 @@ def _grid(
     if measure != "t":
         rows += [(result.label, cell_of(result)) for result in evaluation.results if not result.model]
     if theirs and measure in published.HSCNN_R:
-        rows.append(("HSCNN-R", Number("", published=_published(measure, published.HSCNN_R[measure]))))
+        rows.append(
+            ("HSCNN-R, as published", Number("", published=_published(measure, published.HSCNN_R[measure])))
+        )
     if theirs:
         note += " The published figures are in brackets."
     return Table(title, ["model", *methods.values()], rows, note.strip())
