@@ -96,7 +96,7 @@ class Reconstructor:
         model = self.model
         check_channels(source, model)
         if self.order:
-            source = in_model_order(source, self.order)
+            source = in_model_order(source, self.order, model)
         scaling = self.scaling_of(source)
         white = self.white.find(one, source, scaling, model)
         familiar = np.array(model.range, float) * (white.responses / model.white if white else 1)

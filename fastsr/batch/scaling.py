@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastsr.errors import FastsrError
-from fastsr.io.channels import places_of
+from fastsr.io.channels import places_of, real_names
 from fastsr.io.curves import Channels
 from fastsr.io.source import Rows, Source, joined, usual_scale
 from fastsr.io.stages import with_bands
@@ -115,6 +115,11 @@ def parse_order(given: Channels, model: Model) -> tuple[int, ...]:
     )
 
 
-def in_model_order(source: Source, order: tuple[int, ...]) -> Source:
-    white = source.white and tuple(source.white[place] for place in order)
-    return replace(with_bands(source, list(order)), white=white)
+def in_model_order(source: Source, order: tuple[int, ...], model: Model) -> Source:
+    """For ``--channel-order``. Reading has put named channels in order, and they must not move again."""
+    unmoved = list(range(len(order)))
+    named = places_of(real_names(model.channel_names) or "RGB", source.band_names or ())
+    if named != unmoved or list(order) == unmoved:
+        return with_bands(source, list(order))
+    remark = f"{source.path} names its channels, so they go by those names and not by --channel-order."
+    return replace(source, remarks=(*source.remarks, remark))

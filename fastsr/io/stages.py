@@ -37,6 +37,7 @@ def with_bands(source: Source, bands: list[int]) -> Source:
         shape=(*source.shape[:2], len(bands)),
         wavelengths=None if source.wavelengths is None else source.wavelengths[bands],
         band_names=source.band_names and tuple(source.band_names[band] for band in bands),
+        white=source.white and tuple(source.white[band] for band in bands),
         bad_bands=tuple(place for place, band in enumerate(bands) if band in source.bad_bands),
     )
 

@@ -91,3 +91,11 @@ def test_a_picture_that_records_another_light_is_told_its_white(trained, paints)
     (remark,) = fastsr.apply(trained(), picture, "out").remarks
     white = remark.rpartition("give --white ")[2].rstrip(".")
     assert not fastsr.apply(trained(), picture, "out", white=white, force=True).remarks
+
+
+def test_named_channels_are_not_swapped_again_by_a_stated_order(trained, scene):
+    responses = scene[0, :5]
+    np.savetxt("named.csv", responses[:, ::-1], delimiter=",", header="B,G,R", comments="")
+    result = fastsr.apply(trained(), "named.csv", "out", channel_order="B,G,R", format="npy")
+    np.testing.assert_allclose(np.load(*result.written), trained().apply(responses), atol=1e-6)
+    assert "names its channels" in result.remarks[0]

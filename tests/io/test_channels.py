@@ -6,8 +6,9 @@ from published import cube, save_envi
 
 from fastsr import FastsrError
 from fastsr.io.channels import named_responses
+from fastsr.io.formats import FORMATS
 from fastsr.io.opening import open_source
-from fastsr.io.source import Hints
+from fastsr.io.source import Header, Hints
 
 
 def responses(tmp_path, header, wanted):
@@ -67,3 +68,12 @@ def test_a_dataframe_s_channels_are_matched_as_a_table_s(wanted):
 def test_a_dataframe_with_doubtful_channels_is_refused():
     with pytest.raises(FastsrError, match="IR, R, G, where R, G, NIR"):
         named_responses(pd.DataFrame([[1, 2, 3]], columns=["IR", "R", "G"]), ("R", "G", "NIR"), 3)
+
+
+def test_a_recorded_white_moves_with_its_channels(tmp_path):
+    values = np.arange(12, dtype=np.float32).reshape(2, 2, 3)
+    header = Header(shape=(2, 2, 3), dtype=values.dtype, band_names=("B", "G", "R"), white=(0.25, 0.5, 1))
+    FORMATS["tiff"].writer(tmp_path / "shot.tif", header).save(values)
+    source = open_source(tmp_path / "shot.tif", Hints(channels=("R", "G", "B")))
+    assert source.read().values[0, 0].tolist() == [2, 1, 0]
+    assert source.white == (1, 0.5, 0.25)
