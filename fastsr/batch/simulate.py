@@ -83,6 +83,11 @@ class Exposure:
                 f"{source.path} has {describe_wavelengths(nm)}, and the first input "
                 f"{describe_wavelengths(self.wavelengths)}. Simulate it on its own."
             )
+        if source.quantity != self.quantity:  # That decides whether the spectra are lit.
+            raise FastsrError(
+                f"{source.path} holds {source.quantity or 'an unknown quantity'}, unlike the first input. "
+                "Simulate it on its own."
+            )
         responses = self._responses(SourceScene.of(source), one.label)
         return replace(responses, sample_names=source.sample_names, remarks=source.remarks)
 

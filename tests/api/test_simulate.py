@@ -5,7 +5,9 @@ from small_stores import save
 
 import fastsr
 from fastsr import FastsrError
+from fastsr.io.formats import FORMATS
 from fastsr.io.opening import open_source
+from fastsr.io.source import Header
 from fastsr.optics.camera import load_camera
 from fastsr.store import grid
 from fastsr.store.reader import open_store
@@ -89,3 +91,15 @@ def test_what_apply_wrote_gives_pictures(tmp_path, store, format, named):
     fastsr.apply(fastsr.train(store, model="lr", method="ls"), picture, tmp_path / "cubes", format=format)
     (again,) = fastsr.simulate(tmp_path / "cubes" / named, tmp_path / "again", format="npy").written
     np.testing.assert_allclose(np.load(again), np.load(picture), rtol=1e-3)
+
+
+def test_radiance_is_not_lit_along_with_a_reflectance(tmp_path):
+    cube = np.full((2, 2, 31), 0.5, np.float32)
+    for name, quantity in (("a", "reflectance"), ("b", "radiance")):
+        header = Header(
+            shape=cube.shape, dtype=cube.dtype, wavelengths=np.arange(400.0, 701, 10), quantity=quantity
+        )
+        FORMATS["tiff"].writer(tmp_path / f"{name}.tif", header).save(cube)
+    result = fastsr.simulate(tmp_path / "*.tif", tmp_path / "out", camera="srgb")
+    assert len(result.written) == 1
+    assert "holds radiance, unlike the first input" in result.failed[str(tmp_path / "b.tif")]
