@@ -6,11 +6,13 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from fastsr.choices import check_choice
 from fastsr.errors import FastsrError
 from fastsr.evaluation.predictions import Predictions, find_cubes
 from fastsr.evaluation.report.calls import absolute
 from fastsr.io.source import check_positive
 from fastsr.models.model import Model
+from fastsr.optics.cie import OBSERVERS
 from fastsr.optics.colour_difference import Light, spans_the_visible
 from fastsr.optics.wavelengths import describe_wavelengths
 from fastsr.progress import log
@@ -93,8 +95,11 @@ def check_crop(crop: int, parts: Parts) -> None:
 
 def choose_illuminants(store: Store, illuminants: Names, observer: str) -> tuple[Light, ...]:
     """For None, D65 and F2 where colour differences make sense, and otherwise no light."""
+    check_choice("--observer", observer, OBSERVERS)
     names = [name for name in listed(illuminants) if name.lower() != "none"]
     if not names and (illuminants is not None or store.quantity != "reflectance"):
+        if observer != OBSERVERS[0]:
+            raise FastsrError("--observer is for colour differences. Name their lights with --illuminants.")
         return ()
     peak = max((scene.levels.peak for scene in store.scenes if scene.levels), default=1.0)
     obstacle = None
@@ -128,6 +133,8 @@ def find_predictions(
 ) -> list[Predictions]:
     check_positive("--scale", scale)
     paths = list(map(Path, several(folders)))
+    if not paths and (scale is not None or variable is not None):
+        raise FastsrError("--scale and --variable describe the cubes of --predictions. Give that too.")
     scenes = [part.scene for part in parts]
     return [
         Predictions(name, find_cubes(path, scenes, store.wavelengths, scale, variable), scale)

@@ -67,5 +67,11 @@ def _open_zarr(path: str, hints: Hints) -> list[Source]:
     location = path.rstrip("/") if "://" in path else str(Path(path).resolve())
     attempts = (row.module.open_folder(location, hints) for row in FORMATS.values() if "folder" in row.kinds)
     sources = next(filter(None, attempts))
-    sources = [source for source in sources if source.name == hints.variable] or sources
+    if named := [source for source in sources if source.name == hints.variable]:
+        sources = named
+    elif hints.variable not in (None, sources[0].variable):
+        names = ", ".join(dict.fromkeys(name for one in sources[:10] for name in (one.name, one.variable)))
+        raise FastsrError(
+            f"{path} has no scene or array called {hints.variable}. Choose one such as {names}."
+        )
     return [in_order(source, hints.channels) for source in sources]

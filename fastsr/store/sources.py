@@ -41,6 +41,7 @@ def _stored_source(store: Store, scene: StoredScene, layer: str) -> Source:
         shape=(*scene.shape, scene.layers[layer].depth),
         dtype=np.dtype(scene.layers[layer].dtype),
         layout=f"fastsr store, {layer}",
+        variable=layer,
         reader=partial(_read_stored, scene, layer),
         scale=scene.scale_of(layer),
         wavelengths=store.wavelengths if spectral else None,

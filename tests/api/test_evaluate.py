@@ -327,3 +327,17 @@ def test_a_model_meets_the_sensor_that_it_was_trained_for(store):
     noisy = fastsr.train(store, train="a", model="lr", method="rels", gamma=0, noise=0.02)
     own, again, clean = (fastsr.evaluate(noisy, store, scenes="b", **o).mrae for o in ({}, {}, {"noise": 0}))
     assert own == again > 1.1 * clean
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"scale": 4095}, "cubes of --predictions"),
+        ({"variable": "cube"}, "cubes of --predictions"),
+        ({"observer": "cie1931", "illuminants": "none"}, "--observer is for colour differences"),
+        ({"observer": "cie1913", "illuminants": "none"}, "--observer cannot be"),
+    ],
+)
+def test_an_option_that_would_change_nothing_is_refused(store, model, options, message):
+    with pytest.raises(FastsrError, match=message):
+        fastsr.evaluate(model, store, **options)

@@ -10,7 +10,7 @@ import zarr
 from fastsr import FastsrError
 from fastsr.io.formats.zarr import ZarrWriter
 from fastsr.io.opening import open_sources
-from fastsr.io.source import Header
+from fastsr.io.source import Header, Hints
 from fastsr.store.reader import open_store
 
 pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata", "ignore:The data type")
@@ -143,3 +143,11 @@ def test_a_scene_taken_from_a_store_keeps_its_mask(tmp_path):
     (tmp_path / "copied/mask/c.1.0").unlink()
     with pytest.raises(FastsrError, match="missing"):
         open_store(tmp_path / "copied")
+
+
+def test_a_variable_that_is_not_there_is_refused(tmp_path):
+    cube = (("y", "x", "band"), np.ones((4, 5, 6)))
+    xr.Dataset({"first": cube, "second": cube}).to_zarr(path := tmp_path / "two.zarr")
+    assert [one.variable for one in open_sources(path, Hints(variable="second"))] == ["second"]
+    with pytest.raises(FastsrError, match=r"no scene or array called secnod.* second"):
+        open_sources(path, Hints(variable="secnod"))
