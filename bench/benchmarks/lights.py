@@ -33,7 +33,7 @@ CAMERAS = {
 """With the channels to pick."""
 LEAST_ANGLE = 3.0
 """In degrees. A lamp whose spectrum lies closer to another's is a copy of it."""
-RECOVERIES = {"Mallett 2019": 1, "Otsu 2018": 1, "Smits 1999": 1, "Jakob 2019": 3, "Meng 2015": 30}
+RECOVERIES = {"Mallett 2019": 1, "Otsu 2018": 1, "Smits 1999": 1, "Jakob 2019": 1, "Meng 2015": 10}
 """With how many times fewer pixels each gets, for its slowness."""
 
 
