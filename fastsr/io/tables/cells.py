@@ -121,7 +121,8 @@ def _sample(lines: Lines) -> list[str]:
 
 def _close_up(line: str) -> str:
     """A line of cells between spaces, without the spaces that stand before a unit or within a name."""
-    if line.lstrip()[:1].isdigit() and "m" not in line and "%" not in line:
+    is_plain = line.isprintable() and "m" not in line and "%" not in line
+    if is_plain and line.lstrip()[:1].isdigit():
         return line
     line = re.sub(r" (?=[(\[]|[nuµ]m\b|%( |$))", "", " ".join(line.split()))
     name = None if COMMENT.match(line) else _NAME_WITH_SPACES.match(line)

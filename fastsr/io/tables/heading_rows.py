@@ -81,7 +81,7 @@ def find_headings(path: Path, cells: Cells, above: range, data: list[str], numer
     for row in reversed(above[-_ROWS_SEARCHED:]):
         names = _over_columns(cells.row(row), data, cells.separator, row == above[-1])
         if names is not None:
-            candidates[row] = names + [""] * (width - len(names))
+            candidates[row] = [*names, *[""] * width][:width]
         elif row == above[-1]:
             _check_not_headings(path, cells, row, len(data))
     needed = 0.75 * max(len(numeric) - 1, min(len(numeric), 2))

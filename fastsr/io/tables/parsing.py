@@ -2,6 +2,7 @@
 
 import io
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -45,12 +46,7 @@ class ParsedLines:
     def _fill_piece(self, rows: slice) -> int:
         lines = self.lines.only(rows)
         frame = self._frame(lines)
-        height, width = frame.shape
-        if height != len(lines):
-            raise FastsrError(
-                f"{self.path} has a quote that runs from one row of numbers into the next, at or below line "
-                f"{lines.numbers[0]}. Close it or delete it."
-            )
+        width = frame.shape[1]
         if width > self.numbers.shape[1]:
             return width
         self.numbers[rows, width:] = np.nan
@@ -114,10 +110,16 @@ class ParsedLines:
                 low_memory=False,
             )
 
-        try:
-            return parse(lines.only(slice(2)))
-        except pd.errors.ParserError:  # Some line is wider than the first.
-            return parse(lines)
+        for widest_of in (lines.only(slice(2)), lines):  # Mostly no line is wider than the first.
+            with suppress(pd.errors.ParserError):
+                frame = parse(widest_of)
+                if len(frame) == len(lines) and isinstance(frame.index, pd.RangeIndex):
+                    return frame
+        quoted = (place for place, line in zip(lines.numbers, lines, strict=True) if '"' in line)
+        raise FastsrError(
+            f"{self.path} has a stray quote, at or below line {next(quoted, lines.numbers[0])}. Delete it, "
+            "or put quotes around the whole cell."
+        )
 
 
 def _check_width(path: Path, lines: Lines, width: int) -> None:

@@ -93,6 +93,7 @@ EXPORTS = {
     "bare.txt": rows("{nm:.2f}\t{r:.4f}", np.arange(176.5, 900, 1.5)),
     "nul.txt": "Run 7" + "\0" * 30 + "\nWave;Reflectance\n" + rows("{nm};{r:.4f}"),
     "spaced-unit.txt": rows("{nm:.0f} nm {p:.2f} %"),
+    "no-break-spaces.txt": rows("{nm:.0f}\xa0 {r:.4f}"),
     "tab-and-comma.csv": rows("{nm:.2f},\t{r:.4f}"),
 }
 

@@ -76,7 +76,7 @@ def test_responses_are_not_taken_for_wavelengths(tmp_path, text):
         ("nm,a,b\n" + DOWN + DOWN, "more than once"),
         ("a\tb\n1,234\t5\n2\t7,500\n", "thousands"),
         ("240nm,nm,nm,nm,nm,0,2500,2600\n1500,1400,1300\n900,1200,400\n", "unlike wavelengths"),
-        ('400,1,2\n410,1,2\n420,a"b,"c\n430,d",e"\n440,1,2\n', "a quote that runs"),
+        ('400,1,2\n410,1,2\n420,a"b,"c\n430,d",e"\n440,1,2\n', "stray quote, at or below line 3"),
         ("just words\n", "no rows of numbers"),
         ("", "empty"),
     ],
