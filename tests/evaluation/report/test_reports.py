@@ -200,7 +200,7 @@ def test_the_papers_groups_bring_its_figures(run, tmp_path, monkeypatch):
     for name in "ABCD":
         (tmp_path / name).write_text(f"{name}.mat")
     text = crossval_in_groups(run, tmp_path, [tmp_path / name for name in "BADC"])
-    assert re.search(r"LR .* \[0.0624\] .* \[0.0563\]\nHSCNN-R +\[0.0173\]", text)
+    assert re.search(r"LR .* \[0.0624\] .* \[0.0563\]\nHSCNN-R, as published +\[0.0173\]", text)
     figures = {"[0.0624]", "[0.1409]", "[9.46]", "[best]", "[6.7 min]"}
     assert figures <= set(Page(tmp_path / "out/report.html").texts["small"])
     assert published.digest_of([["a"], ["c"], ["b"], ["d"]]) != published.GROUPS
