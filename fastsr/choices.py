@@ -1,10 +1,15 @@
 """The values that options can take, for the command line and the functions alike."""
 
-from collections.abc import Collection, Mapping, Sequence
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
 from fastsr.errors import FastsrError
+from fastsr.wording import some_of
+
+Name = str | os.PathLike[str]
+"""Of a file, or of something that is built in."""
 
 ENCODINGS = ("linear", "srgb")
 QUANTITIES = ("reflectance", "radiance")
@@ -13,6 +18,11 @@ MAPS = ("flags", "width")
 SPECTRA_BITS = (32, 16)
 PICTURE_BITS = {"png": (16, 8), "tiff": (32, 16, 8), "npy": (32, 16, 8), "csv": (32,)}
 """The formats that hold responses, and the bits that each can have, its default first."""
+
+
+def words_in(given: str | Iterable[object]) -> list[str]:
+    """From ``a, b`` or from a list."""
+    return [str(word).strip() for word in (given.split(",") if isinstance(given, str) else given)]
 
 
 def check_choice(option: str, value: object, choices: Collection[object]) -> None:
@@ -38,7 +48,8 @@ def matching_names(
     for glob in [globs] if isinstance(globs, str) else globs or ():
         matches = {glob} if glob in known else {name for name in names if fnmatchcase(name, glob)}
         if not matches:
-            some = ", ".join(names[:5]) + (", ..." if len(names) > 5 else "")
-            raise FastsrError(f"{option} {glob!r} matches no scene of {store}, which has {some}.")
+            raise FastsrError(
+                f"{option} {glob!r} matches no scene of {store}, which has {some_of(names, 5)}."
+            )
         chosen |= matches
     return chosen or known

@@ -1,10 +1,10 @@
 """Patches of a store as a PyTorch dataset, for networks of your own. It needs the ``torch`` extra."""
 
-import os
 from dataclasses import replace
 
 import numpy as np
 
+from fastsr.choices import Name
 from fastsr.engine.executor import open_executor
 from fastsr.errors import FastsrError
 from fastsr.io.curves import Channels
@@ -16,8 +16,6 @@ from fastsr.training.lights import choose_camera
 from fastsr.training.settings import Settings
 from fastsr.training.split import Globs, Split, select
 from fastsr.training.trainer import Trainer
-
-Name = str | os.PathLike[str]
 
 
 class PatchDataset(torch.utils.data.Dataset[tuple[torch.Tensor, torch.Tensor]]):

@@ -19,8 +19,8 @@ from fastsr.charts.locating import ChartPicture, find_patches, patches_at
 from fastsr.charts.patches import Patches
 from fastsr.choices import ENCODINGS, check_choice
 from fastsr.errors import FastsrError
-from fastsr.evaluation.report.calls import absolute, check_report, words_of_call
-from fastsr.io.finding import Inputs
+from fastsr.evaluation.report.calls import check_report, words_of_call
+from fastsr.io.finding import Inputs, absolute
 from fastsr.io.outputs import check_writable, written_aside
 from fastsr.io.source import Hints, check_positive
 from fastsr.io.tables.columns import Columns, parse_columns

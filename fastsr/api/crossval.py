@@ -11,7 +11,6 @@ import numpy as np
 from fastsr.api.evaluate import draw_report
 from fastsr.api.scoring_options import (
     REPEATED_OPTIONS,
-    Name,
     Names,
     Paths,
     check_crop,
@@ -23,6 +22,7 @@ from fastsr.api.scoring_options import (
     several,
 )
 from fastsr.batch.plan import output_folder
+from fastsr.choices import Name
 from fastsr.engine.executor import open_executor
 from fastsr.errors import FastsrError
 from fastsr.evaluation.crossval.experiment import Experiment

@@ -9,7 +9,6 @@ import numpy as np
 
 from fastsr.api.scoring_options import (
     REPEATED_OPTIONS,
-    Name,
     Names,
     Paths,
     check_crop,
@@ -21,6 +20,7 @@ from fastsr.api.scoring_options import (
     settings_of,
     several,
 )
+from fastsr.choices import Name
 from fastsr.engine.census import with_levels
 from fastsr.engine.executor import open_executor
 from fastsr.engine.jobs import Together

@@ -6,10 +6,10 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from fastsr.choices import check_choice
+from fastsr.choices import Name, check_choice, words_in
 from fastsr.errors import FastsrError
 from fastsr.evaluation.predictions import Predictions, find_cubes
-from fastsr.evaluation.report.calls import absolute
+from fastsr.io.finding import absolute
 from fastsr.io.source import check_positive
 from fastsr.models.model import Model
 from fastsr.optics.cie import OBSERVERS
@@ -24,7 +24,6 @@ MOST_REFLECTANCE = 10
 REPEATED_OPTIONS = ("groups", "scenes", "predictions")
 
 Names = str | Sequence[str] | None
-Name = str | os.PathLike[str]
 Paths = Name | Sequence[Name] | None
 
 
@@ -34,8 +33,8 @@ def several(given: Any) -> list[Any]:
 
 def listed(names: Paths, spell: Callable[[str], str] = str) -> list[str]:
     """Each once, from a list or from words with commas between."""
-    words = names.split(",") if isinstance(names, str) else several(names)
-    return list(dict.fromkeys(filter(None, (spell(str(word).strip()) for word in words))))
+    words = words_in(names if isinstance(names, str) else several(names))
+    return list(dict.fromkeys(map(spell, filter(None, words))))
 
 
 def distinct_names(paths: Sequence[Path], taken: Collection[str] = ()) -> list[str]:

@@ -1,6 +1,5 @@
 """Train a model on a store, or on arrays."""
 
-import os
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastsr.choices import Name
 from fastsr.engine.executor import open_executor
 from fastsr.errors import FastsrError
 from fastsr.io.curves import Channels
@@ -27,8 +27,6 @@ from fastsr.training.trainer import Trainer
 
 if TYPE_CHECKING:
     from distributed import Client
-
-Name = str | os.PathLike[str]
 
 
 def train(

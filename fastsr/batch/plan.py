@@ -86,13 +86,12 @@ def inputs_in(hints: Hints, path: str) -> Iterator[BatchInput]:
         )
         return
     for source in open_sources(path, hints):
-        paths = tuple(map(str, source.files or [source.path]))
         yield BatchInput(
             name=source.name,
             label=source.path if source.name in source.path else f"{source.path}/{source.name}",
             open=partial(replace, source),
-            paths=paths,
-            stamp=stamp(*paths),
+            paths=source.paths,
+            stamp=stamp(*source.paths),
             size=source.nbytes // 2,
             is_table=source.is_table,
         )

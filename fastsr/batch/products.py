@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fastsr.batch.writing import Product
-from fastsr.choices import PICTURE_BITS, RENDERINGS, SPECTRA_BITS, at_most_one, check_choice
+from fastsr.choices import PICTURE_BITS, RENDERINGS, SPECTRA_BITS, Name, at_most_one, check_choice
 from fastsr.errors import FastsrError
 from fastsr.io.curves import Channels
 from fastsr.io.formats import FORMATS
@@ -14,7 +14,7 @@ from fastsr.io.source import Header, usual_scale
 from fastsr.models.model import Model
 from fastsr.optics import srgb
 from fastsr.optics.camera import Camera, load_camera
-from fastsr.optics.lights import Name, load_light
+from fastsr.optics.lights import load_light
 from fastsr.optics.rendering import RGB_SPACES, colour_weights, lab
 from fastsr.optics.wavelengths import (
     Wavelengths,

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from fastsr.errors import FastsrError
+from fastsr.io.formats import EXTRAS
 from fastsr.io.outputs import Entry, discard
 
 
@@ -60,6 +61,6 @@ def is_finished(
 
 def discard_outdated(names: Sequence[str], known: Mapping[str, Entry], folder: Path) -> None:
     """Remove the flags and intervals of an earlier output, where these ``names`` have replaced it without."""
-    for name in {f"{side}/{name}" for side in ("flags", "low", "high") for name in names}:
+    for name in {f"{side}/{name}" for side in EXTRAS for name in names}:
         if name in known and name not in names:
             discard(folder / name)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastsr.choices import words_in
 from fastsr.errors import FastsrError
 from fastsr.io.channels import places_of, real_names
 from fastsr.io.curves import Channels
@@ -101,7 +102,7 @@ def check_channels(source: Source, model: Model) -> None:
 
 def parse_order(given: Channels, model: Model) -> tuple[int, ...]:
     """Where each of the model's channels lies in inputs whose channels are ``given``, such as B,G,R."""
-    words = [str(word).strip() for word in (given.split(",") if isinstance(given, str) else given)]
+    words = words_in(given)
     numbers = [str(channel + 1) for channel in range(model.channels)]
     if len(words) == model.channels:
         for names in (model.channel_names, "RGB"[: model.channels]):

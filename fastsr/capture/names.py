@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from fastsr.choices import words_in
 from fastsr.errors import FastsrError
 from fastsr.io.opening import input_name
 
@@ -31,12 +32,12 @@ def parse_stack(stack: Stack | None) -> tuple[str, ...]:
     if stack is None:
         return ()
     endings = list[str]()
-    for word in stack.split(",") if isinstance(stack, str) else map(str, stack):
-        if span := re.fullmatch(r"\s*(\d{1,9}):(\d{1,9})(?::([1-9]\d{0,8}))?\s*", word):
+    for word in words_in(stack):
+        if span := re.fullmatch(r"(\d{1,9}):(\d{1,9})(?::([1-9]\d{0,8}))?", word):
             numbers = range(int(span[1]), int(span[2]) + 1, int(span[3] or 1))
             endings += list(map(str, numbers[: MAX_SHOTS + 1])) or [""]
         else:
-            endings.append(word.strip().lstrip("_"))
+            endings.append(word.lstrip("_"))
     sound = all(ending and ":" not in ending for ending in endings)
     if not sound or not 2 <= len(set(map(_plain, endings))) == len(endings) <= MAX_SHOTS:
         raise FastsrError(

@@ -14,7 +14,7 @@ from fastsr.capture.correction import CorrectedShot
 from fastsr.capture.joining import JoinedShots
 from fastsr.capture.names import Shots, Stack, group_frames, group_shots, parse_stack
 from fastsr.errors import FastsrError
-from fastsr.io.finding import Inputs, find_inputs
+from fastsr.io.finding import Inputs, absolute, find_inputs
 from fastsr.io.opening import open_source
 from fastsr.io.source import BY_FLAGS, NO_HINTS, Hints, Source, check_positive
 from fastsr.io.stamps import digest, stamp
@@ -30,22 +30,24 @@ class Frames(NamedTuple):
     mean: Source
 
 
-def stated_reading(encoding: str | None, scale: float | None, shot: Source) -> Source:
-    """The shot as --encoding and --scale say, or else as its file does."""
-    if encoding is None and shot.may_be_encoded:
+def stated_encoding(encoding: str | None, picture: Source) -> str:
+    """What --encoding says; or else linear, unless that is in doubt."""
+    if encoding is None and picture.may_be_encoded:
         raise FastsrError(
-            f"{shot.path} has 8 bits or a colour profile, so it may be sRGB-encoded or linear. "
+            f"{picture.path} has 8 bits or a colour profile, so it may be sRGB-encoded or linear. "
             "Say which with --encoding srgb or --encoding linear."
         )
+    return encoding or "linear"
+
+
+def stated_reading(encoding: str | None, scale: float | None, shot: Source) -> Source:
+    """The shot as --encoding and --scale say, or else as its file does."""
+    encoding = stated_encoding(encoding, shot)
     if not (scale or shot.scale):
         raise FastsrError(
             f"{shot.path} holds {shot.dtype}, which has no usual full scale. Save it as uint16."
         )
-    return replace(shot, encoding=encoding or "linear", scale=scale or shot.scale)
-
-
-def _files(source: Source) -> tuple[Path, ...]:
-    return source.files or (Path(source.path),)
+    return replace(shot, encoding=encoding, scale=scale or shot.scale)
 
 
 def _check_alike(first: Source, other: Source, rule: str, same_size: bool = True) -> None:
@@ -72,7 +74,7 @@ class CapturePlan:
     @property
     def frame_files(self) -> tuple[str, ...]:
         frames = (frame for frames in self.darks + self.flats for frame in frames.each)
-        return tuple(dict.fromkeys(str(file) for frame in frames for file in _files(frame)))
+        return tuple(dict.fromkeys(file for frame in frames for file in frame.paths))
 
     @property
     def facts(self) -> dict[str, Any] | None:
@@ -85,16 +87,14 @@ class CapturePlan:
     def recipe(self) -> str:
         """Changes when the corrections do."""
         kinds = (self.darks, self.flats)
-        stamps = [[stamp(*_files(one)) for frames in kind for one in frames.each] for kind in kinds]
+        stamps = [[stamp(*one.paths) for frames in kind for one in frames.each] for kind in kinds]
         return digest((self.stack, stamps, self.saturation))
 
     def group(self, paths: Sequence[str]) -> tuple[list[Shots], dict[str, str]]:
         """The pictures among ``paths``, and what is wrong with each other file. The frames are left out."""
         frames = set(map(os.path.realpath, self.frame_files))
         shots = [path for path in paths if os.path.realpath(path) not in frames] or paths
-        return group_shots(
-            [path if "://" in path else str(Path(path).absolute()) for path in shots], self.stack
-        )
+        return group_shots(list(map(absolute, shots)), self.stack)
 
     def find(self, inputs: Inputs) -> list[Shots]:
         """The pictures that ``inputs`` name, which must all be whole."""
@@ -144,7 +144,7 @@ class CapturePlan:
             saturation=BY_FLAGS,
             linearise=first.linearise or shots[0].linear,
             has_mask=any(file.has_mask for file in files),
-            files=(*(path for file in files for path in _files(file)), *map(Path, self.frame_files)),
+            files=(*(Path(path) for file in files for path in file.paths), *map(Path, self.frame_files)),
             remarks=tuple(dict.fromkeys(remark for file in files for remark in file.remarks)),
         )
         if not self.stack:
@@ -156,7 +156,7 @@ class CapturePlan:
 def _frames(given: Inputs | None, stack: tuple[str, ...], hints: Hints, option: str) -> tuple[Frames, ...]:
     if not given:
         return ()
-    paths = [str(Path(path).absolute()) for path in find_inputs(given, band_folders=False)]
+    paths = list(map(absolute, find_inputs(given, band_folders=False)))
     made: dict[tuple[str, ...], Frames] = {}
     groups = list(map(tuple, group_frames(paths, stack, option)))
     for group in dict.fromkeys(groups):

@@ -9,6 +9,7 @@ import click
 from fastsr.choices import QUANTITIES
 from fastsr.cli import options
 from fastsr.cli.headings import HeadedCommand, heading
+from fastsr.wording import counted
 
 
 @click.command(cls=HeadedCommand)
@@ -52,6 +53,6 @@ def ingest(as_json: bool, **keywords: Any) -> None:
         done.channels and f"{done.channels} measured channels",
     ]
     kept = f" Kept {len(done.kept):,} finished earlier." * bool(done.kept)
-    scenes = f"{len(done.added):,} scene{'s' * (len(done.added) != 1)}"
+    scenes = counted(len(done.added), "scene")
     words = f"Added {scenes} to {done.store}: {', '.join(map(str, filter(None, facts)))}.{kept}"
     click.echo(json.dumps(asdict(done), indent=2) if as_json else words)

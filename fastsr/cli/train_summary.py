@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from fastsr.wording import counted
+
 if TYPE_CHECKING:
     from fastsr.models.model import Model
 
@@ -65,7 +67,7 @@ def _data_in_words(scenes: list[str]) -> str:
 
     if tuple(scenes) == library.SCENES:
         return library.LOCATION
-    return f"{len(scenes)} scene{'s' * (len(scenes) != 1)}"
+    return counted(len(scenes), "scene")
 
 
 def _what_it_takes(model: "Model") -> str:

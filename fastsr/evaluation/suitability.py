@@ -13,6 +13,7 @@ from fastsr.optics.lights import load_lights
 from fastsr.optics.wavelengths import describe_wavelengths, same_wavelengths
 from fastsr.progress import log
 from fastsr.store.scene import Levels, Store
+from fastsr.wording import some_of
 
 OTHER_SCALE = 50
 """Scenes are often ten times darker or brighter than others. A mistaken bit depth makes it 255 or more."""
@@ -107,5 +108,4 @@ def remark_on_seen(result: Result) -> None:
     }
     for seen, remark in remarks.items():
         if names := [scene.scene for scene in result.scenes if scene.seen == seen]:
-            some = ", ".join(names[:3]) + (", ..." if len(names) > 3 else "")
-            log.warning(remark, result.name, len(names), len(result.scenes), some)
+            log.warning(remark, result.name, len(names), len(result.scenes), some_of(names, 3))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastsr.choices import words_in
 from fastsr.errors import FastsrError
 from fastsr.io import suffixes
 from fastsr.io.channels import rgb_order
@@ -58,7 +59,7 @@ def read_camera(path: Path, channels: Channels | None, wavelengths: np.ndarray |
 
 def pick_channels(curves: Curves, channels: Channels, camera: str) -> Curves:
     """The curves that ``channels`` lists, by name or by number from 1."""
-    words = [str(word).strip() for word in (channels.split(",") if isinstance(channels, str) else channels)]
+    words = words_in(channels)
     known = {str(i + 1): i for i in range(len(curves.names))}
     for spell in (str.lower, str):
         names = [spell(channel) for channel in curves.names]

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from fastsr.errors import FastsrError
 from fastsr.io import suffixes
@@ -56,6 +57,13 @@ def find_inputs(
     if not found:
         raise FastsrError("No input was given.")
     return list(found.values())
+
+
+def absolute(name: Any) -> Any:
+    """A local path as it is from any folder, and anything else as it was."""
+    if isinstance(name, str | os.PathLike) and "://" not in os.fspath(name):
+        return str(Path(name).expanduser().absolute())
+    return name
 
 
 def is_zarr(path: str | Path) -> bool:
@@ -109,17 +117,11 @@ class _Search:
 
     def report(self) -> None:
         for role, paths in self.passed.items():
-            if paths:
-                more = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
-                is_expected = role in ("previews", "flags and intervals")
-                say = log.info if is_expected else log.warning
-                say(
-                    "Passed over %s: %s%s.%s",
-                    role,
-                    paths[0],
-                    more,
-                    "" if is_expected else " Name them to read them.",
-                )
+            more = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
+            if role in ("previews", "flags and intervals"):
+                log.info("Passed over %s: %s%s.", role, paths[0], more)
+            else:
+                log.warning("Passed over %s: %s%s. Name them to read them.", role, paths[0], more)
 
 
 def _listing(folder: Path) -> tuple[list[Path], list[Path]]:

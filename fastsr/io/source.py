@@ -195,6 +195,11 @@ class Source(Header):
             )
 
     @property
+    def paths(self) -> tuple[str, ...]:
+        """Everything that is read."""
+        return tuple(map(str, self.files)) or (self.path,)
+
+    @property
     def good_bands(self) -> np.ndarray:
         good = np.ones(self.shape[2], bool)
         good[list(self.bad_bands)] = False

@@ -7,12 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from fastsr.choices import Name, words_in
 from fastsr.errors import FastsrError
 from fastsr.io.curves import Curves, read_curves
 from fastsr.optics import cie
 from fastsr.optics.wavelengths import covered, describe_wavelengths, resampling_matrix
-
-Name = str | os.PathLike[str]
 
 ANY = "any"
 """In place of a light's name: whichever light a picture's white says it was."""
@@ -39,7 +38,7 @@ def load_lights(
     A light is refused if the (bands, channels) ``camera_curves`` see beyond that.
     """
     if isinstance(names, str | os.PathLike):
-        names = [names] if Path(names).is_file() else [word.strip() for word in str(names).split(",")]
+        names = [names] if Path(names).is_file() else words_in(str(names))
     lights: dict[str, np.ndarray] = {}
     for name in filter(None, names):
         curves = _curves(name, wavelengths)

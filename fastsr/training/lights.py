@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from fastsr.choices import Name
 from fastsr.errors import FastsrError
 from fastsr.io.curves import Channels
 from fastsr.optics.camera import BUILT_IN, Camera, load_camera
-from fastsr.optics.lights import ANY, FLAT, Name
+from fastsr.optics.lights import ANY, FLAT
 from fastsr.optics.wavelengths import Wavelengths
 from fastsr.progress import log
 from fastsr.store.scene import Store

@@ -10,6 +10,7 @@ from fastsr.models.model import Model
 from fastsr.progress import log
 from fastsr.training.solvers.problem import Solution
 from fastsr.training.survey import Surveyed
+from fastsr.wording import counted
 
 _OVER_ANCHORS: dict[str, Any] = {"objective": np.sum, "converged": np.all}
 """How the anchors' reports become one. For the others, the greatest stands for all."""
@@ -53,7 +54,7 @@ def _remark_on_data(training: Training) -> None:
     if hot := training.get("hot_pixels"):
         log.warning(
             "Left out %s with a hot value, far beyond the other values, which reach %.3g.",
-            f"{hot:,} pixel{'s' * (hot != 1)}",
+            counted(hot, "pixel"),
             training["peak"],
         )
     if noise := training.get("spectral_noise"):

@@ -9,6 +9,7 @@ from fastsr.choices import matching_names
 from fastsr.engine.reading import Part
 from fastsr.errors import FastsrError
 from fastsr.store.scene import Store
+from fastsr.wording import some_of
 
 FOLDS = 4
 TABLE_FOLDS = 5
@@ -40,7 +41,7 @@ def split_store(store: Store, train: Globs, validate: Globs, tuned: bool, seed: 
     validation = select(store, validate, "--validate")
     held_out = set(validation)
     if train and (both := [part.scene.name for part in training if part in held_out]):
-        raise FastsrError(f"--train and --validate both match {', '.join(both[:5])}. Keep them apart.")
+        raise FastsrError(f"--train and --validate both match {some_of(both, 5)}. Keep them apart.")
     training = tuple(part for part in training if part not in held_out)
     if not training:
         raise FastsrError("--validate matches every scene, which leaves none to train on.")

@@ -17,6 +17,7 @@ from fastsr.training.data import Scenes, require_pixels
 from fastsr.training.gains import find_gains, with_gain
 from fastsr.training.noise import noise_of
 from fastsr.training.split import Parts, Split, by_pixels
+from fastsr.wording import some_of
 
 HOT = 32
 """A value over this many times the high level of all the scenes is a fault, and its pixel is left out."""
@@ -159,7 +160,7 @@ def _check_scales(groups: Sequence[Parts], limit: float, quantity: str | None) -
     odd, side = (bright, "brighter") if len(bright) <= len(dim) else (dim, "dimmer")
     if gaps.max() > (BRIGHTER_SCALE if odd is bright and quantity != "radiance" else DIMMER_SCALE):
         raise FastsrError(
-            f"{', '.join(odd[:5])}{', ...' * (len(odd) > 5)} {'is' if len(odd) == 1 else 'are'} at least "
+            f"{some_of(odd, 5)} {'is' if len(odd) == 1 else 'are'} at least "
             f"{gaps.max():,.0f} times {side} than the other scenes, as if at another scale. Ingest again "
             "with --force and the value that means 1.0 as --scale, or choose the others with --train."
         )

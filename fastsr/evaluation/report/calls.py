@@ -24,13 +24,6 @@ def check_report(name: str | os.PathLike[str], force: bool) -> Path:
     return path
 
 
-def absolute(name: Any) -> Any:
-    """A local path as it is from any folder, and anything else as it was."""
-    if isinstance(name, str | os.PathLike) and "://" not in os.fspath(name):
-        return str(Path(name).expanduser().absolute())
-    return name
-
-
 def _is_plain(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return all(map(_is_plain, value))

@@ -6,19 +6,20 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
+from fastsr.choices import words_in
 from fastsr.errors import FastsrError
 from fastsr.io.channels import places_of, rgb_order
 from fastsr.io.source import Hints
 from fastsr.io.tables.block import Block
-from fastsr.io.tables.headings import CHANNEL, NAMING, PLACING, SETTING, SPREAD, are_whole, counts_up, listed
+from fastsr.io.tables.headings import CHANNEL, NAMING, PLACING, SETTING, SPREAD, are_whole, counts_up
+from fastsr.wording import some_of
 
 Columns = str | Sequence[str | int]
 
 
 def parse_columns(columns: Columns | None) -> tuple[str, ...]:
     """The words of ``--columns a,b``, or of a list."""
-    words = columns.split(",") if isinstance(columns, str) else columns or ()
-    return tuple(str(word).strip() for word in words)
+    return () if columns is None else tuple(words_in(columns))
 
 
 def option_of_columns(hints: Hints) -> str:
@@ -34,7 +35,7 @@ def named_columns(block: Block, hints: Hints) -> list[int]:
             option = option_of_columns(hints)
             raise FastsrError(
                 f"{option} {word}: {block.path} has no such column, or several. Its numbers are in "
-                f"{listed([block.called(column) for column in block.numeric], 20)}. Give headings, or "
+                f"{some_of([block.called(column) for column in block.numeric], 20)}. Give headings, or "
                 "the columns' numbers from 1, as in 2,5:8."
             )
         columns += found

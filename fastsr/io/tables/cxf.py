@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from fastsr.errors import FastsrError
-from fastsr.io.tables.headings import listed
+from fastsr.wording import some_of
 
 _SPECTRA = ("ReflectanceSpectrum", "TransmittanceSpectrum", "EmissiveSpectrum")
 
@@ -32,7 +32,7 @@ def cxf_rows(path: Path, specification: str | None) -> list[list[str]]:
     names = [{name for name, _ in some} for some in measured.values()]
     if not chosen or (specification is None and sum(map(len, names)) > len(set().union(*names))):
         raise FastsrError(
-            f"{path} holds measurements under the conditions {listed(list(measured))}. "
+            f"{path} holds measurements under the conditions {some_of(list(measured))}. "
             "Choose one with --variable."
         )
     grids = set()

@@ -51,8 +51,3 @@ def counts_up(values: np.ndarray) -> bool:
 def are_whole(values: np.ndarray) -> bool:
     """Whether no value has a fraction. Those that are missing have none."""
     return not np.any(np.abs(values - np.trunc(values)) > 0)
-
-
-def listed(names: list[str], most: int = 8) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(name[:40] for name in names[:most]) + more

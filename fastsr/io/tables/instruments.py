@@ -9,8 +9,9 @@ import numpy as np
 
 from fastsr.errors import FastsrError
 from fastsr.io.tables.block import Block
-from fastsr.io.tables.headings import SPREAD, WAVENUMBER, listed
+from fastsr.io.tables.headings import SPREAD, WAVENUMBER
 from fastsr.io.units import look_like_wavelengths, means_wavelength
+from fastsr.wording import some_of
 
 _AXIS_TITLE = re.compile(r"\W*([xy])[ _]?units?[\s:=,;]+(.*)", re.IGNORECASE)
 _LETTERS = {"W": "Wavelength", "D": "Dark", "R": "Reference", "S": "Sample", "P": "Processed"}
@@ -82,7 +83,7 @@ def results_among(path: Path, names: list[str], quantity: str | None) -> list[in
     in_pairs = any(re.search(r"\(ref|dn$", names[place].lower()) for place in reference)
     if (not results and reference and (dark or in_pairs)) or (ratios and readings and quantity == "radiance"):
         raise FastsrError(
-            f"{path} holds an instrument's readings: {listed(names)}. They are not samples of their own. "
+            f"{path} holds an instrument's readings: {some_of(names)}. They are not samples of their own. "
             "Name the one that is wanted with --columns."
         )
     if (

@@ -25,7 +25,6 @@ from fastsr.io.tables.headings import (
     UNSEEN,
     WAVENUMBER,
     counts_up,
-    listed,
 )
 from fastsr.io.units import (
     NamedBands,
@@ -36,6 +35,7 @@ from fastsr.io.units import (
     unit_in,
     wavelengths_in_names,
 )
+from fastsr.wording import some_of
 
 
 @dataclass(frozen=True)
@@ -200,7 +200,7 @@ def _are_channels(block: Block, labels: list[str], hints: Hints) -> bool:
         return False
     if len(block.numeric) == (hints.bands or 3) and not any(block.headings):
         raise FastsrError(
-            f"{listed(labels)} may be the channels of {block.path} or its samples. Add a row of headings."
+            f"{some_of(labels)} may be the channels of {block.path} or its samples. Add a row of headings."
         )
     return True
 
@@ -290,7 +290,7 @@ def _only_series(block: Block, across: list[NamedBands], hints: Hints) -> NamedB
     if len(rivals) > 1:
         option = option_of_columns(hints)
         places = rivals[0].places
-        firsts = listed([block.headings[one.places[0]] for one in rivals])
+        firsts = some_of([block.headings[one.places[0]] for one in rivals])
         raise FastsrError(
             f"{block.path} has several sets of bands, which start at {firsts}. Choose one with {option}: "
             f"a range such as {places[0] + 1}:{places[-1] + 1}, or headings with * for the wavelength."

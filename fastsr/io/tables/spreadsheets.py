@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from fastsr.errors import FastsrError
-from fastsr.io.tables.headings import listed
 from fastsr.io.text import MAX_TEXT_BYTES
+from fastsr.wording import some_of
 
 MAX_CELLS = 2**25
 """From A1 to a sheet's last row and column, since all of them are held, filled or not."""
@@ -24,7 +24,7 @@ def sheet_rows(path: Path, name: str | None) -> list[list[Any]]:
         if name is not None:
             titles = [title for title in titles if title.casefold() == name.casefold()]
         if not titles:
-            raise FastsrError(f"{path} has no sheet called {name}. It has {listed(workbook.sheet_names)}.")
+            raise FastsrError(f"{path} has no sheet called {name}. It has {some_of(workbook.sheet_names)}.")
         sheets = {
             title: workbook.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
             for title in titles
@@ -35,7 +35,7 @@ def sheet_rows(path: Path, name: str | None) -> list[list[Any]]:
     }
     full = [title for title, count in counts.items() if count > max(counts.values()) / 10]
     if len(full) > 1:
-        raise FastsrError(f"{path} has numbers in the sheets {listed(full)}. Choose one with --variable.")
+        raise FastsrError(f"{path} has numbers in the sheets {some_of(full)}. Choose one with --variable.")
     rows = sheets[(full or titles)[0]]
     # A workbook keeps every number as a float, and patch 1 is not called 1.0.
     return [

@@ -11,12 +11,13 @@ from fastsr.io.channels import places_of, rgb_order
 from fastsr.io.source import NO_HINTS, Hints, Source, read_array
 from fastsr.io.tables.block import Block, find_block
 from fastsr.io.tables.files import read_cells
-from fastsr.io.tables.headings import ABSORBANCE, PERCENT, PERCENT_IN_TITLE, listed
+from fastsr.io.tables.headings import ABSORBANCE, PERCENT, PERCENT_IN_TITLE
 from fastsr.io.tables.instruments import ratio_among, results_among, with_implied_headings, without_spreads
 from fastsr.io.tables.layout import Samples, find_samples
 from fastsr.io.tables.scale import BRIGHTEST_FRACTION, guess_scale
 from fastsr.io.tables.summaries import summaries_among
 from fastsr.io.units import without_overlaps
+from fastsr.wording import some_of
 
 _DELETED = -1e30
 """Spectral libraries mark a value that is missing with a number below this."""
@@ -34,15 +35,15 @@ def open_table(path: Path, hints: Hints = NO_HINTS) -> Source:
     if hints.columns:
         facts.append(f"the columns {','.join(hints.columns)}")
     elif samples.left_out and hints.spectra:
-        facts.append(f"without {listed(samples.left_out)}")
+        facts.append(f"without {some_of(samples.left_out)}")
     elif samples.left_out and not places_of(hints.channels, samples.band_names or ()):
         remarks.append(
-            f"The channels are {listed(samples.band_names or [])}, not {listed(samples.left_out)}."
+            f"The channels are {some_of(samples.band_names or [])}, not {some_of(samples.left_out)}."
         )
     if samples.empty:
-        remarks.append(f"There are no values under {listed(list(samples.empty.values()))}.")
+        remarks.append(f"There are no values under {some_of(list(samples.empty.values()))}.")
     if gaps := _with_gaps(samples, hints):
-        remarks.append(f"Samples that lack a value are left out: {listed(gaps)}.")
+        remarks.append(f"Samples that lack a value are left out: {some_of(gaps)}.")
     return Source(
         name=path.stem,
         path=str(path),

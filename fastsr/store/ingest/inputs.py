@@ -9,7 +9,7 @@ import numpy as np
 
 from fastsr.capture.plan import CapturePlan, Settle
 from fastsr.errors import FastsrError
-from fastsr.io.finding import Inputs, find_inputs
+from fastsr.io.finding import Inputs, absolute, find_inputs
 from fastsr.io.opening import open_sources
 from fastsr.io.source import NO_DATA, Hints, Rows, Source, all_valid
 from fastsr.io.stages import changed
@@ -20,7 +20,7 @@ from fastsr.store.admission import folded
 
 
 def _files_of(*sources: Source | None) -> list[str]:
-    return [str(file) for source in sources if source for file in source.files or [source.path]]
+    return [file for source in sources if source for file in source.paths]
 
 
 def _mask_filled_in(rows: Rows, start: int) -> Rows:
@@ -42,8 +42,7 @@ class OpenedFiles:
 
     def open(self, inputs: Inputs, hints: Hints) -> list[Source]:
         """The sources among ``inputs``, with paths that mean the same on a worker."""
-        found = find_inputs(inputs, spectra=hints.spectra, skip=self.store)
-        paths = [path if "://" in path else str(Path(path).absolute()) for path in found]
+        paths = list(map(absolute, find_inputs(inputs, spectra=hints.spectra, skip=self.store)))
         sources = []
         # Responses may lie in one folder with the cubes that were opened before them.
         for path in [path for path in paths if path not in self._stamps] or paths:
@@ -63,7 +62,7 @@ class OpenedFiles:
     def open_captures(self, inputs: Inputs, capture: CapturePlan, settle: Settle) -> list[Source]:
         """The pictures that the shots among ``inputs`` make. Pixels that were filled in are masked."""
         found = find_inputs(inputs, skip=self.store, band_folders=not capture.stack)
-        paths = [path for path in found if str(Path(path).absolute()) not in self._stamps] or found
+        paths = [path for path in found if absolute(path) not in self._stamps] or found
         sources = []
         for picture in capture.find(paths):
             source = capture.open(picture, settle)

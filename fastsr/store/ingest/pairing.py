@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from fastsr.capture.plan import stated_encoding
 from fastsr.errors import FastsrError
 from fastsr.io.channels import in_order, real_names
 from fastsr.io.data_sets import ARAD
@@ -79,12 +80,7 @@ def linear_pairs(
 
 
 def _encoding_of(cube: Source, responses: Source, given: str | None) -> str:
-    if given is None and responses.may_be_encoded and not cube.layout.startswith(ARAD):
-        raise FastsrError(
-            f"{responses.path} has 8 bits or a colour profile, so it may be sRGB-encoded or linear. "
-            "Say which with --encoding srgb or --encoding linear."
-        )
-    return given or "linear"
+    return (given or "linear") if cube.layout.startswith(ARAD) else stated_encoding(given, responses)
 
 
 def _linear(responses: Source, encoding: str) -> Source:

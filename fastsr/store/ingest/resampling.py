@@ -11,10 +11,10 @@ from fastsr.errors import FastsrError
 from fastsr.io.channels import real_names
 from fastsr.io.source import Read, Reader, Rows, Source, joined
 from fastsr.io.stages import changed, with_bands
-from fastsr.io.tables.headings import listed
 from fastsr.io.units import STATED_TOLERANCE
 from fastsr.optics.wavelengths import covered, describe_wavelengths, resampling_matrix, same_wavelengths
 from fastsr.progress import log
+from fastsr.wording import some_of
 
 READ_VALUES = 2**23
 """The most that is read at once, which matters where a source has far more bands than the store."""
@@ -25,7 +25,7 @@ def with_wavelengths(source: Source, given: np.ndarray | None) -> Source:
     bands = source.shape[2]
     if own is None and given is None and source.is_table and real_names(source.band_names):
         raise FastsrError(
-            f"{source.path} names no wavelengths, only {listed(list(source.band_names or ()))}. If those are "
+            f"{source.path} names no wavelengths, only {some_of(source.band_names or ())}. If those are "
             "bands, give them, in nm, as in --wavelengths 400:700:10; if not, export the spectra too."
         )
     if own is None and given is None:
