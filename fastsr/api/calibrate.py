@@ -24,7 +24,7 @@ from fastsr.io.finding import Inputs, absolute
 from fastsr.io.outputs import check_writable, written_aside
 from fastsr.io.source import Hints, check_positive
 from fastsr.io.tables.columns import Columns, parse_columns
-from fastsr.optics.wavelengths import Wavelengths, parse_wavelengths
+from fastsr.optics.wavelengths import Wavelengths, resampled_bands
 from fastsr.progress import log
 
 
@@ -126,7 +126,7 @@ def calibrate(
             "A second chart needs both its picture and its spectra: --verify and --verify-chart."
         )
     _check_outputs(output, report, force)
-    bands = np.sort(parse_wavelengths("400:700:10" if resample is None else resample, "--resample"))
+    bands = resampled_bands(resample)
     points = parse_corners(corners, "--corners")
     second_points = parse_corners(verify_corners, "--verify-corners")
     size = parse_grid(grid, "--grid")

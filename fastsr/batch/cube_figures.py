@@ -13,11 +13,11 @@ from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-"""Okabe and Ito's, which colour-blind readers can tell apart."""
-FLAG_COLOURS = (COLOURS[1], COLOURS[2], COLOURS[0], COLOURS[6])
+from fastsr.optics.srgb import PLOT_COLOURS
+
+FLAG_COLOURS = (PLOT_COLOURS[1], PLOT_COLOURS[2], PLOT_COLOURS[0], PLOT_COLOURS[6])
 DASHES = ("-", "--", ":")
-LEGEND_ENTRIES = len(COLOURS) * len(DASHES)
+LEGEND_ENTRIES = len(PLOT_COLOURS) * len(DASHES)
 
 
 def band_sheet(planes: np.ndarray, titles: list[str], white: float, quantity: str) -> Figure:
@@ -88,8 +88,8 @@ def spectra_plot(
     if preview is not None:
         _draw_picture(panels[0], preview, shape)
     for number, ((name, values), (row, column)) in enumerate(zip(spectra.items(), places, strict=True)):
-        colour = COLOURS[number % len(COLOURS)]
-        dash = DASHES[number // len(COLOURS) % len(DASHES)]
+        colour = PLOT_COLOURS[number % len(PLOT_COLOURS)]
+        dash = DASHES[number // len(PLOT_COLOURS) % len(DASHES)]
         along = np.arange(1, len(values) + 1) if wavelengths is None else wavelengths
         lines += plot.plot(
             along, values, color=colour, linestyle=dash, marker="." if len(values) < 40 else ""

@@ -39,5 +39,4 @@ def preview(source: Source) -> np.ndarray:
         shown = ", ".join(f"{value:g}" for value in nm[picked])
         log.warning("The bands do not span the visible range. False colours show %s nm.", shown)
     linear = shrunk(source, weights, PREVIEW_SIDE)
-    linear = np.fmin(np.fmax(linear / abs(brightest(linear.max(axis=-1))), 0), 1)  # NaN becomes black.
-    return np.rint(255 * srgb.encode(linear)).astype(np.uint8, order="C")
+    return srgb.eight_bits(linear / abs(brightest(linear.max(axis=-1))))

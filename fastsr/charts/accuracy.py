@@ -1,7 +1,6 @@
 """How far a chart's patches are from their estimates, by a fit that has not seen them."""
 
-import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from fastsr.charts.locating import ChartPicture
 from fastsr.charts.patches import Patches
 from fastsr.evaluation.metrics.spreads import Spread
+from fastsr.io.json_values import for_json
 from fastsr.models.model import Model
 from fastsr.optics.colour_difference import Light, colour_difference, spans_the_visible
 
@@ -63,8 +63,8 @@ class ChartErrors:
                 "row": round(float(row), 2),
                 "column": round(float(column), 2),
                 "left_out": fault,
-                "rms": _plain(rms),
-                "ciede2000": _plain(difference),
+                "rms": rms,
+                "ciede2000": difference,
             }
             for name, (row, column), fault, rms, difference in zip(
                 chart.patch_names,
@@ -75,20 +75,11 @@ class ChartErrors:
                 strict=True,
             )
         ]
-        return {
+        description = {
             "picture": self.picture.source.name,
             "chart": chart.name,
-            "held_out": self._summary(self.patches.usable),
-            "held_out_of_all": self._summary(np.ones(len(chart), bool)),
+            "held_out": self.spreads(self.patches.usable),
+            "held_out_of_all": self.spreads(np.ones(len(chart), bool)),
             "patches": patches,
         }
-
-    def _summary(self, patches: np.ndarray) -> dict[str, Any]:
-        spreads = self.spreads(patches).items()
-        return {
-            name: {key: _plain(value) for key, value in asdict(spread).items()} for name, spread in spreads
-        }
-
-
-def _plain(value: float) -> float | None:
-    return None if not math.isfinite(value) else value if isinstance(value, int) else float(value)
+        return for_json(description)

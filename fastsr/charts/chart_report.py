@@ -107,7 +107,7 @@ def _chart_section(title: str, errors: ChartErrors, how: str) -> Section:
     bands = errors.picture.bands
     if spans_the_visible(bands):
         weights = colour_weights("srgb", bands, load_light(ILLUMINANT, bands)[1])
-        pairs = _eight_bits(np.stack([errors.measured[drawn], errors.estimates[drawn]], axis=1) @ weights)
+        pairs = srgb.eight_bits(np.stack([errors.measured[drawn], errors.estimates[drawn]], axis=1) @ weights)
         swatches = [
             (titles[patch], pair[None].repeat(2, axis=1)) for patch, pair in zip(drawn, pairs, strict=True)
         ]
@@ -134,10 +134,6 @@ def _chart_section(title: str, errors: ChartErrors, how: str) -> Section:
     return Section(title, blocks)
 
 
-def _eight_bits(linear: np.ndarray) -> np.ndarray:
-    return np.rint(255 * srgb.encode(np.clip(np.nan_to_num(linear), 0, 1))).astype(np.uint8)
-
-
 def _marked_picture(errors: ChartErrors) -> np.ndarray:
     """The chart and its surroundings, balanced on its brightest patch, with the sampled squares drawn."""
     picture = errors.picture
@@ -151,7 +147,7 @@ def _marked_picture(errors: ChartErrors) -> np.ndarray:
     )
     centres = outlines.mean(axis=1).astype(int).clip(0, np.subtract(picture.colours.shape[:2], 1))
     white = np.nanmax(picture.colours[tuple(centres.T)], axis=0)
-    marked = _eight_bits(0.85 * picture.colours[np.ix_(rows, columns)] / np.maximum(white, 1e-30))
+    marked = srgb.eight_bits(0.85 * picture.colours[np.ix_(rows, columns)] / np.maximum(white, 1e-30))
 
     corners = (outlines - low) * zoom
     shares = np.linspace(0, 1, PICTURE_SIDE // 4)[:, None, None, None]

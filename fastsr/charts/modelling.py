@@ -63,10 +63,7 @@ def _features(fit: Fit, channels: int) -> DenseMap:
     intercept = fit.candidate.intercept
     if fit.candidate.order == 2:
         return RootPolynomial(channels=channels, order=2, intercept=intercept)
-    unchanged = np.eye(channels)
-    return Polynomial(
-        channels=channels, order=1, intercept=intercept, whitening=unchanged, colouring=unchanged
-    )
+    return Polynomial.linear(channels, intercept)
 
 
 def _model(data: ChartData, fit: Fit, bands: np.ndarray, pictured: Pictured) -> Model:

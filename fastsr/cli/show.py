@@ -1,7 +1,6 @@
 """``fastsr show``."""
 
 import json
-import math
 from typing import Any
 
 import click
@@ -42,15 +41,10 @@ def show(as_json: bool, **arguments: Any) -> None:
     With --at and no -o, the spectra are printed as CSV.
     """
     from fastsr.api.show import show
+    from fastsr.io.json_values import for_json
 
     shown = show(**arguments)
     if as_json:
-        spectra = {part: _with_nulls(getattr(shown, part)) for part in ("spectra", "low", "high")}
-        click.echo(json.dumps(vars(shown) | spectra, indent=2))
+        click.echo(json.dumps(for_json(shown), indent=2))
     else:
         click.echo(f"Wrote {shown.picture}.\n" if shown.picture else shown.table(), nl=False)
-
-
-def _with_nulls(spectra: dict[str, list[float]]) -> dict[str, list[float | None]]:
-    """JSON has no NaN."""
-    return {name: [one if math.isfinite(one) else None for one in values] for name, values in spectra.items()}

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
 
@@ -13,7 +13,7 @@ from fastsr.errors import FastsrError
 from fastsr.evaluation.metrics import METRICS
 from fastsr.evaluation.metrics.metric import mean_of_known
 from fastsr.evaluation.metrics.picture import Picture
-from fastsr.evaluation.metrics.spreads import Spread
+from fastsr.io.json_values import for_json
 from fastsr.models.model import Model
 from fastsr.progress import log
 
@@ -208,20 +208,7 @@ class Evaluation:
     def describe(self) -> dict[str, Any]:
         """Ready for JSON, which has null for a score that is missing or infinite."""
         results = [result.describe() for result in self.results]
-        return _for_json(vars(self) | {"results": results, "exposures": EXPOSURES})
-
-
-def _for_json(value: Any) -> Any:
-    if isinstance(value, Spread | Comparison | Rivalry):
-        value = asdict(value)
-    if isinstance(value, dict):
-        return {key: _for_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | np.ndarray):
-        return [_for_json(item) for item in value]
-    value = value.item() if isinstance(value, np.generic) else value
-    if not isinstance(value, str | int | float | None):
-        return getattr(value, "name", type(value).__name__)
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+        return for_json(vars(self) | {"results": results, "exposures": EXPOSURES})
 
 
 def require_scores(result: Result, location: str) -> None:

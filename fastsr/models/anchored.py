@@ -7,7 +7,7 @@ import numpy as np
 
 from fastsr.kernels.arrays import read_only
 from fastsr.kernels.reconstruct import reconstruct_locally
-from fastsr.kernels.tiles import aligned, padded_columns
+from fastsr.models.arrays import padded_bands
 from fastsr.models.regression import Predictor, Regression
 from fastsr.models.search import Nearest
 
@@ -38,10 +38,7 @@ class Anchored(Predictor):
 
     @cached_property
     def _prepared(self) -> tuple[Nearest, np.ndarray]:
-        *leading, bands = self.maps.shape
-        maps = aligned((*leading, padded_columns(bands, np.float32)), np.float32)
-        maps[..., :bands] = self.maps
-        return Nearest(self.anchors), maps
+        return Nearest(self.anchors), padded_bands(self.maps)
 
     def predict(self, responses: np.ndarray, out: np.ndarray) -> None:
         nearest, maps = self._prepared

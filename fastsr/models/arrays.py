@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastsr.errors import FastsrError
+from fastsr.kernels.tiles import aligned, padded_columns
 from fastsr.models.labelled import is_labelled, labelled_like
 from fastsr.threads import for_each_block
 
@@ -100,3 +101,11 @@ def blank_masked(block: np.ndarray, out: np.ndarray) -> None:
     """Give NaN to each pixel of which any value is masked."""
     if np.ma.is_masked(block):
         out[np.ma.getmaskarray(block).any(axis=-1).ravel()] = np.nan
+
+
+def padded_bands(values: np.ndarray) -> np.ndarray:
+    """A float32 copy, with zeros that fill out the vectors along its last axis."""
+    *leading, bands = values.shape
+    copy = aligned((*leading, padded_columns(bands, np.float32)), np.float32)
+    copy[..., :bands] = values
+    return copy

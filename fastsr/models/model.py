@@ -13,6 +13,7 @@ from fastsr.choices import ENCODINGS, check_choice
 from fastsr.engine.reading import padded_curves, respond_to
 from fastsr.errors import FastsrError
 from fastsr.io.channels import named_responses
+from fastsr.io.json_values import for_json
 from fastsr.kernels.arrays import read_only
 from fastsr.kernels.mixing import mix_channels
 from fastsr.kernels.respond import respond as weigh_bands
@@ -437,7 +438,7 @@ class Model:
             "quantity": self.quantity,
             "camera": self.camera and self.camera.name,
             "illuminant": self.camera and self.camera.illuminant,
-            "capture": self.capture and {key: _plain(value) for key, value in vars(self.capture).items()},
+            "capture": self.capture,
             "encoding": self.encoding,
             "scale": self.scale,
             "float_scale": self.float_scale,
@@ -449,19 +450,13 @@ class Model:
             "settings": self.settings,
             "version": self.version,
         }
-        return {key: _plain(value) for key, value in description.items()}
+        return for_json(description)
 
     def __repr__(self) -> str:
         return f"<fastsr.Model {self.name}: {self.channels} channels to {len(self.wavelengths)} bands>"
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        return np.ma.masked_invalid(value).tolist()
-    return list(value) if isinstance(value, tuple) else value
 
 
 def _respond(camera: Camera, gain: float, block: np.ndarray, out: np.ndarray) -> None:

@@ -70,6 +70,12 @@ class Polynomial(DenseMap):
     """(channels, variables): the reverse."""
 
     @classmethod
+    def linear(cls, channels: int, intercept: bool = False) -> "Polynomial":
+        """The responses as they are, not whitened."""
+        identity = np.eye(channels)
+        return cls(channels=channels, order=1, intercept=intercept, whitening=identity, colouring=identity)
+
+    @classmethod
     def check(cls, shape: Shape, channels: int, bands: int) -> None:
         terms, products = (comb(channels + order, channels) for order in (shape.order, 2 * shape.order))
         check_size(

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from fastsr.optics.lights import lamp_family
+from fastsr.optics.white_balance import log_colour
 
 BANDWIDTH = 0.3
 """The distance between whites at which a lamp's weight is a quarter, in deviations of the lamps' whites."""
@@ -56,8 +57,8 @@ class Adaptation:
 
     def _weights(self, whites: np.ndarray) -> np.ndarray:
         """(..., lamps). The tails are heavy, so a white unlike any lamp's gets about the mean of them all."""
-        known = _colour(self.whites)
-        distances = np.square(known - _colour(whites)[..., None, :]).sum(axis=-1)
+        known = log_colour(self.whites)
+        distances = np.square(known - log_colour(whites)[..., None, :]).sum(axis=-1)
         spread = known.var(axis=0).sum() + 1e-12
         return (1 + distances / (BANDWIDTH**2 * spread)) ** -2.0
 
@@ -71,7 +72,7 @@ class Adaptation:
         sizes = np.abs(self.curves) / np.abs(self.curves).sum(axis=0)
         shares = sizes.T / (sizes.sum(axis=1) + 1e-12)
         for _ in range(self.curves.shape[1] - 3):
-            lamps *= np.exp((_colour(whites) - _colour(np.abs(lamps @ self.curves))) @ shares)
+            lamps *= np.exp((log_colour(whites) - log_colour(np.abs(lamps @ self.curves))) @ shares)
         return lamps
 
     def _matrices(self, lamps: np.ndarray) -> np.ndarray:
@@ -88,9 +89,3 @@ class Adaptation:
         """(bands, bands): the second moments of the reflectances that the matrices are for."""
         gaps = np.abs(self.wavelengths[:, None] - self.wavelengths)
         return np.exp(-gaps / CORRELATION_LENGTH) + GREY_WEIGHT
-
-
-def _colour(whites: np.ndarray) -> np.ndarray:
-    """Logarithms less their mean, which the exposure does not change."""
-    logs = np.log(whites)
-    return logs - logs.mean(axis=-1, keepdims=True)

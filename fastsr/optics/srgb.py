@@ -6,6 +6,8 @@ import numpy as np
 
 XYZ_TO_SRGB = np.array([[3.2406, -1.5372, -0.4986], [-0.9689, 1.8758, 0.0415], [0.0557, -0.2040, 1.0570]])
 """Linear sRGB is ``xyz @ XYZ_TO_SRGB.T``."""
+PLOT_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+"""Okabe and Ito's, which colour-blind readers can tell apart."""
 
 
 def decode(encoded: np.ndarray, scale: float = 1.0) -> np.ndarray:
@@ -33,3 +35,8 @@ def encode(linear: np.ndarray) -> np.ndarray:
     """Encoded values from linear ones, with 1.0 for white in both. Nothing is clipped or rounded."""
     linear = np.asarray(linear)
     return np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * np.maximum(linear, 0) ** (1 / 2.4) - 0.055)
+
+
+def eight_bits(linear: np.ndarray) -> np.ndarray:
+    """As a screen shows these linear values. NaN becomes black."""
+    return np.rint(255 * encode(np.fmin(np.fmax(linear, 0), 1))).astype(np.uint8, order="C")

@@ -34,6 +34,11 @@ def parse_wavelengths(given: Wavelengths, option: str = "--wavelengths") -> np.n
     return values
 
 
+def resampled_bands(resample: Wavelengths | None) -> np.ndarray:
+    """(bands,), rising: those of a model that has no store to take them from."""
+    return np.sort(parse_wavelengths("400:700:10" if resample is None else resample, "--resample"))
+
+
 def _expand(word: str) -> np.ndarray:
     numbers = [float(part) for part in word.split(":")]
     if len(numbers) == 1:

@@ -57,9 +57,8 @@ def _learn(samples: list[Pixels], count: int, estimate: Regression | None, seed:
     if estimate is None:
         # The responsivity that the pixels imply, which is the camera itself where they were simulated.
         atoms = unit_length(atoms @ np.linalg.lstsq(spectra, pixels.responses, rcond=1e-8)[0])
-        same = np.eye(atoms.shape[1])
-        features = Polynomial(channels=len(same), order=1, intercept=False, whitening=same, colouring=same)
-        estimate = Regression(features, same, "float32")
+        channels = atoms.shape[1]
+        estimate = Regression(Polynomial.linear(channels), np.eye(channels), "float32")
     rotation = principal_axes(atoms)
     anchors = atoms @ rotation
     return Anchors(

@@ -3,14 +3,13 @@
 import numpy as np
 
 from fastsr.optics.reflectances import reflectance_collections
-from fastsr.optics.wavelengths import Wavelengths, parse_wavelengths
+from fastsr.optics.wavelengths import Wavelengths, resampled_bands
 from fastsr.store.array_scene import ArrayScene
 from fastsr.store.grid import Grid
 from fastsr.store.scene import Store
 from fastsr.training.split import FOLDS
 
 LOCATION = "the built-in reflectances"
-BANDS = "400:700:10"
 SCENES = tuple(f"built-in {number + 1}" for number in range(FOLDS))
 STOPS = 6
 """From full light to the deepest shade."""
@@ -23,7 +22,7 @@ STRAY_LIGHT = 0.01
 
 def library_store(resample: Wavelengths | None = None) -> Store:
     """Each reflectance is in one scene, so that validation is on materials that a fit never saw."""
-    wavelengths = np.sort(parse_wavelengths(BANDS if resample is None else resample, "--resample"))
+    wavelengths = resampled_bands(resample)
     collections = reflectance_collections(wavelengths)
     usual = np.vstack([collections.rawtoaces, collections.charts])
     random = np.random.default_rng(0)

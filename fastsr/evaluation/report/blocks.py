@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-"""Okabe and Ito's, which colour-blind readers can tell apart."""
+from fastsr.optics.srgb import PLOT_COLOURS
+
 DASHES = ((), (4, 1.5), (1, 1.2), (5, 1.2, 1, 1.2))
 MOST_COLUMNS = 5
 """Beside the names, so that a table fits a phone, or a column of a paper."""
@@ -73,7 +73,7 @@ class LineStyle(NamedTuple):
     @classmethod
     def number(cls, number: int) -> "LineStyle":
         """Lines differ in pattern as well as in colour."""
-        return cls(COLOURS[number % len(COLOURS)], DASHES[number % len(DASHES)])
+        return cls(PLOT_COLOURS[number % len(PLOT_COLOURS)], DASHES[number % len(DASHES)])
 
 
 TRUTH = LineStyle("#b4b4b4", width=4.5)

@@ -8,9 +8,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from fastsr.evaluation.metrics.picture import Picture
-from fastsr.evaluation.report.blocks import COLOURS, TRUTH
+from fastsr.evaluation.report.blocks import TRUTH
 from fastsr.evaluation.report.drawing import ERROR_COLOURS
 from fastsr.io.outputs import written_aside
+from fastsr.optics.srgb import PLOT_COLOURS
 
 SPECTRA = 4
 
@@ -30,7 +31,7 @@ def draw_demo(picture: Picture, colours: np.ndarray, wavelengths: np.ndarray, pa
     figure = Figure((11, 2.9), layout="constrained")
     scene, plot, errors = figure.subplots(1, 3, gridspec_kw={"wspace": 0.06})
     scene.imshow(colours)
-    for colour, pixel in zip(COLOURS, _varied(picture.true_spectra), strict=False):
+    for colour, pixel in zip(PLOT_COLOURS, _varied(picture.true_spectra), strict=False):
         scene.plot(*picture.places[pixel][::-1], "o", color=colour, mec="white", mew=1.5, ms=9, clip_on=False)
         plot.plot(wavelengths, picture.true_spectra[pixel], color=colour, linewidth=5, alpha=0.3)
         plot.plot(wavelengths, picture.spectra[pixel], color=colour, linewidth=1.4)

@@ -8,8 +8,9 @@ import numpy as np
 
 from fastsr.kernels.arrays import read_only
 from fastsr.kernels.lattice import CORNERS
-from fastsr.kernels.tiles import TILE, aligned, padded_columns
+from fastsr.kernels.tiles import TILE, aligned
 from fastsr.kernels.trust import Corners, widen
+from fastsr.models.arrays import padded_bands
 from fastsr.models.trust.palette import MARGIN, Places
 
 TAIL_POWER = 1 / 3
@@ -73,13 +74,13 @@ class ErrorTable:
 
     @cached_property
     def _table(self) -> np.ndarray:
-        return _padded(self.table)
+        return padded_bands(self.table)
 
 
 def interpolate(table: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """(pixels, bands) of a table: the half-width of intervals of one mean error, for values of size 1."""
     black = np.zeros((positions.shape[1], table.shape[3]), np.float32)
-    return _ends(_padded(table), positions, black, 2.0, np.ones((2, table.shape[3])))[1]
+    return _ends(padded_bands(table), positions, black, 2.0, np.ones((2, table.shape[3])))[1]
 
 
 def _ends(
@@ -98,12 +99,7 @@ def _ends(
     corners = Corners(np.array(nodes, np.float32), offsets, scratch[:1], scratch[1:])
     rows = read_only(table.reshape(-1, bands))
     tile = aligned((TILE, bands), np.float32)
-    widen(corners, rows, read_only(positions), read_only(spectra), least, _padded(multipliers), tile, out)
+    widen(
+        corners, rows, read_only(positions), read_only(spectra), least, padded_bands(multipliers), tile, out
+    )
     return out
-
-
-def _padded(values: np.ndarray) -> np.ndarray:
-    *leading, bands = values.shape
-    copy = aligned((*leading, padded_columns(bands, np.float32)), np.float32)
-    copy[..., :bands] = values
-    return copy
