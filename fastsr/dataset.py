@@ -8,11 +8,11 @@ from fastsr.choices import Name
 from fastsr.engine.executor import open_executor
 from fastsr.errors import FastsrError
 from fastsr.io.curves import Channels
-from fastsr.network.patches import Patches
 from fastsr.network.pytorch import torch
+from fastsr.network.random_patches import RandomPatches
 from fastsr.optics.wavelengths import Wavelengths
 from fastsr.store.reader import open_store
-from fastsr.training.lights import choose_camera
+from fastsr.training.cameras import choose_camera
 from fastsr.training.settings import Settings
 from fastsr.training.split import Globs, Split, select
 from fastsr.training.trainer import Trainer
@@ -82,7 +82,7 @@ class PatchDataset(torch.utils.data.Dataset[tuple[torch.Tensor, torch.Tensor]]):
         self.wavelengths = opened.wavelengths
         self._length = length
         self._units = surveyed.reading.units
-        self._patches = Patches(surveyed.training[0].parts, replace(surveyed.reading, noise=0.0), size)
+        self._patches = RandomPatches(surveyed.training[0].parts, replace(surveyed.reading, noise=0.0), size)
 
     def __len__(self) -> int:
         return self._length

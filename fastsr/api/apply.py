@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from fastsr.batch.apply import PixelConverter
 from fastsr.batch.captures import check_capture, plan_captures
+from fastsr.batch.pixel_products import PixelConverter
 from fastsr.batch.plan import BatchResult, input_paths, inputs_in, output_folder, plan_inputs
 from fastsr.batch.products import ProductOptions
 from fastsr.batch.reconstruction import Reconstructor
@@ -20,8 +20,8 @@ from fastsr.batch.runner import run_batch, total_counts
 from fastsr.batch.scaling import parse_order
 from fastsr.batch.tasks import Converter
 from fastsr.batch.white import Numbers, way_to_white
+from fastsr.capture.capture_plan import plan_capture
 from fastsr.capture.names import Stack
-from fastsr.capture.plan import plan_capture
 from fastsr.choices import ENCODINGS, check_choice
 from fastsr.io.curves import Channels
 from fastsr.io.finding import Inputs

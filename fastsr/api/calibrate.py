@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from fastsr.api.scoring_options import several
+from fastsr.capture.capture_plan import plan_capture
 from fastsr.capture.names import Stack
-from fastsr.capture.plan import plan_capture
 from fastsr.charts.accuracy import ChartErrors
 from fastsr.charts.calibration import Calibration, better_encoding, calibrate_on, remark_on_faults
 from fastsr.charts.chart import CLASSIC, GridSize, grid_of, has_variables, load_chart, parse_grid
 from fastsr.charts.chart_reader import ChartReader
 from fastsr.charts.chart_report import chart_page
-from fastsr.charts.geometry import Corners, parse_corners
+from fastsr.charts.geometry import GivenCorners, parse_corners
 from fastsr.charts.locating import ChartPicture, find_patches, patches_at
 from fastsr.charts.patches import Patches
 from fastsr.choices import ENCODINGS, check_choice
@@ -34,7 +34,7 @@ def calibrate(
     *,
     chart: str | os.PathLike[str],
     grid: GridSize | None = None,
-    corners: Corners | None = None,
+    corners: GivenCorners | None = None,
     columns: Columns | None = None,
     resample: Wavelengths | None = None,
     stack: Stack | None = None,
@@ -47,7 +47,7 @@ def calibrate(
     verify: Inputs | None = None,
     verify_chart: str | os.PathLike[str] | None = None,
     verify_grid: GridSize | None = None,
-    verify_corners: Corners | None = None,
+    verify_corners: GivenCorners | None = None,
     report: str | os.PathLike[str] | None = None,
     force: bool = False,
 ) -> Calibration:

@@ -15,9 +15,9 @@ from fastsr.api.scoring_options import (
     Paths,
     check_crop,
     choose_illuminants,
+    distinct_words,
     find_predictions,
     from_any_folder,
-    listed,
     settings_of,
     several,
 )
@@ -41,7 +41,7 @@ from fastsr.optics.camera import Channels
 from fastsr.optics.wavelengths import Wavelengths
 from fastsr.store.reader import open_store
 from fastsr.store.scene import Store
-from fastsr.training.lights import choose_camera
+from fastsr.training.cameras import choose_camera
 from fastsr.training.settings import Settings
 from fastsr.training.split import Globs, Parts, select
 from fastsr.version import VERSION
@@ -276,7 +276,9 @@ def crossval(
         workers=workers,
     )
     shared = Settings(**{field.name: arguments[field.name] for field in fields(Settings)})
-    rows = choose_rows(trainer, shared, listed(models, str.lower), listed(methods, str.lower), paper)
+    rows = choose_rows(
+        trainer, shared, distinct_words(models, str.lower), distinct_words(methods, str.lower), paper
+    )
     dealt = _choose_groups(store, groups, scenes, by_prefix, seed)
     parts = tuple(sorted(part for group in dealt for part in group))
     check_crop(crop, parts)
@@ -289,7 +291,7 @@ def crossval(
         store,
         floor=rows[0].settings.floor,
         illuminants=choose_illuminants(store, illuminants or (), observer),
-        lamps=choose_lamps(listed(lights), {"each model": trainer.camera}, store),
+        lamps=choose_lamps(distinct_words(lights), {"each model": trainer.camera}, store),
         other_exposures=True,
         seed=seed,
         crop=crop,

@@ -7,8 +7,8 @@ from itertools import zip_longest
 from typing import Any
 
 from fastsr.batch.tasks import share_tasks
+from fastsr.capture.capture_plan import plan_capture, stated_reading
 from fastsr.capture.names import Stack
-from fastsr.capture.plan import plan_capture, stated_reading
 from fastsr.choices import ENCODINGS, QUANTITIES, check_choice
 from fastsr.engine.executor import Executor, open_executor
 from fastsr.errors import FastsrError

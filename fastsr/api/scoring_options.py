@@ -31,7 +31,7 @@ def several(given: Any) -> list[Any]:
     return [given] if isinstance(given, str | os.PathLike | Model) else list(given or ())
 
 
-def listed(names: Paths, spell: Callable[[str], str] = str) -> list[str]:
+def distinct_words(names: Paths, spell: Callable[[str], str] = str) -> list[str]:
     """Each once, from a list or from words with commas between."""
     words = words_in(names if isinstance(names, str) else several(names))
     return list(dict.fromkeys(map(spell, filter(None, words))))
@@ -69,9 +69,9 @@ def from_any_folder(arguments: Mapping[str, Any]) -> dict[str, Any]:
         elif name in ("camera", "illuminant"):
             changed[name] = _file_or_name(value)
         elif name == "lights":
-            changed[name] = list(map(_file_or_name, listed(value)))
+            changed[name] = list(map(_file_or_name, distinct_words(value)))
         elif name == "illuminants":
-            changed[name] = list(map(_file_or_name, listed(value))) or ["none"]
+            changed[name] = list(map(_file_or_name, distinct_words(value))) or ["none"]
     return changed
 
 
@@ -95,7 +95,7 @@ def check_crop(crop: int, parts: Parts) -> None:
 def choose_illuminants(store: Store, illuminants: Names, observer: str) -> tuple[Light, ...]:
     """For None, D65 and F2 where colour differences make sense, and otherwise no light."""
     check_choice("--observer", observer, OBSERVERS)
-    names = [name for name in listed(illuminants) if name.lower() != "none"]
+    names = [name for name in distinct_words(illuminants) if name.lower() != "none"]
     if not names and (illuminants is not None or store.quantity != "reflectance"):
         if observer != OBSERVERS[0]:
             raise FastsrError("--observer is for colour differences. Name their lights with --illuminants.")

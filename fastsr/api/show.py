@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from fastsr.batch.maps import FLAG_NAMES, flag_map, open_interval, width_map
-from fastsr.batch.points import Place, Point, named_places, spectra_at
+from fastsr.batch.points import GivenPoint, Place, named_places, spectra_at
 from fastsr.batch.preview import PREVIEW_SIDE, brightest, preview
 from fastsr.choices import MAPS, at_most_one, check_choice
 from fastsr.errors import FastsrError
@@ -114,9 +114,9 @@ def _draw_figure(
         titles = [f"band {band + 1}" if nm is None else f"{nm[band]:g} nm" for band in picked]
         figure = cube_figures.band_sheet(planes, titles, brightest(planes), quantity)
     elif map == "width":
-        figure = cube_figures.width_map(width_map(source), size)
+        figure = cube_figures.width_figure(width_map(source), size)
     elif map == "flags":
-        figure = cube_figures.flag_map(
+        figure = cube_figures.flag_figure(
             flag_map(source), FLAG_NAMES, None if nm is None else preview(source), size
         )
     else:
@@ -131,7 +131,7 @@ def show(
     output: str | os.PathLike[str] | None = None,
     *,
     bands: Wavelengths | None = None,
-    at: Point | Sequence[Point] = (),
+    at: GivenPoint | Sequence[GivenPoint] = (),
     map: str | None = None,
     wavelengths: Wavelengths | None = None,
     scale: float | None = None,

@@ -12,7 +12,7 @@ import numpy as np
 from fastsr.batch.plan import BatchInput, BatchResult, input_paths, inputs_in, output_folder, plan_inputs
 from fastsr.batch.products import camera_pictures
 from fastsr.batch.runner import run_batch, total_counts
-from fastsr.batch.simulate import Exposure, Simulator, open_spectra
+from fastsr.batch.simulation import Exposure, Simulator, open_spectra
 from fastsr.choices import matching_names
 from fastsr.errors import FastsrError
 from fastsr.io.finding import is_zarr

@@ -18,8 +18,8 @@ from fastsr.store.array_scene import store_of_arrays
 from fastsr.store.reader import open_store
 from fastsr.store.scene import Store
 from fastsr.threads import count_workers
+from fastsr.training.cameras import choose_camera
 from fastsr.training.library import library_store
-from fastsr.training.lights import choose_camera
 from fastsr.training.record import remark
 from fastsr.training.settings import Settings
 from fastsr.training.split import Globs, split_store

@@ -5,8 +5,8 @@ from functools import partial
 
 from fastsr.batch.plan import BatchInput, BatchResult, inputs_in, plan_inputs
 from fastsr.batch.reconstruction import Reconstructor
+from fastsr.capture.capture_plan import CapturePlan
 from fastsr.capture.names import Shots, same_stack
-from fastsr.capture.plan import CapturePlan
 from fastsr.errors import FastsrError
 from fastsr.io.source import Source
 from fastsr.io.stamps import stamp

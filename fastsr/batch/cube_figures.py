@@ -44,7 +44,7 @@ def _draw_picture(panel: Axes, picture: np.ndarray, shape: tuple[int, int], **st
     return panel.imshow(picture, extent=(-0.5, shape[1] - 0.5, shape[0] - 0.5, -0.5), **style)
 
 
-def width_map(widths: np.ndarray, shape: tuple[int, int]) -> Figure:
+def width_figure(widths: np.ndarray, shape: tuple[int, int]) -> Figure:
     figure = Figure((8.5, 7), layout="constrained")
     finite = widths[np.isfinite(widths)]
     widest = np.percentile(finite, 99) if finite.size else 1
@@ -53,7 +53,7 @@ def width_map(widths: np.ndarray, shape: tuple[int, int]) -> Figure:
     return figure
 
 
-def flag_map(
+def flag_figure(
     shares: np.ndarray, names: Sequence[str], preview: np.ndarray | None, shape: tuple[int, int]
 ) -> Figure:
     """Each flag in a colour of its own, wherever it has a share, over the ``preview`` in pale grey."""

@@ -13,12 +13,12 @@ from fastsr.progress import log
 MAX_POINTS = 1000
 TABLE_SAMPLES = 10
 
-Point = str | int | Sequence[int]
+GivenPoint = str | int | Sequence[int]
 Place = tuple[int, int]
 """A row and a column."""
 
 
-def _place(source: Source, point: Point) -> Place:
+def _place(source: Source, point: GivenPoint) -> Place:
     rows, columns, _ = source.shape
     if source.sample_names and point in source.sample_names:
         return source.sample_names.index(point), 0
@@ -39,7 +39,7 @@ def _place(source: Source, point: Point) -> Place:
     return row, column
 
 
-def named_places(source: Source, at: Point | Sequence[Point]) -> dict[str, Place]:
+def named_places(source: Source, at: GivenPoint | Sequence[GivenPoint]) -> dict[str, Place]:
     """The places of the points, each once, by what the output calls them."""
     points: list[Any] = list(at) if isinstance(at, Iterable) and not isinstance(at, str) else [at]
     if not source.is_table and points and all(isinstance(point, Integral) for point in points):

@@ -142,12 +142,12 @@ class Balanced(WayToWhite):
 
 
 @dataclass(frozen=True)
-class Estimated(WayToWhite):
+class Automatic(WayToWhite):
     lamps: np.ndarray | None = field(repr=False)
     """(lamps, channels): the whites that real lamps give the camera, where its curves are known."""
 
     @classmethod
-    def of(cls, model: Model) -> "Estimated":
+    def of(cls, model: Model) -> "Automatic":
         camera = model.camera
         if camera is None or (camera.unlit is None and camera.illuminant not in (None, FLAT, ANY)):
             return cls(None)
@@ -197,7 +197,7 @@ def _stated(option: str, given: Numbers | os.PathLike[str], model: Model) -> Way
     if (values := _numbers(given)) is not None:
         return Given(tuple(_checked(values, model, option).tolist()), is_colour)
     if not is_colour and str(given).lower() in ("auto", "balanced"):
-        return Estimated.of(model) if str(given).lower() == "auto" else Balanced()
+        return Automatic.of(model) if str(given).lower() == "auto" else Balanced()
     path = Path(str(given)).expanduser()
     if not path.is_file():
         words = "" if is_colour else ", auto or balanced"

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from fastsr.capture.correction import CorrectedShot
+from fastsr.capture.flat_field import CorrectedShot
 from fastsr.capture.registration import LEAST_SIDE, EdgeTiles, displacement
 from fastsr.io.source import Read, Rows
 from fastsr.kernels.captures import resample

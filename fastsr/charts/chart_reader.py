@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fastsr.capture.plan import CapturePlan, stated_reading
+from fastsr.capture.capture_plan import CapturePlan, stated_reading
 from fastsr.charts.chart import Chart
 from fastsr.charts.locating import ChartPicture
 from fastsr.charts.modelling import Pictured

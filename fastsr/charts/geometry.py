@@ -8,7 +8,7 @@ import numpy as np
 
 from fastsr.errors import FastsrError
 
-Corners = str | Sequence[str] | Sequence[Sequence[float]] | np.ndarray
+GivenCorners = str | Sequence[str] | Sequence[Sequence[float]] | np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ def _from_basis(points: np.ndarray) -> np.ndarray:
     return points[:3].T * np.linalg.solve(points[:3].T, points[3])
 
 
-def parse_corners(corners: Corners | None, option: str) -> np.ndarray | None:
+def parse_corners(corners: GivenCorners | None, option: str) -> np.ndarray | None:
     """(4, 2) rows and columns that go round a convex shape, from ``ROW,COL`` four times or from pairs."""
     if corners is None or not len(corners):
         return None

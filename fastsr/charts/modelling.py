@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastsr.charts.candidates import ChartData, ChartFit, Spectra, fit_chart, with_variations
 from fastsr.charts.chart import Chart
-from fastsr.charts.fitting import ChartData, Fit, Spectra, fit_chart, with_variations
 from fastsr.charts.patches import Patches
 from fastsr.charts.shading import light_on_patches
 from fastsr.kernels.losses import Pixels
@@ -36,7 +36,9 @@ class Pictured(NamedTuple):
     capture: Capture | None
 
 
-def fit_patches(chart: Chart, patches: Patches, bands: np.ndarray, pictured: Pictured) -> tuple[Model, Fit]:
+def fit_patches(
+    chart: Chart, patches: Patches, bands: np.ndarray, pictured: Pictured
+) -> tuple[Model, ChartFit]:
     """The model of the usable patches, and the fit that it came from."""
     wavelengths = chart.seen_by_camera(bands)
     library = None
@@ -59,14 +61,14 @@ def fit_patches(chart: Chart, patches: Patches, bands: np.ndarray, pictured: Pic
     return _with_trust(model, data, fit), fit
 
 
-def _features(fit: Fit, channels: int) -> DenseMap:
+def _features(fit: ChartFit, channels: int) -> DenseMap:
     intercept = fit.candidate.intercept
     if fit.candidate.order == 2:
         return RootPolynomial(channels=channels, order=2, intercept=intercept)
     return Polynomial.linear(channels, intercept)
 
 
-def _model(data: ChartData, fit: Fit, bands: np.ndarray, pictured: Pictured) -> Model:
+def _model(data: ChartData, fit: ChartFit, bands: np.ndarray, pictured: Pictured) -> Model:
     candidate = fit.candidate
     features = _features(fit, data.responses.shape[1])
     unit = float(np.abs(data.responses).max())
@@ -104,7 +106,7 @@ def _model(data: ChartData, fit: Fit, bands: np.ndarray, pictured: Pictured) -> 
     )
 
 
-def _with_trust(model: Model, data: ChartData, fit: Fit) -> Model:
+def _with_trust(model: Model, data: ChartData, fit: ChartFit) -> Model:
     """Its errors are those of the patches left out. Its familiar colours include the library's."""
     draws, patches, channels = fit.noisy_responses.shape
     spectra = np.tile(data.spectra.wanted, (draws, 1))

@@ -7,7 +7,7 @@ import click
 
 from fastsr.choices import RENDERINGS
 from fastsr.cli import batches, options
-from fastsr.cli.headings import HeadedCommand, heading
+from fastsr.cli.help_groups import HeadedCommand, heading
 from fastsr.io.formats import FORMATS
 
 if TYPE_CHECKING:

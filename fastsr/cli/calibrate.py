@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from fastsr.cli import options
-from fastsr.cli.headings import HeadedCommand, heading
+from fastsr.cli.help_groups import HeadedCommand, heading
 
 _CORNERS: dict[str, Any] = {"nargs": 4, "metavar": "ROW,COL ROW,COL ROW,COL ROW,COL"}
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from fastsr.cli import batches, options, scores
-from fastsr.cli.headings import HeadedCommand, heading
+from fastsr.cli.help_groups import HeadedCommand, heading
 from fastsr.cli.model_options import model_options
 
 

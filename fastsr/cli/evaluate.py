@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from fastsr.cli import options, scores
-from fastsr.cli.headings import HeadedCommand, heading
+from fastsr.cli.help_groups import HeadedCommand, heading
 
 
 @click.command(cls=HeadedCommand)

@@ -8,7 +8,7 @@ import click
 
 from fastsr.choices import QUANTITIES
 from fastsr.cli import options
-from fastsr.cli.headings import HeadedCommand, heading
+from fastsr.cli.help_groups import HeadedCommand, heading
 from fastsr.wording import counted
 
 

@@ -3,7 +3,7 @@
 import click
 
 from fastsr.cli import options
-from fastsr.cli.headings import heading
+from fastsr.cli.help_groups import heading
 
 
 def _switch_off(name: str, help: str) -> options.Decorator:

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from fastsr.choices import ENCODINGS
-from fastsr.cli.headings import heading
+from fastsr.cli.help_groups import heading
 from fastsr.progress import display, log
 
 Decorator = Callable[[Any], Any]

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from fastsr.cli import options
-from fastsr.cli.headings import heading
+from fastsr.cli.help_groups import heading
 
 crop = click.option(
     "--crop", type=int, default=0, metavar="PIXELS", help="Leave this border of each scene out of the scores."

@@ -7,7 +7,7 @@ import click
 
 from fastsr.choices import MAPS
 from fastsr.cli import options
-from fastsr.cli.headings import HeadedCommand, heading
+from fastsr.cli.help_groups import HeadedCommand, heading
 
 
 @click.command(cls=HeadedCommand)

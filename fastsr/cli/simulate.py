@@ -6,7 +6,7 @@ import click
 
 from fastsr.choices import PICTURE_BITS
 from fastsr.cli import batches, options
-from fastsr.cli.headings import HeadedCommand, heading
+from fastsr.cli.help_groups import HeadedCommand, heading
 
 
 @click.command(cls=HeadedCommand)

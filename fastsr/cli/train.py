@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from fastsr.cli import options
-from fastsr.cli.headings import HeadedCommand, heading
+from fastsr.cli.help_groups import HeadedCommand, heading
 from fastsr.cli.model_options import model_options
 from fastsr.cli.train_summary import band_table, summary
 from fastsr.progress import log

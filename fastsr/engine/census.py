@@ -14,12 +14,12 @@ from fastsr.kernels.respond import extremes
 from fastsr.store import levels
 from fastsr.store.scene import Scene
 
-Limits = tuple[float, float]
+HotLimits = tuple[float, float]
 
 
 @dataclass
 class _Brightness(Work):
-    limits: Limits | None
+    limits: HotLimits | None
 
     def on_chunk(self, batch: Batch) -> levels.Histogram:
         chunk = batch.chunk
@@ -31,13 +31,13 @@ class _Brightness(Work):
         return levels.merge(results)
 
 
-async def _measured(part: Part, limits: Limits | None) -> Scene:
+async def _measured(part: Part, limits: HotLimits | None) -> Scene:
     whole = Part(part.position, part.scene)
     histogram = await Pass([whole], Reading(), _Brightness(limits), title="Floors")
     return replace(part.scene, levels=levels.levels(histogram, part.scene))
 
 
-def _needs_levels(scene: Scene, limits: Limits | None) -> bool:
+def _needs_levels(scene: Scene, limits: HotLimits | None) -> bool:
     if scene.levels is None:
         return True
     return limits is not None and (
@@ -45,7 +45,7 @@ def _needs_levels(scene: Scene, limits: Limits | None) -> bool:
     )
 
 
-async def with_levels(parts: Sequence[Part], limits: Limits | None = None) -> dict[int, Scene]:
+async def with_levels(parts: Sequence[Part], limits: HotLimits | None = None) -> dict[int, Scene]:
     """Each part's scene, by position. Its levels are measured where its store records none, and measured
     again, without the hot pixels, where they exceed the limits on responses and on spectra.
     """

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from fastsr.models.features import FeatureMap
 from fastsr.models.lattice import Lattice
+from fastsr.models.packing import Record
 from fastsr.models.polynomial import Polynomial
 from fastsr.models.rbfn import RadialBasis
-from fastsr.models.records import Record
 from fastsr.models.root_polynomial import RootPolynomial
 
 

@@ -1,7 +1,7 @@
 """What a model file holds, as docs/model-file.md describes it. Feature maps' records stand in their table."""
 
 from fastsr.models.kinds import MODELS
-from fastsr.models.records import Record, Schema
+from fastsr.models.packing import Record, Schema
 
 FORMAT = 2
 

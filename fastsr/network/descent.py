@@ -8,8 +8,8 @@ import numpy as np
 
 from fastsr.io.outputs import written_aside
 from fastsr.network.hscnn import Tensors, as_tensors, forward
-from fastsr.network.patches import Patch, Patches
 from fastsr.network.pytorch import device, torch
+from fastsr.network.random_patches import Patch, RandomPatches
 from fastsr.progress import log, progress
 from fastsr.threads import checkpoint
 
@@ -22,7 +22,7 @@ PATIENCE = 15
 """Checks without a new best, after which training stops."""
 SAVE_SECONDS = 30.0
 
-Arrays = dict[str, np.ndarray]
+Weights = dict[str, np.ndarray]
 
 
 @dataclass
@@ -42,7 +42,7 @@ class Standing:
     step: int
     best_step: int
     best_error: float
-    best: Arrays
+    best: Weights
 
 
 def estimate(weights: Tensors, patches: Patch) -> torch.Tensor:
@@ -57,7 +57,7 @@ def relative_error(weights: Tensors, patches: Patch) -> torch.Tensor:
     return ((estimate(weights, patches) - truth).abs() * inverse).sum() / above.sum().clamp(min=1)
 
 
-def _as_arrays(tensors: Tensors) -> Arrays:
+def _as_arrays(tensors: Tensors) -> Weights:
     return {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}
 
 
@@ -91,7 +91,7 @@ def _resume(schedule: Schedule, weights: Tensors, adam: torch.optim.Adam) -> Sta
         )
 
 
-def descend(start: Arrays, training: Patches, validation: list[Patch], schedule: Schedule) -> Standing:
+def descend(start: Weights, training: RandomPatches, validation: list[Patch], schedule: Schedule) -> Standing:
     """The run's end, with the weights that validated best."""
     torch.set_num_threads(schedule.threads)
     weights = {name: tensor.requires_grad_() for name, tensor in as_tensors(start).items()}

@@ -13,9 +13,9 @@ from fastsr.models.description import Training
 from fastsr.models.model import Model
 from fastsr.network.descent import Schedule, descend, estimate
 from fastsr.network.hscnn import as_tensors, initial_weights
-from fastsr.network.patches import PER_READ, Patch, Patches
 from fastsr.network.predictor import Network
 from fastsr.network.pytorch import torch
+from fastsr.network.random_patches import PER_READ, Patch, RandomPatches
 from fastsr.threads import count_workers
 from fastsr.training.held_out import Estimated, against_least_squares
 from fastsr.training.settings import MODEL_OPTIONS, Settings
@@ -58,18 +58,18 @@ async def train_network(trainer: Trainer, settings: Settings, split: Split) -> M
     return await Call(_trained, linear, settings, *patches, pilot, schedule, title="The network")
 
 
-def _patches(surveyed: Surveyed, settings: Settings) -> list[Patches]:
+def _patches(surveyed: Surveyed, settings: Settings) -> list[RandomPatches]:
     """For training, and for validation."""
     assert settings.patch_size
     groups = (surveyed.training[0], surveyed.validation[0])
-    return [Patches(data.parts, data.reading, settings.patch_size) for data in groups]
+    return [RandomPatches(data.parts, data.reading, settings.patch_size) for data in groups]
 
 
 def _trained(
     linear: Model,
     settings: Settings,
-    training: Patches,
-    validation: Patches,
+    training: RandomPatches,
+    validation: RandomPatches,
     pilot: Pixels,
     schedule: Schedule,
 ) -> Model:

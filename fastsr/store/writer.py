@@ -35,7 +35,7 @@ from fastsr.store.scene_writer import SceneWriter
 from fastsr.store.source_scene import SourceScene
 from fastsr.store.stored_scene import STAGING, StoredScene
 
-Scenes = dict[str, StoredScene]
+ScenesByName = dict[str, StoredScene]
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,9 @@ class Writer:
     common: Common
     replacing: bool
     """Whether the store stays as it is until every new scene is whole."""
-    present: Scenes
+    present: ScenesByName
     """The scenes that were in their places when the writer opened."""
-    reusable: Scenes
+    reusable: ScenesByName
     """The whole scenes that need not be written again, if their origin is the same."""
 
     def _source(self, origin: str) -> str:
@@ -69,13 +69,13 @@ class Writer:
         )
 
 
-def _whole_scenes(folder: Folder, within: str = "") -> Scenes:
+def _whole_scenes(folder: Folder, within: str = "") -> ScenesByName:
     """The scenes that are in the folder, whatever its root says."""
     names = [name for name in sorted(folder.names(within)) if not name.startswith(".")]
     return {name: scene for name in names if (scene := read_scene(folder, name, within))}
 
 
-def _tidy_staging(folder: Folder, root: Root | None) -> Scenes:
+def _tidy_staging(folder: Folder, root: Root | None) -> ScenesByName:
     """Move in the scenes that ``root`` lists, and clear away halves. Returns the whole ones that are left."""
     for name in folder.names():
         if name.startswith(f"{HOME}-"):
@@ -106,7 +106,9 @@ def _own_root(folder: Folder) -> Root | None:
     return root
 
 
-def _is_finished(folder: Folder, awaited: set[str], names: set[str], scenes: Scenes, force: bool) -> bool:
+def _is_finished(
+    folder: Folder, awaited: set[str], names: set[str], scenes: ScenesByName, force: bool
+) -> bool:
     """Whether the store owes nothing to an earlier ingest, which was asked for ``awaited``.
 
     It owes nothing either if this run repeats that one with fewer sources, and asks for all that it finished.

@@ -33,7 +33,7 @@ PIXELS_PER_CHANNEL = 16
 PIXELS_PER_TASK = TRAINING_SAMPLE
 """No more than a method holds whole."""
 
-Tuning = tuple[tuple[Data, ...], ...]
+TuningData = tuple[tuple[Data, ...], ...]
 """Any fold's validation data, then its training data if they are not the final fit's."""
 
 
@@ -143,22 +143,22 @@ class LocalMaps:
     solve: Solver
     found: Anchors
     neighbours: int
-    tunings: list[Tuning] = field(default_factory=list)
+    tunings: list[TuningData] = field(default_factory=list)
 
-    async def tuned_on(self, tuning: Tuning) -> Solution:
+    async def tuned_on(self, tuning: TuningData) -> Solution:
         self.tunings.append(tuning)
         await self._neighbours(tuning)
         await Lull()  # By its end, every other trial has joined.
         return (await self.problem.shared(self._solutions, tuple(self.tunings)))[tuning]
 
-    def _neighbours(self, tuning: Tuning) -> Together[list[Neighbourhoods]]:
+    def _neighbours(self, tuning: TuningData) -> Together[list[Neighbourhoods]]:
         """In the final fit's data, then in the tuning's."""
         wanted = self.neighbours
         step = max(1, PIXELS_PER_TASK // wanted)
         sets = zip((self.problem.training, *tuning), (wanted, max(wanted // 2, 1), wanted), strict=False)
         return Together(self.problem.shared(_neighbourhoods, data, self.found, n, step) for data, n in sets)
 
-    async def _solutions(self, tunings: tuple[Tuning, ...]) -> dict[Tuning, Solution]:
+    async def _solutions(self, tunings: tuple[TuningData, ...]) -> dict[TuningData, Solution]:
         found = await Together(map(self._neighbours, tunings))
         method = self.solve, self.problem.features, self.problem.gamma
         solved = await Together(

@@ -23,14 +23,14 @@ LEAST_SPREAD = 1.15
 CLIPPED = 0.98
 """A response this near its picture's greatest may be clipped."""
 
-Samples = list[tuple[str, Pixels]]
+SceneSamples = list[tuple[str, Pixels]]
 
 
 class _SampleByScene(Work):
-    def on_chunk(self, batch: Batch) -> Samples:
+    def on_chunk(self, batch: Batch) -> SceneSamples:
         return [(batch.part.scene.name, sample) for sample in Collect().on_chunk(batch)]
 
-    def combine(self, results: list[Samples]) -> Samples:
+    def combine(self, results: list[SceneSamples]) -> SceneSamples:
         return [sample for samples in results for sample in samples]
 
 
@@ -49,7 +49,7 @@ async def find_gains(groups: Sequence[Parts], training: int, reading: Reading) -
     return {name: float(gain / np.exp(np.mean(logs))) for name, gain in gains.items()} if logs else {}
 
 
-def _gains(samples: Samples) -> dict[str, float]:
+def _gains(samples: SceneSamples) -> dict[str, float]:
     by_scene: dict[str, list[Pixels]] = {}
     for name, sample in samples:
         by_scene.setdefault(name, []).append(sample)

@@ -18,7 +18,7 @@ from matplotlib.lines import Line2D
 from fastsr.evaluation.report.blocks import LineStyle, Panel, Pictures, Plots
 
 ERROR_COLOURS = colormaps["viridis"].with_extremes(bad="#d0d0d0")
-Box = tuple[float, float, float, float]
+Rectangle = tuple[float, float, float, float]
 """Left, bottom, width and height, as shares."""
 
 _STYLE: Any = [
@@ -95,7 +95,9 @@ def picture_url(values: np.ndarray, top: float | None) -> str:
     return _url("png", content)
 
 
-def _laid_out(titles: list[str], across: int, inches: tuple[float, float], foot: float, box: Box) -> Figure:
+def _laid_out(
+    titles: list[str], across: int, inches: tuple[float, float], foot: float, box: Rectangle
+) -> Figure:
     """A cell of so many ``inches`` for each title, with axes in its ``box``, and ``foot`` inches below all.
 
     Matplotlib's own layouts would draw everything twice.

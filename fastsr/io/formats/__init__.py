@@ -15,7 +15,7 @@ if TYPE_CHECKING:  # --help lists the formats, and must not load NumPy.
     from fastsr.io.formats.base import FormatWriter
     from fastsr.io.source import Header
 
-Kind = Literal["cube", "arrays", "picture", "raw", "table", "folder"]
+Contents = Literal["cube", "arrays", "picture", "raw", "table", "folder"]
 """A module for ``arrays`` also has ``list_arrays(path)``. One for a ``folder`` has only ``open_folder``."""
 
 EXTRAS = ("flags", "low", "high")
@@ -28,7 +28,7 @@ class Format(NamedTuple):
     module_name: str
     suffixes: str
     """Those of the files that it reads, between spaces. The first is the one that it writes."""
-    kinds: tuple[Kind, ...]
+    kinds: tuple[Contents, ...]
     writer_name: str | None = None
     has_room: bool = False
     """Further arrays, such as flags, can lie in the same output."""
@@ -80,7 +80,7 @@ FORMATS = {
 }
 
 
-def suffixes_of(kind: Kind) -> set[str]:
+def suffixes_of(kind: Contents) -> set[str]:
     return {suffix for row in FORMATS.values() if kind in row.kinds for suffix in row.suffixes.split()}
 
 

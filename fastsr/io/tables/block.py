@@ -8,7 +8,7 @@ import numpy as np
 
 from fastsr.errors import FastsrError
 from fastsr.io.source import Hints
-from fastsr.io.tables.cells import Cells, as_slice, count_in_rows, no_numbers, typical_count
+from fastsr.io.tables.cells import TableCells, as_slice, count_in_rows, no_numbers, typical_count
 from fastsr.io.tables.dialect import numbers_joined_in
 from fastsr.io.tables.heading_rows import find_headings, is_heading
 from fastsr.io.units import look_like_wavelengths
@@ -21,7 +21,7 @@ _NUMBER = r"[-+]?\d{0,20}[.,]?\d{1,20}(e[-+]?\d+)?%?"
 @dataclass(frozen=True)
 class Block:
     path: Path
-    cells: Cells
+    cells: TableCells
     rows: np.ndarray
     """Indices into the cells, as are ``numeric``."""
     numeric: list[int]
@@ -64,7 +64,7 @@ class Block:
         return f"{self.path}, line {self.cells.lines.numbers[row]}"
 
 
-def find_block(path: Path, cells: Cells, hints: Hints | None) -> Block:
+def find_block(path: Path, cells: TableCells, hints: Hints | None) -> Block:
     """``hints`` say what the numbers are. Without any, a row of numbers is a heading only by its corner."""
     is_number = ~np.isnan(cells.numbers)
     is_number[cells.is_comment] = False
@@ -93,7 +93,7 @@ def find_block(path: Path, cells: Cells, hints: Hints | None) -> Block:
 
 
 def _data_rows(
-    path: Path, cells: Cells, is_number: np.ndarray, numeric: np.ndarray, hints: Hints | None
+    path: Path, cells: TableCells, is_number: np.ndarray, numeric: np.ndarray, hints: Hints | None
 ) -> np.ndarray:
     """From the first sound row to the last, with any faulty ones among and beside them."""
     counts = count_in_rows(is_number[:, as_slice(numeric)])
@@ -119,14 +119,14 @@ def _data_rows(
     return rows[np.argmax(counts[rows] > 0) :]  # Rows of units may stand under headings that are numbers.
 
 
-def _below_marker(cells: Cells, counts: np.ndarray) -> int:
+def _below_marker(cells: TableCells, counts: np.ndarray) -> int:
     """The row after a line such as ``>>>>>Begin Spectral Data<<<<<``, above which nothing is data."""
     above = np.cumsum(counts)
     titles = np.flatnonzero((counts == 0) & (above < above[-1] / 2))
     return next((row + 1 for row in titles.tolist() if _DATA_BEGINS.fullmatch(cells.lines[row][:80])), 0)
 
 
-def _without_repeats(cells: Cells, rows: np.ndarray, heading: int) -> np.ndarray:
+def _without_repeats(cells: TableCells, rows: np.ndarray, heading: int) -> np.ndarray:
     """The rows but for the headings, which files that are joined end to end repeat."""
     lengths = cells.lines.ends - cells.lines.starts
     last = cells.numbers[:, len(cells.row(heading)) - 1]

@@ -21,7 +21,7 @@ _NAME_WITH_SPACES = re.compile(r'[^\s"]+( (?![-+]?[.,]?\d[\d.,eE+-]*(%|nm)?( |$)
 
 
 @dataclass(frozen=True)
-class Cells:
+class TableCells:
     """The lines of a file that hold something, padded to one width."""
 
     numbers: np.ndarray
@@ -72,7 +72,7 @@ def _cells_of(line: str, separator: str, is_comment: bool) -> list[str]:
     return split(line[len(mark[0].rstrip("\t")) :] if mark else line, separator)
 
 
-def split_cells(path: Path, text: str, separator: str | None = None) -> Cells:
+def split_cells(path: Path, text: str, separator: str | None = None) -> TableCells:
     """The cells of ``text``, which was read from ``path``. The separator is found unless it is given."""
     lines = filled_lines(text)
     if not lines:
@@ -98,7 +98,7 @@ def split_cells(path: Path, text: str, separator: str | None = None) -> Cells:
         parsed.fill_block(block[1:])
     for row, cells in outer.items():
         parsed.fill_row(row, cells)
-    return Cells(parsed.numbers, parsed.is_text, is_comment, lines, separator, parsed.words)
+    return TableCells(parsed.numbers, parsed.is_text, is_comment, lines, separator, parsed.words)
 
 
 def typical_count(counts: np.ndarray) -> int:

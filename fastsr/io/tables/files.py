@@ -9,7 +9,7 @@ from pathlib import Path
 from fastsr.errors import FastsrError
 from fastsr.io import suffixes
 from fastsr.io.source import Hints, reading
-from fastsr.io.tables.cells import Cells, split_cells
+from fastsr.io.tables.cells import TableCells, split_cells
 from fastsr.io.tables.cgats import cgats_rows
 from fastsr.io.tables.cxf import cxf_rows
 from fastsr.io.tables.spreadsheets import sheet_rows
@@ -27,7 +27,7 @@ _START = 4096
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
 
 
-def read_cells(path: Path, hints: Hints) -> tuple[Cells, float | None]:
+def read_cells(path: Path, hints: Hints) -> tuple[TableCells, float | None]:
     """The cells of a file, and the value that means 1.0 where its format fixes that."""
     suffix = path.suffix.lower()
     for kind in (kind for kind, endings in _NOT_READ.items() if suffix in endings):
@@ -55,7 +55,7 @@ def _not_read(path: Path, kind: str) -> FastsrError:
     return FastsrError(f"{path} is {kind}, which is not read. Export it as text or CSV.")
 
 
-def _from_rows(path: Path, rows: Iterable[Sequence[object]]) -> Cells:
+def _from_rows(path: Path, rows: Iterable[Sequence[object]]) -> TableCells:
     """Rows of values go the way of text, since their cells too may hold units, words and decimal commas."""
     text = io.StringIO()
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)

@@ -9,7 +9,7 @@ import numpy as np
 from fastsr.errors import FastsrError
 from fastsr.io.channels import places_of, rgb_order
 from fastsr.io.source import Hints
-from fastsr.io.tables.cells import Cells
+from fastsr.io.tables.cells import TableCells
 from fastsr.io.tables.headings import NAMING, UNIT, are_whole, counts_up
 from fastsr.io.units import look_like_wavelengths, means_wavelength, wavelengths_in_names
 
@@ -24,7 +24,7 @@ class Headings(NamedTuple):
 
 
 def is_heading(
-    path: Path, cells: Cells, row: int, others: np.ndarray, numeric: np.ndarray, hints: Hints | None
+    path: Path, cells: TableCells, row: int, others: np.ndarray, numeric: np.ndarray, hints: Hints | None
 ) -> bool:
     """Whether a row of numbers names the columns of the ``others``, by wavelength or by counting."""
     names = cells.row(row)
@@ -61,7 +61,7 @@ def is_heading(
     return bool(places_of(hints.channels, names)) or _names_channels(path, cells, row, values, below)
 
 
-def _names_channels(path: Path, cells: Cells, row: int, values: np.ndarray, below: np.ndarray) -> bool:
+def _names_channels(path: Path, cells: TableCells, row: int, values: np.ndarray, below: np.ndarray) -> bool:
     """Whether a few rising numbers over responses are their wavelengths, and not the first sample's."""
     if not np.any(below >= 0.1 * values.min()) or are_whole(values) > are_whole(below):
         return True
@@ -74,7 +74,9 @@ def _names_channels(path: Path, cells: Cells, row: int, values: np.ndarray, belo
     return False
 
 
-def find_headings(path: Path, cells: Cells, above: range, data: list[str], numeric: np.ndarray) -> Headings:
+def find_headings(
+    path: Path, cells: TableCells, above: range, data: list[str], numeric: np.ndarray
+) -> Headings:
     """The headings, among the rows ``above``, of rows like ``data``; and the units that go with them."""
     width = cells.numbers.shape[1]
     candidates = {}
@@ -115,7 +117,7 @@ def _over_columns(names: list[str], data: list[str], separator: str, is_next: bo
     return names if len(names) == used or (len(names) > used and separator != " ") else None
 
 
-def _check_not_headings(path: Path, cells: Cells, row: int, width: int) -> None:
+def _check_not_headings(path: Path, cells: TableCells, row: int, width: int) -> None:
     names = cells.row(row)
     series = wavelengths_in_names(names)
     if not cells.is_comment[row] and (rgb_order(names) or (series and len(series.places) > 2)):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fastsr.capture.plan import CapturePlan, Settle
+from fastsr.capture.capture_plan import CapturePlan, Settle
 from fastsr.errors import FastsrError
 from fastsr.io.finding import Inputs, absolute, find_inputs
 from fastsr.io.opening import open_sources

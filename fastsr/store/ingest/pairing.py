@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from fastsr.capture.plan import stated_encoding
+from fastsr.capture.capture_plan import stated_encoding
 from fastsr.errors import FastsrError
 from fastsr.io.channels import in_order, real_names
 from fastsr.io.data_sets import ARAD

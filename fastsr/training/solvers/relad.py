@@ -36,7 +36,7 @@ SHORT = 0.1
 """The largest gap that such a correction may close."""
 
 
-class Fit(NamedTuple):
+class Iterate(NamedTuple):
     """A point, and what is known of it, by group and band."""
 
     point: Point
@@ -45,9 +45,9 @@ class Fit(NamedTuple):
     gap: np.ndarray
     counted: np.ndarray
 
-    def where(self, condition: np.ndarray, other: "Fit") -> "Fit":
+    def where(self, condition: np.ndarray, other: "Iterate") -> "Iterate":
         rest = (np.where(condition, a, b) for a, b in zip(self[1:], other[1:], strict=True))
-        return Fit(self.point.where(condition, other.point), *rest)
+        return Iterate(self.point.where(condition, other.point), *rest)
 
 
 def _newton(
@@ -62,30 +62,30 @@ def _newton(
 
 def _solve_whole(
     features: FeatureMap, samples: list[Pixels], bands: slice, gamma: np.ndarray, path: GammaPath | None
-) -> Fit:
+) -> Iterate:
     newton = _newton(features, samples, bands, gamma, path)
     descent = newton.prove(gamma, TOLERANCE / 2)
     if isinstance(features, DenseMap):
         interior.finish(features, newton.pixels, gamma, descent, TOLERANCE)
-    return Fit(descent.point, newton.smoothing, descent.objective, descent.gap, descent.counted)
+    return Iterate(descent.point, newton.smoothing, descent.objective, descent.gap, descent.counted)
 
 
 def _solve_sample(
     features: FeatureMap, samples: list[Pixels], bands: slice, gamma: np.ndarray, path: GammaPath | None
-) -> Fit:
+) -> Iterate:
     newton = _newton(features, samples, bands, gamma, path)
     descent = newton.approach(gamma, START_TOLERANCE, MOST_STEPS)
-    return Fit(
+    return Iterate(
         descent.point, SMOOTHING * descent.mean_error, descent.objective, descent.estimate, descent.counted
     )
 
 
-async def _gradient_pass(problem: Problem, trial: Fit, dtype: str, number: int) -> Sums:
+async def _gradient_pass(problem: Problem, trial: Iterate, dtype: str, number: int) -> Sums:
     work = Accumulate(problem.features, ABSOLUTE, trial.point.coefficients, trial.smoothing, 1, dtype)
     return add_sums(await Together(data.total(work, f"Gradient pass {number}") for data in problem.training))
 
 
-async def _over_all_pixels(problem: Problem, gamma: np.ndarray, trial: Fit) -> tuple[Fit, np.ndarray]:
+async def _over_all_pixels(problem: Problem, gamma: np.ndarray, trial: Iterate) -> tuple[Iterate, np.ndarray]:
     """Correct the sample's optimum with passes over all the pixels, until its gap there is small."""
     features = problem.features
     dtype = await precision(problem, trial.point)
@@ -107,13 +107,13 @@ async def _over_all_pixels(problem: Problem, gamma: np.ndarray, trial: Fit) -> t
         gap = blurred + relative(step.decrement, objective, full.counted)
         gap = np.where(step.resolved, gap, relative(objective, 0 * objective, full.counted))
         better = active & (objective <= best.objective * (1 + TOLERANCE / 100))
-        best = Fit(trial.point, trial.smoothing, objective, gap, full.counted).where(better, best)
+        best = Iterate(trial.point, trial.smoothing, objective, gap, full.counted).where(better, best)
         passes += active
         active &= ~(best.gap <= TOLERANCE)
         active &= step.resolved | (step.decrement > TOLERANCE * objective)
         expected = blurred + relative(step.remainder, objective, full.counted)
         if large and (better & (gap <= SHORT) & (expected <= TOLERANCE))[active].all():
-            last = Fit(step.point, trial.smoothing, objective - step.fall, expected, full.counted)
+            last = Iterate(step.point, trial.smoothing, objective - step.fall, expected, full.counted)
             return last.where(active, best), passes
         if not active.any():
             break
@@ -133,7 +133,7 @@ async def relad(problem: Problem) -> Solution:
     samples = await samples_of(problem, problem.training)
     whole = all(data.size <= sample_size(problem, data) for data in problem.training)
 
-    async def solve(bands: slice) -> Fit:
+    async def solve(bands: slice) -> Iterate:
         path = (await paths(problem, bands))[0] if problem.gamma is None else None
         solver = _solve_whole if whole else _solve_sample
         return await Call(solver, problem.features, samples, bands, gamma[:, bands], path)

@@ -113,8 +113,8 @@ class Smoothness:
             tables[0, some] = (x * trend).T
         return tables
 
-    def quadratic(self, gram: np.ndarray, gradient: np.ndarray) -> "_Table":
-        return _Table(self, gram, gradient)
+    def quadratic(self, gram: np.ndarray, gradient: np.ndarray) -> "_TableEquations":
+        return _TableEquations(self, gram, gradient)
 
     def reweighted(
         self, gram: np.ndarray, gradient: np.ndarray, gamma: np.ndarray, point: Point, moving: np.ndarray
@@ -144,7 +144,7 @@ class Smoothness:
 
 
 @dataclass
-class _Table:
+class _TableEquations:
     penalty: Smoothness
     gram: np.ndarray
     gradient: np.ndarray

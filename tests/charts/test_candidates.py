@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from published import NM
 from sklearn.linear_model import LinearRegression
 
-from fastsr.charts.fitting import DARK_EMPHASIS, Candidate, Examples, solve
+from fastsr.charts.candidates import DARK_EMPHASIS, Candidate, Examples, solve
 from fastsr.charts.sensitivities import estimate_sensitivities
 
 CURVES = exposed(CAMERA)

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
 from fastsr import FastsrError
+from fastsr.capture.capture_plan import plan_capture, stated_reading
 from fastsr.capture.names import group_frames, group_shots, parse_stack
-from fastsr.capture.plan import plan_capture, stated_reading
 from fastsr.kernels.captures import resample
 from fastsr.optics import srgb
 

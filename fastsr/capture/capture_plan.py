@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastsr.capture.averages import average
-from fastsr.capture.correction import CorrectedShot
+from fastsr.capture.flat_field import CorrectedShot
 from fastsr.capture.joining import JoinedShots
 from fastsr.capture.names import Shots, Stack, group_frames, group_shots, parse_stack
 from fastsr.errors import FastsrError

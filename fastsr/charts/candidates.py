@@ -107,7 +107,7 @@ class ChartData:
         return Examples(*map(np.concatenate, zip(patches, library, strict=True)))
 
 
-class Fit(NamedTuple):
+class ChartFit(NamedTuple):
     candidate: Candidate
     coefficients: np.ndarray
     """(terms, bands)."""
@@ -176,7 +176,7 @@ def _candidates(data: ChartData) -> list[Candidate]:
     ]
 
 
-def fit_chart(data: ChartData, light: np.ndarray, draws: int) -> Fit:
+def fit_chart(data: ChartData, light: np.ndarray, draws: int) -> ChartFit:
     """``light`` is what each patch's responses were divided by, to even them out.
 
     Patches that are left out are estimated without that help, as in any other picture; and so are ``draws``
@@ -210,4 +210,4 @@ def fit_chart(data: ChartData, light: np.ndarray, draws: int) -> Fit:
         candidate.name: float(error) for candidate, error in zip(candidates, errors.mean(axis=1), strict=True)
     }
     coefficients = solve(best, data.examples(best.prior, best.intercept))
-    return Fit(best, coefficients, held_out[0], pixels[1:], held_out[1:], scores)
+    return ChartFit(best, coefficients, held_out[0], pixels[1:], held_out[1:], scores)

@@ -32,7 +32,7 @@ class _UnderOneLamp(Batch):
 
 
 @dataclass(eq=False)
-class Patches:
+class RandomPatches:
     parts: tuple[Part, ...]
     """Whole scenes. Each is drawn equally often."""
     reading: Reading
