@@ -169,7 +169,8 @@ class ProductOptions:
         if model.quantity != "radiance":
             name, power = load_light(self.illuminant or "D65", model.wavelengths)
         elif self.illuminant is None:
-            name, power = "", None
+            name = ""
+            power = None
         else:
             raise FastsrError(
                 "This model gives radiance, which holds its light already. Leave out --illuminant."

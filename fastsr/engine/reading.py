@@ -153,8 +153,11 @@ class Batch:
 
     def _choose(self) -> tuple[np.ndarray | None, float]:
         """The rows of the chunk to use, or None for all, and how many pixels each stands for."""
-        (start, spectra, _, mask), reading, part = self.chunk, self.reading, self.part
-        rows, weight = None, part.scene.chunks / len(reading.chunks(part))
+        (start, spectra, _, mask) = self.chunk
+        reading = self.reading
+        part = self.part
+        rows = None
+        weight = part.scene.chunks / len(reading.chunks(part))
         sampled = min(reading.sample or part.scene.pixels, part.scene.pixels)
         if sampled < part.scene.pixels:
             before, after = (end * sampled // part.scene.pixels for end in (start, start + len(spectra)))
@@ -168,7 +171,8 @@ class Batch:
         if share < 1:
             count = len(spectra) if rows is None else len(rows)
             kept = np.sort(self.random("thin").choice(count, int(np.ceil(count * share)), replace=False))
-            rows, weight = kept if rows is None else rows[kept], weight * count / max(len(kept), 1)
+            rows = kept if rows is None else rows[kept]
+            weight = weight * count / max(len(kept), 1)
         if mask is not None and not mask.all():
             rows = np.flatnonzero(mask) if rows is None else rows[mask[rows]]
         return rows, weight
@@ -191,7 +195,8 @@ class Batch:
 
     def _floors(self, spectra: np.ndarray) -> np.ndarray:
         """Each pixel's floor, in the units of the stored values."""
-        scene, reading = self.part.scene, self.reading
+        scene = self.part.scene
+        reading = self.reading
         # The nudge keeps an integer that is exactly at the floor below it, however the product rounds.
         floor = reading.floor_of(scene) * scene.scale * (1 + 1e-12)
         if not reading.noise:
@@ -201,7 +206,8 @@ class Batch:
 
     @cached_property
     def _prepared(self) -> tuple[Pixels, np.ndarray | None]:
-        scene, reading = self.part.scene, self.reading
+        scene = self.part.scene
+        reading = self.reading
         rows, weight, _ = self._valid
         spectra = self.chunk.spectra if rows is None else self.chunk.spectra.take(rows, axis=0)
         gain = 1 / (scene.scale * reading.units[1])
@@ -226,7 +232,8 @@ class Batch:
         if reading.sensor is not None:
             responses, exposure = reading.sensor.capture(responses, self.random("sensor"))
             if exposure is not None:
-                spectra, floor = spectra * exposure[:, None], floor * exposure
+                spectra = spectra * exposure[:, None]
+                floor = floor * exposure
         if camera is not None and camera.adaptation is not None:
             responses = adapt_responses(responses, camera, self._lamp_keys(rows))
         return Pixels(responses, spectra, gain, floor, np.full(len(spectra), weight)), rows

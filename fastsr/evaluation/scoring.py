@@ -48,7 +48,8 @@ class Scoring(Work):
 
     def _with_neighbours(self, setup: Setup, truth: Truth, estimates: np.ndarray) -> None:
         """For a model with a margin: reconstruct the chunk's rows as a picture, and take those scored."""
-        model, batch = setup.model, truth.batch
+        model = setup.model
+        batch = truth.batch
         assert isinstance(model, Model)
         scene = batch.part.scene
         if scene.is_table:

@@ -128,7 +128,8 @@ def whiten(columns: np.ndarray, tolerance: float = RANK_TOLERANCE) -> tuple[np.n
     if not strength[0]:
         raise FastsrError("Every training response is zero. Check --camera, or the measured responses.")
     kept = strength > tolerance * strength[0]
-    strength, directions = strength[kept] / np.sqrt(len(columns)), directions[kept]
+    strength = strength[kept] / np.sqrt(len(columns))
+    directions = directions[kept]
     return directions / size / strength[:, None], (directions * size * strength[:, None]).T
 
 
@@ -192,13 +193,12 @@ class DenseMap(FeatureMap):
                 np.ascontiguousarray(pairs),
             )
         terms, rows, guard, mixing, pairs = self._designs[dtype]
-        head, rows = self.channels + 1 + ROWS, padded_rows(max(rows, self.channels))
+        head = self.channels + 1 + ROWS
+        rows = padded_rows(max(rows, self.channels))
         scratch = aligned((head + rows + len(mixing), TILE), dtype)
-        x, gain, products = (
-            scratch[: self.channels],
-            scratch[self.channels : head - ROWS],
-            scratch[head - ROWS : head],
-        )
+        x = scratch[: self.channels]
+        gain = scratch[self.channels : head - ROWS]
+        products = scratch[head - ROWS : head]
         features = scratch[head + rows :] if len(mixing) else scratch[head : head + padded_rows(self.count)]
         return Dense(
             terms, self.count, guard, mixing, pairs, x, gain, scratch[head : head + rows], features, products

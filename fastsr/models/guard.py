@@ -27,7 +27,8 @@ class Region:
 
 def _sphere(count: int) -> np.ndarray:
     """Evenly spread directions: a Fibonacci lattice."""
-    height, turn = 1 - (2 * np.arange(count) + 1) / count, np.pi * (1 + np.sqrt(5)) * np.arange(count)
+    height = 1 - (2 * np.arange(count) + 1) / count
+    turn = np.pi * (1 + np.sqrt(5)) * np.arange(count)
     return np.stack(
         [height, np.sqrt(1 - height**2) * np.cos(turn), np.sqrt(1 - height**2) * np.sin(turn)], axis=1
     )

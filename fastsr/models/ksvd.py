@@ -12,7 +12,8 @@ def _pursue(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Orthogonal matching pursuit: each signal's atoms, their factors, and its residual."""
     best_match = Nearest(np.concatenate([atoms, -atoms]))
-    chosen, residuals = np.empty((len(signals), 0), np.int64), signals
+    chosen = np.empty((len(signals), 0), np.int64)
+    residuals = signals
     for step in range(sparsity):
         chosen = np.column_stack([chosen, best_match(residuals.astype(np.float32)) % len(atoms)])
         used = atoms[chosen]
@@ -27,7 +28,8 @@ def _restart(
     signals: np.ndarray, atoms: np.ndarray, chosen: np.ndarray, factors: np.ndarray, residuals: np.ndarray
 ) -> None:
     """Move atoms that are unused, or next to a twin, to badly served signals, where that lowers the error."""
-    order, overlap = np.argsort(np.abs(atoms[:, 0])), np.zeros(len(atoms))
+    order = np.argsort(np.abs(atoms[:, 0]))
+    overlap = np.zeros(len(atoms))
     for shift in range(1, 5):  # Twins are neighbours along the first axis.
         one, other = order[:-shift], order[shift:]
         overlap[one] = np.maximum(overlap[one], np.vecdot(atoms[one], atoms[other]) ** 2)

@@ -95,7 +95,8 @@ class Lattice(FeatureMap):
         return np.array([self.nodes[1] * self.nodes[2], self.nodes[2], 1])
 
     def design(self, dtype: Any) -> Cells:
-        kind, placement = np.finfo(dtype), self.placement.copy()
+        kind = np.finfo(dtype)
+        placement = self.placement.copy()
         placement[2, 4] -= placement[2, 3] * (kind.maxexp - 1)
         placement[2, 3] /= 2.0**kind.nmant
         scratch = aligned((12, TILE), dtype)
@@ -129,7 +130,8 @@ def _trend(colour: np.ndarray, ratios: np.ndarray, nodes: tuple[int, int, int]) 
         u, v = (points - colour.mean(axis=0)).T / nodes[0]
         return np.array([np.ones(len(u)), u, v, u * u, u * v, v * v])
 
-    terms, known = quadratic(colour), ratios > 0
+    terms = quadratic(colour)
+    known = ratios > 0
     gram = ((terms[:, None] * terms).reshape(36, -1) @ known).T.reshape(-1, 6, 6)
     logs = terms @ np.log(np.where(known, ratios, 1))
     ridge = np.diag([1e-6, 1e-3, 1e-3, *[1e-2 + 1e-5 * len(ratios)] * 3])

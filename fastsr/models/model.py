@@ -334,7 +334,8 @@ class Model:
         bands = len(self.wavelengths)
         step = max(CACHED_VALUES // bands, 1)
         for start in range(0, len(inputs), step):
-            responses, results = inputs[start : start + step], out[start : start + step]
+            responses = inputs[start : start + step]
+            results = out[start : start + step]
             spectra = results if self.reduction is None else np.empty((len(results), bands), np.float32)
             self.predictor.predict(responses, spectra)
             self._finish(responses, spectra, results)

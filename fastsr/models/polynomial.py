@@ -120,7 +120,8 @@ class Polynomial(DenseMap):
         return Basis(self._products[1], of_terms, of_features)
 
     def _expansion(self, dtype: Any) -> tuple[Monomials, int]:
-        terms, variables = monomials(len(self.whitening), self.order, self.intercept), len(self.whitening)
+        terms = monomials(len(self.whitening), self.order, self.intercept)
+        variables = len(self.whitening)
         one = terms.get((), self.count + variables)
         steps = [
             (row, terms.get(term[:-1], one), self.count + term[-1]) for term, row in terms.items() if term

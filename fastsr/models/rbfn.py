@@ -67,7 +67,8 @@ class RadialBasis(DenseMap):
         return np.zeros(len(self.centres) + 1, int)
 
     def _expansion(self, dtype: Any) -> tuple[Gaussians, int]:
-        rate, (count, channels) = -1 / (2 * np.log(2) * self.width**2), self.centres.shape
+        rate = -1 / (2 * np.log(2) * self.width**2)
+        (count, channels) = self.centres.shape
         exponents = np.zeros((padded_rows(count), channels + 2), dtype)
         squares = np.vecdot(self.centres, self.centres)
         exponents[:count] = rate * np.column_stack([-2 * self.centres, np.ones(count), squares])

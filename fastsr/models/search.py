@@ -35,7 +35,8 @@ def principal_axes(vectors: np.ndarray) -> np.ndarray:
 def _in_vectors(values: np.ndarray, fill: float) -> np.ndarray:
     """(items, ...) as (vectors of items, ..., LANES)."""
     result = aligned((-(-len(values) // LANES), *values.shape[1:], LANES), np.float32)
-    whole, by_item = len(values) // LANES, np.moveaxis(result, -1, 1)
+    whole = len(values) // LANES
+    by_item = np.moveaxis(result, -1, 1)
     by_item[-1] = fill
     by_item[:whole] = values[: whole * LANES].reshape(whole, LANES, *values.shape[1:])
     by_item[whole:, : len(values) % LANES] = values[whole * LANES :]
@@ -63,7 +64,8 @@ class Nearest:
         leaves = 1 << ((len(points) - 1) // LANES).bit_length()
         # Some points repeat, to fill the leaves.
         order: np.ndarray = np.arange(leaves * LANES) * len(points) // (leaves * LANES)
-        splits, axes = np.zeros(leaves, np.float32), np.zeros(leaves, np.int64)
+        splits = np.zeros(leaves, np.float32)
+        axes = np.zeros(leaves, np.int64)
         nodes = 1
         while nodes < leaves:
             order = order.reshape(nodes, -1)
@@ -90,21 +92,24 @@ class Neighbours:
 
     @classmethod
     def among(cls, points: np.ndarray) -> "Neighbours":
-        count, size = len(points), 1 << max(len(points) - 1, 1).bit_length()
+        count = len(points)
+        size = 1 << max(len(points) - 1, 1).bit_length()
         keys = np.full((min(SORTED_AXES, points.shape[1]), size), np.inf, np.float32)
         keys[:, :count] = points[:, :SORTED_AXES].T
         order: np.ndarray = np.arange(size)
         for axis, along in enumerate(keys):
             order = order.reshape(min(SLICES**axis, size), -1)
             order = np.take_along_axis(order, along[order].argsort(axis=1, kind="stable"), axis=1)
-        order, padding = order.ravel()[:count], MOST_IN_BRANCH - count % MOST_IN_BRANCH
+        order = order.ravel()[:count]
+        padding = MOST_IN_BRANCH - count % MOST_IN_BRANCH
         points = points.take(order, axis=0)  # Rebound, so that a temporary argument is freed now.
         points = np.pad(points, ((0, padding), (0, 0)))
         return cls(points, np.pad(order, (0, padding), constant_values=-1))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another worker may have vectors of another width."""
-        points, labels = self._tree.points, self._tree.labels
+        points = self._tree.points
+        labels = self._tree.labels
         return Neighbours, (points.mT.reshape(-1, points.shape[1]), labels.ravel())
 
     def __call__(self, anchors: np.ndarray, count: int) -> np.ndarray:

@@ -101,7 +101,8 @@ def load_camera(
             f"--camera-wavelengths is for a file of curves, and {camera} is built in. Leave it out."
         )
     if not isinstance(camera, str | os.PathLike):
-        name, own = "custom", _from_array(camera, wavelengths if points is None else points)
+        name = "custom"
+        own = _from_array(camera, wavelengths if points is None else points)
     elif isinstance(camera, str) and camera.lower() in BUILT_IN:
         name = camera.lower()
         xyz = cie.observer("cie1931" if srgb else name, wavelengths)
@@ -158,7 +159,8 @@ def _from_array(camera: np.ndarray, wavelengths: np.ndarray) -> Curves:
 
 def _at_bands(curves: Curves, wavelengths: np.ndarray, name: str) -> np.ndarray:
     """Resample a file's curves, refusing those that cannot describe the camera at these bands."""
-    grid, size = curves.wavelengths, np.abs(curves.values)
+    grid = curves.wavelengths
+    size = np.abs(curves.values)
     spans = f"span {grid[0]:g} to {grid[-1]:g} nm, and the spectra {describe_wavelengths(wavelengths)}"
     beyond = wavelengths[~covered(grid, wavelengths)]
     for end, missing in ((0, beyond < grid[0]), (-1, beyond > grid[-1])):

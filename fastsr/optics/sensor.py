@@ -24,7 +24,8 @@ class Sensor:
         self, responses: np.ndarray, random: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray | None]:
         """The linear responses as recorded, and each pixel's exposure where it varies."""
-        values, exposure = responses.astype(np.float32), None
+        values = responses.astype(np.float32)
+        exposure = None
         if self.stops:
             exposure = np.exp2(self.stops * (2 * random.random(len(values), np.float32) - 1))
             values *= exposure[:, None]

@@ -88,7 +88,8 @@ def resampling_matrix(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     widths = np.minimum(gaps[:-1], gaps[1:])[np.argsort(np.argsort(target))]
     matrix = np.zeros((len(source), len(target)))
     for band in np.flatnonzero(covered(source, target)):
-        centre, width = target[band], widths[band] if len(target) > 1 else 0.0
+        centre = target[band]
+        width = widths[band] if len(target) > 1 else 0.0
         nearest = np.abs(grid - centre).argmin()
         around = np.diff(grid[max(nearest - 1, 0) : nearest + 2])
         if len(around) and around.min() < 0.9 * width:

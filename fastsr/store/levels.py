@@ -74,7 +74,8 @@ def merge(parts: Sequence[Histogram]) -> Histogram:
     if values.dtype.kind == "f":
         order = np.argsort(values, kind="stable")  # A stable sort merges sorted runs in linear time.
         firsts = np.flatnonzero(np.diff(values[order], prepend=-1))
-        values, counts = values[order[firsts]], np.add.reduceat(counts[order], firsts)
+        values = values[order[firsts]]
+        counts = np.add.reduceat(counts[order], firsts)
     else:
         totals = np.bincount(values, counts).astype(np.int64)
         values = np.flatnonzero(totals > 0)

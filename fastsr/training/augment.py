@@ -64,7 +64,8 @@ def vary_spectra(spectra: np.ndarray, wavelengths: np.ndarray, random: np.random
 
 def responsivity(spectra: np.ndarray, responses: np.ndarray) -> np.ndarray:
     """The camera that the pixels imply: itself where they were simulated, and damped by any noise."""
-    gram, cross = spectra.T @ spectra, spectra.T @ responses
+    gram = spectra.T @ spectra
+    cross = spectra.T @ responses
     identity = np.eye(len(gram))
     exact = np.linalg.solve(gram + (1e-12 * np.trace(gram) + 1e-30) * identity, cross)
     noise = np.mean((responses - spectra @ exact) ** 2)

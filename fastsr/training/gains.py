@@ -78,7 +78,8 @@ def _gains(samples: SceneSamples) -> dict[str, float]:
 def _unclipped(pixels: Pixels) -> tuple[np.ndarray, np.ndarray] | None:
     """Responses and spectra, scaled together so that each scene counts alike."""
     kept = pixels.responses.max(axis=1) < CLIPPED * pixels.responses.max(initial=0)
-    responses, spectra = pixels.responses[kept], pixels.spectra[kept] * np.float64(pixels.gain)
+    responses = pixels.responses[kept]
+    spectra = pixels.spectra[kept] * np.float64(pixels.gain)
     size = np.linalg.norm(spectra)
     return (responses / size, spectra / size) if size and responses.any() else None
 

@@ -70,7 +70,8 @@ def _remark_on_data(training: Training) -> None:
 
 
 def _remark_on_bands(model: Model) -> None:
-    training, nm = model.training, model.wavelengths
+    training = model.training
+    nm = model.wavelengths
 
     def at(bands: np.ndarray) -> str:
         return "every band" if bands.all() else ", ".join(f"{band:g}" for band in nm[bands]) + " nm"

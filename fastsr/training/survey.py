@@ -87,7 +87,8 @@ async def survey(
         pilots = await Together(data.pilot() for data in scenes(reading)[:count])
         reading = replace(reading, noise=await Call(noise_of, pilots) * reading.units[1])
 
-    training, validation = tuple(scenes(reading)[:count]), tuple(scenes(reading)[count:])
+    training = tuple(scenes(reading)[:count])
+    validation = tuple(scenes(reading)[count:])
     usable = await _able_to_tune(training, validation)
     if validation and not usable:
         return await survey(given, validation_sample, by_pixels(split), quantity, shared)
@@ -156,7 +157,8 @@ def _check_scales(groups: Sequence[Parts], limit: float, quantity: str | None) -
     if len(names) < 2:
         return
     gaps = np.exp(np.diff(np.log([levels[name] for name in names])))
-    dim, bright = names[: gaps.argmax() + 1], names[gaps.argmax() + 1 :]
+    dim = names[: gaps.argmax() + 1]
+    bright = names[gaps.argmax() + 1 :]
     odd, side = (bright, "brighter") if len(bright) <= len(dim) else (dim, "dimmer")
     if gaps.max() > (BRIGHTER_SCALE if odd is bright and quantity != "radiance" else DIMMER_SCALE):
         raise FastsrError(

@@ -22,7 +22,8 @@ OpenBand = Callable[[Path], Source]
 
 def open_bands(folder: Path, files: dict[float, Path], open_band: OpenBand) -> Source:
     """``files`` are the bands by their numbers, rising. Numbers that can be wavelengths are taken so."""
-    numbers, paths = np.array(list(files)), tuple(files.values())
+    numbers = np.array(list(files))
+    paths = tuple(files.values())
     in_nm = all("nm" in path.stem.lower() for path in paths)
     steps = np.diff(numbers)
     wavelengths = nanometres(numbers, 1.0) if in_nm or (numbers[0] >= 200 and steps.min() > 1) else None

@@ -9,7 +9,8 @@ import numpy as np
 
 _OPCODE_LISTS = (51008, 51009, 51022)
 """The tags of the steps for the stored values, for the linear mosaic, and for the demosaiced picture."""
-_RADIAL_VIGNETTING, _GAIN_MAP = 3, 9
+_RADIAL_VIGNETTING = 3
+_GAIN_MAP = 9
 _GAIN_MAP_HEAD = struct.Struct(">10I4dI")
 _MOST_MAPS = 16
 
@@ -50,7 +51,9 @@ def _opcodes(content: bytes) -> Iterator[tuple[int, bytes]]:
 
 def _gain_map(content: bytes) -> GainMap:
     top, left, bottom, right, _, _, row_step, column_step, *grid, planes = _GAIN_MAP_HEAD.unpack_from(content)
-    points, spacing, origin = grid[:2], grid[2:4], grid[4:]
+    points = grid[:2]
+    spacing = grid[2:4]
+    origin = grid[4:]
     gains = np.frombuffer(content, ">f4", offset=_GAIN_MAP_HEAD.size).reshape(*points, planes)
     is_sound = gains.size and max(points) <= 4096 and row_step and column_step and np.isfinite(grid).all()
     if not is_sound or not np.all((gains >= 0) & (gains < 1000)):

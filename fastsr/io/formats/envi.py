@@ -44,9 +44,11 @@ def open_file(path: Path, hints: Hints) -> Source:
             f"{path} describes a file of type {file_type}, not bare values. Name that file instead of the "
             "header, or save it as ENVI Standard."
         )
-    data, remarks = _data_file(path), []
+    data = _data_file(path)
+    remarks = []
     rows, columns, bands = (header.count(key) for key in ("lines", "samples", "bands"))
-    code, order = header.count("data type"), header.count("byte order", 0)
+    code = header.count("data type")
+    order = header.count("byte order", 0)
     interleave = (header.words("interleave") or ["bsq" if bands == 1 else data.suffix[1:]])[0].lower()
     padding = np.append(header.numbers("major frame offsets"), header.numbers("minor frame offsets"))
     for sound, cure in (
@@ -61,13 +63,15 @@ def open_file(path: Path, hints: Hints) -> Source:
     if "byte order" not in header.fields and code != 1:
         remarks.append("The header gives no byte order; little-endian is assumed.")
 
-    dtype, offset = np.dtype("<>"[order] + _TYPES[code]), header.count("header offset", 0)
+    dtype = np.dtype("<>"[order] + _TYPES[code])
+    offset = header.count("header offset", 0)
     library = "library" in file_type.lower() and bands == 1
     shape = [rows, columns]
     if not library:
         shape.insert(_BAND_AXIS[interleave], bands)
     array = flat_array(data, offset, dtype, tuple(shape))
-    needed, size = rows * columns * bands * dtype.itemsize, data.stat().st_size - offset
+    needed = rows * columns * bands * dtype.itemsize
+    size = data.stat().st_size - offset
     if needed and size - needed >= max(needed // rows, needed // 100):
         raise FastsrError(
             f"{data} has {size:,} bytes of data, but {path.name} describes only {needed:,}. "
@@ -76,7 +80,8 @@ def open_file(path: Path, hints: Hints) -> Source:
     kind = "ENVI spectral library" if library else f"ENVI {interleave}"
     source = array_source(array, kind, 1 if library else _BAND_AXIS[interleave])
 
-    good, names = header.numbers("bbl"), header.words("spectra names")
+    good = header.numbers("bbl")
+    names = header.words("spectra names")
     if len(good) not in (0, source.shape[2]):
         raise FastsrError(f"{path}: `bbl` has {len(good)} entries for {source.shape[2]} bands.")
     source = replace(
@@ -123,7 +128,8 @@ def _band_names(header: EnviHeader, bands: int) -> tuple[str, ...] | None:
 
 
 def _wavelengths(header: EnviHeader, bands: int, remarks: list[str]) -> np.ndarray | None:
-    stated, unit = header.numbers("wavelength"), " ".join(header.words("wavelength units")).lower()
+    stated = header.numbers("wavelength")
+    unit = " ".join(header.words("wavelength units")).lower()
     if not stated.any():
         named = wavelengths_in_names(header.words("band names"))
         return named[1] if named and len(named[0]) == bands else None

@@ -17,7 +17,8 @@ from fastsr.io.containers import open_container
 from fastsr.io.file_arrays import Fetch, FileArray, from_chunks
 from fastsr.io.source import check_fits
 
-_SHUFFLE, _DEFLATE = h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE
+_SHUFFLE = h5py.h5z.FILTER_SHUFFLE
+_DEFLATE = h5py.h5z.FILTER_DEFLATE
 _NOT_READ = {b"CDF\5": ("CDF-5", "nccopy -k nc4"), b"\x0e\x03\x13\1": ("HDF4", "h4toh5")}
 _MERE_DIMENSION = "This is a netCDF dimension but not"
 
@@ -97,7 +98,8 @@ def _open(path: Path, name: str) -> Iterator[Fetch]:
         dataset = file[name]
         settings = dataset.id.get_create_plist()
         filters = [settings.get_filter(i)[0] for i in range(settings.get_nfilters())]
-        chunks, dtype = dataset.chunks, dataset.dtype
+        chunks = dataset.chunks
+        dtype = dataset.dtype
         nbytes = math.prod(chunks or ()) * dtype.itemsize
         check_fits(path, nbytes)
 

@@ -38,12 +38,14 @@ def list_arrays(path: Path) -> tuple[str, dict[str, FileArray]]:
         kind, arrays = hdf5.list_arrays(path)
         if not start.startswith(b"MATLAB"):
             return kind, arrays
-        kind, arrays = "MATLAB v7.3", {name: array.transposed() for name, array in arrays.items()}
+        kind = "MATLAB v7.3"
+        arrays = {name: array.transposed() for name, array in arrays.items()}
         with hdf5.opened(path) as file:
             texts = [name for name in file if name.startswith(FACT_PREFIX)]
             facts = {name: file[name][:].tobytes().decode("utf-16-le") for name in texts}
     else:
-        kind, arrays = "MATLAB v5", _v5_arrays(path)
+        kind = "MATLAB v5"
+        arrays = _v5_arrays(path)
     for name, attribute in _ATTRIBUTES.items():
         if name in arrays and max(arrays[name].shape) == 1:
             facts[attribute] = arrays.pop(name).load()
@@ -109,7 +111,8 @@ class MatlabWriter(FormatWriter):
     def _add_array(self, file: Any, name: str, header: Header) -> None:
         # MATLAB has no arrays of one axis.
         rows, *others = header.array_shape if len(header.array_shape) > 1 else header.shape[:2]
-        shape, chunks = (*others[::-1], rows), (*others[::-1], self.height)
+        shape = (*others[::-1], rows)
+        chunks = (*others[::-1], self.height)
         array = file.create_dataset(name, shape, header.dtype, chunks=chunks, fill_time="never")
         array.attrs["MATLAB_class"] = np.bytes_(_CLASSES.get(header.dtype.name, header.dtype.name))
 

@@ -46,14 +46,17 @@ _SETTINGS.attribute("oiio:UnassociatedAlpha", 1)
 def open_file(path: Path, hints: Hints = NO_HINTS) -> Source:
     """Alpha becomes the mask. An OpenEXR file gives its spectral channels, unless R, G and B are expected."""
     with _opened(path) as file:
-        spec, kind = file.spec(), file.format_name()
-        names, dtype = spec.channelnames, np.dtype(_TYPES.get(str(spec.format), "f4"))
+        spec = file.spec()
+        kind = file.format_name()
+        names = spec.channelnames
+        dtype = np.dtype(_TYPES.get(str(spec.format), "f4"))
         nbytes = spec.height * spec.width * len(names) * dtype.itemsize
         check_plausible(path, nbytes)
         reader: Reader = partial(_read, path, dtype)
         if hints.at_once and nbytes <= THUMBNAIL_BYTES:
             reader = partial(read_array, _decode(path, file, spec, 0, spec.height))
-    channels, wavelengths = [i for i in range(len(names)) if i != spec.alpha_channel], None
+    channels = [i for i in range(len(names)) if i != spec.alpha_channel]
+    wavelengths = None
     layout = _NAMES.get(kind, kind.upper())
     alpha = None if spec.alpha_channel < 0 or (kind == "bmp" and _is_padded(path)) else spec.alpha_channel
     if kind == "openexr":
@@ -61,7 +64,8 @@ def open_file(path: Path, hints: Hints = NO_HINTS) -> Source:
         bands = wavelengths_in_names([name.removeprefix("S0.") for name in names])
         if bands and (hints.spectra or hints.bands != 3 or len(rgb) < 3):
             order = np.argsort(bands[1])
-            channels, wavelengths = [bands[0][i] for i in order], bands[1][order]
+            channels = [bands[0][i] for i in order]
+            wavelengths = bands[1][order]
             layout += ", a channel for each band"
         elif len(rgb) == 3 and hints.bands in (None, 3):
             channels = rgb
@@ -113,7 +117,9 @@ def _opened(path: Path) -> Iterator[Any]:
 
 
 def _decode(path: Path, file: Any, spec: Any, start: int, stop: int) -> np.ndarray:
-    top, bottom, channels = spec.y + start, spec.y + stop, spec.nchannels
+    top = spec.y + start
+    bottom = spec.y + stop
+    channels = spec.nchannels
     kind = spec.format if str(spec.format) in _TYPES else oiio.FLOAT
     if spec.tile_width:
         values = file.read_tiles(0, 0, spec.x, spec.x + spec.width, top, bottom, 0, 1, 0, channels, kind)
@@ -129,8 +135,10 @@ def _decode(path: Path, file: Any, spec: Any, start: int, stop: int) -> np.ndarr
 @contextmanager
 def _read(path: Path, dtype: np.dtype) -> Iterator[Read]:
     with _opened(path) as file:
-        spec, lock = file.spec(), threading.Lock()
-        height, row_bytes = spec.height, spec.width * spec.nchannels * dtype.itemsize
+        spec = file.spec()
+        lock = threading.Lock()
+        height = spec.height
+        row_bytes = spec.width * spec.nchannels * dtype.itemsize
 
         def decode(start: int, stop: int) -> Rows:
             with lock:

@@ -25,7 +25,9 @@ from fastsr.io.stages import masked_by, upright, with_alpha
 BIG_BYTES = 2**32 - 2**25
 """Beyond this a file needs BigTIFF's 64-bit offsets."""
 STRIP_BYTES = 1 << 18
-_ORIENTATION, _EXIF, _PROFILE = 274, 34665, 34675
+_ORIENTATION = 274
+_EXIF = 34665
+_PROFILE = 34675
 _EXTRA = tifffile.EXTRASAMPLE
 
 
@@ -43,7 +45,8 @@ def open_file(path: Path, hints: Hints = NO_HINTS) -> Source:
             raise FastsrError(
                 f"{path} holds {space} values. Save it as RGB, or as grey bands with black at 0."
             )
-        planar, series = samples == 1, file.series[0]
+        planar = samples == 1
+        series = file.series[0]
         # Beyond 4 GiB, ImageJ describes only the first page of a stack, and the others follow its values.
         count = series.size // page.size if series.is_truncated else len(pages)
         if count * planes * samples < (file.imagej_metadata or {}).get("images", 0):
@@ -131,7 +134,8 @@ def _array(path: Path, file: tifffile.TiffFile, pages: list[Any], shape: tuple[i
 
 @contextmanager
 def _open(path: Path, shape: tuple[int, ...], chunks: tuple[int, ...]) -> Iterator[Fetch]:
-    grid, lock = [-(-size // step) for size, step in zip(shape, chunks, strict=True)], threading.Lock()
+    grid = [-(-size // step) for size, step in zip(shape, chunks, strict=True)]
+    lock = threading.Lock()
     with tifffile.TiffFile(path) as file:
         pages = _pages(file)
 
@@ -140,7 +144,8 @@ def _open(path: Path, shape: tuple[int, ...], chunks: tuple[int, ...]) -> Iterat
             page = pages[number]
             with lock:
                 file.filehandle.seek(page.dataoffsets[segment])
-                packed, decode = file.filehandle.read(page.databytecounts[segment]), page.decode
+                packed = file.filehandle.read(page.databytecounts[segment])
+                decode = page.decode
             if len(packed) < page.databytecounts[segment]:
                 raise EOFError("it ends early")
             if not packed:  # GDAL leaves out tiles that hold no data.

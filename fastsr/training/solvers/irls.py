@@ -74,14 +74,17 @@ async def algorithm_1(problem: Problem, data: tuple[Data, ...], gamma: np.ndarra
     features = problem.features
     sums = await normal_equations(problem, RELATIVE_SQUARES, data)  # Step 1: the weights start at 1.
     pilots = await Together(one.pilot() for one in data)
-    point, mean_error = None, np.full(gamma.shape, np.inf)
-    steps, active = np.zeros(gamma.shape, int), np.ones(gamma.shape, bool)
+    point = None
+    mean_error = np.full(gamma.shape, np.inf)
+    steps = np.zeros(gamma.shape, int)
+    active = np.ones(gamma.shape, bool)
     while active.any() and steps.max() < MOST_STEPS:
         point = await Call(_step, features, sums, gamma, point, active, pilots)
         steps += active
         work = Accumulate(features, REWEIGHTED, point.coefficients)  # Step 7, and step 9 but for sigma.
         sums = add_sums(await Together(one.total(work, f"Algorithm 1, step {steps.max()}") for one in data))
-        previous, mean_error = mean_error, sums.loss / np.maximum(sums.counted, 1)
+        previous = mean_error
+        mean_error = sums.loss / np.maximum(sums.counted, 1)
         active = active & (np.abs(mean_error - previous) >= TOLERANCE)  # Step 11.
     assert point is not None
     objective = sums.loss + gamma * penalty_of(features).size(point)
@@ -104,7 +107,9 @@ def _curve(features: FeatureMap, tried: list[list[Solution]], samples: list[Pixe
 
 async def _tried(problem: Problem) -> list[list[Solution]]:
     """By gamma and fold. With the paper's models and 31 bands, all the gammas run at once."""
-    untuned, gammas, tried = replace(problem, folds=()), MAGNITUDES[TRIED], []
+    untuned = replace(problem, folds=())
+    gammas = MAGNITUDES[TRIED]
+    tried = []
     at_once = max(1, GRAM_BYTES // (8 * problem.features.products * problem.bands))
     for first in range(0, len(gammas), at_once):
         tried += await Together(

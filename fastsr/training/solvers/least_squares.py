@@ -54,11 +54,13 @@ def tune(
     curve = np.full((*shape, len(MAGNITUDES)), np.nan)
     for i in np.flatnonzero((lowest.min() / 10 < MAGNITUDES) & (10 * highest.max() > MAGNITUDES)):
         curve[..., i] = scores(np.full(shape, MAGNITUDES[i]))
-    gamma, least = MAGNITUDES[np.nanargmin(curve, axis=-1)], np.nanmin(curve, axis=-1)
+    gamma = MAGNITUDES[np.nanargmin(curve, axis=-1)]
+    least = np.nanmin(curve, axis=-1)
     for halving in range(1, HALVINGS + 1):
         for trial in (gamma * 10**0.5**halving, gamma / 10**0.5**halving):
             errors = scores(trial)
-            gamma, least = np.where(errors < least, trial, gamma), np.minimum(errors, least)
+            gamma = np.where(errors < least, trial, gamma)
+            least = np.minimum(errors, least)
     return gamma, curve
 
 
@@ -71,13 +73,15 @@ def _solve(
     joint: bool,
 ) -> Solution:
     """Tune on the folds, whose sums come first, and solve the last sums, which may be a fold's too."""
-    penalty, final = penalty_of(features, bands), sums[-1]
+    penalty = penalty_of(features, bands)
+    final = sums[-1]
     quadratics = [penalty.quadratic(one.gram, one.gradient) for one in sums]
     if given is None:
         validate = Validation(features, samples, bands)
         gamma, curve = tune(quadratics[: len(samples)], validate, final.counted.shape, joint)
     else:
-        gamma, curve = np.full(final.counted.shape, given), None
+        gamma = np.full(final.counted.shape, given)
+        curve = None
     points = [quadratic.solve(gamma) for quadratic in quadratics]
     folds = tuple(point.coefficients for point in points[: len(samples)])
     return Solution(points[-1], gamma, curve, folds=folds)

@@ -88,7 +88,8 @@ class Ridge:
     """
 
     def __init__(self, basis: Basis, gram: np.ndarray, gradient: np.ndarray, freedom: Any = 1.0) -> None:
-        self.basis, self.freedom = basis, freedom
+        self.basis = basis
+        self.freedom = freedom
         self.root, self.inverse = square_root(gram[..., basis.entries])
         factor = self.root @ basis.of_terms.T * (freedom[..., None, :] if np.ndim(freedom) else freedom)
         self.left, self.strength, self.right = np.linalg.svd(factor, full_matrices=False)
@@ -139,7 +140,8 @@ class RawNorm:
     def step(
         self, gram: np.ndarray, gradient: np.ndarray, gamma: np.ndarray, point: Point, moving: np.ndarray
     ) -> Point:
-        moved, result = tuple(field[moving] for field in point), Point(*map(np.copy, point))
+        moved = tuple(field[moving] for field in point)
+        result = Point(*map(np.copy, point))
         gram, gradient, gamma = (read_only(array[moving]) for array in (gram, gradient, gamma))
         lasso_steps(gram, gradient, gamma, tuple(map(read_only, self.basis)), moved)  # type: ignore[arg-type]
         result.coefficients[moving], result.raw[moving] = moved

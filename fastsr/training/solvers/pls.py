@@ -23,17 +23,21 @@ MOST_COMPONENTS = 100
 def _components(basis: Basis, constant: int, sums: Sums, most: int) -> list[np.ndarray]:
     """The raw coefficients (1, bands, terms) for 0, 1, 2... components, up to ``most`` or the rank."""
     root, inverse = square_root(sums.gram[0, 0][basis.entries])
-    terms, spectra = root @ basis.of_terms.T, inverse.T @ -sums.gradient[0].T
+    terms = root @ basis.of_terms.T
+    spectra = inverse.T @ -sums.gradient[0].T
     ones = terms[:, constant].copy()
     count = ones @ ones
-    term_means, band_means = ones @ terms / count, ones @ spectra / count
-    terms, spectra = terms - np.outer(ones, term_means), spectra - np.outer(ones, band_means)
+    term_means = ones @ terms / count
+    band_means = ones @ spectra / count
+    terms = terms - np.outer(ones, term_means)
+    spectra = spectra - np.outer(ones, band_means)
     term_spread = np.linalg.norm(terms, axis=0)
     term_spread[term_spread <= 1e-9 * np.sqrt(count) * np.abs(term_means)] = np.inf  # Constants drop out.
     band_spread = np.sqrt(np.maximum(sums.loss[0] - count * band_means**2, 1e-14 * sums.loss[0] + 1e-300))
     left, right = terms / term_spread, spectra / band_spread
     rotations, loadings = np.zeros((2, 0, len(term_means)))
-    coefficients, path = np.zeros((len(band_means), len(term_means))), []
+    coefficients = np.zeros((len(band_means), len(term_means)))
+    path = []
     while True:
         raw = coefficients * band_spread[:, None] / term_spread
         raw[:, constant] = band_means - raw @ term_means
@@ -43,18 +47,23 @@ def _components(basis: Basis, constant: int, sums: Sums, most: int) -> list[np.n
         score = left @ weight
         if len(path) > most or score @ score < 1e-20:
             return path
-        loading, response = score @ left / (score @ score), score @ right / (score @ score)
+        loading = score @ left / (score @ score)
+        response = score @ right / (score @ score)
         left, right = left - np.outer(score, loading), right - np.outer(score, response)
         rotation = weight - (loadings @ weight) @ rotations
-        rotations, loadings = np.vstack([rotations, rotation]), np.vstack([loadings, loading])
+        rotations = np.vstack([rotations, rotation])
+        loadings = np.vstack([loadings, loading])
         coefficients = coefficients + np.outer(response, rotation)
 
 
 def _solve(features: DenseMap, sums: list[Sums], samples: list[Pixels], components: int | None) -> Solution:
-    basis, constant = features.basis, int(np.flatnonzero(features.degrees == 0)[-1])
+    basis = features.basis
+    constant = int(np.flatnonzero(features.degrees == 0)[-1])
     paths = [_components(basis, constant, one, components or MOST_COMPONENTS) for one in sums]
     if components is None:
-        validate, folds, errors = Validation(features, samples), paths[: len(samples)], []
+        validate = Validation(features, samples)
+        folds = paths[: len(samples)]
+        errors = []
         for count in range(len(paths[-1])):
             checkpoint()
             errors.append(validate(path[min(count, len(path) - 1)] @ basis.of_terms for path in folds).mean())

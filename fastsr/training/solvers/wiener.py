@@ -35,7 +35,9 @@ class SecondMoments(Work):
 
 async def wiener(problem: Problem) -> Solution:
     assert isinstance(problem.features, DenseMap)
-    work, bands, basis = SecondMoments(), problem.bands, problem.features.basis
+    work = SecondMoments()
+    bands = problem.bands
+    basis = problem.features.basis
     moments = work.combine(await Together(data.total(work, "Second moments") for data in problem.training))
     cross = moments[:bands, bands:]  # K_r M'
     explained = square_root(moments[:bands, :bands])[1].T @ cross
