@@ -13,9 +13,9 @@ from fastsr.errors import FastsrError
 from fastsr.io import cf
 from fastsr.io.axes import array_source, band_axis, named_band_axis
 from fastsr.io.data_sets import as_published
+from fastsr.io.facts import with_facts
 from fastsr.io.file_arrays import FileArray
 from fastsr.io.formats import EXTRAS, format_of
-from fastsr.io.formats.base import with_facts
 from fastsr.io.source import MAX_BANDS, Hints, Source, reading
 from fastsr.io.units import names_bands, stated_nanometres
 

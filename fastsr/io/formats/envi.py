@@ -11,8 +11,9 @@ import numpy as np
 
 from fastsr.errors import FastsrError
 from fastsr.io.axes import array_source
+from fastsr.io.facts import escaped, facts_of, with_facts
 from fastsr.io.file_arrays import flat_array
-from fastsr.io.formats.base import FlatWriter, escaped, facts_of, with_facts
+from fastsr.io.formats.base import FlatWriter
 from fastsr.io.formats.envi_header import EnviHeader
 from fastsr.io.source import Hints, Source
 from fastsr.io.stages import calibrated, ignoring

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from fastsr.io.formats.base import escaped, facts_of, with_facts
+from fastsr.io.facts import escaped, facts_of, with_facts
 from fastsr.io.source import Header, Source
 from fastsr.io.stages import calibrated, ignoring
 from fastsr.io.units import nanometres, unit_in, wavelengths_in_names

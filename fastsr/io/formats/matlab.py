@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from fastsr.io.containers import open_container
+from fastsr.io.facts import FACT_PREFIX, facts_of
 from fastsr.io.file_arrays import FileArray, loaded_array
-from fastsr.io.formats.base import FACT_PREFIX, FormatWriter, Write, facts_of
+from fastsr.io.formats.base import FormatWriter, Write
 from fastsr.io.scratch import scratch
 from fastsr.io.source import Header
 

@@ -15,7 +15,7 @@ import OpenImageIO as oiio
 from fastsr.errors import FastsrError
 from fastsr.io.colour_spaces import ColourSpace, in_space
 from fastsr.io.colour_tags import declared_space
-from fastsr.io.formats.base import FACT_PREFIX, with_facts
+from fastsr.io.facts import FACT_PREFIX, with_facts
 from fastsr.io.source import (
     NO_HINTS,
     Hints,

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 import numpy as np
 from isal import isal_zlib
 
-from fastsr.io.formats.base import FormatWriter, Write, escaped, facts_of
+from fastsr.io.facts import escaped, facts_of
+from fastsr.io.formats.base import FormatWriter, Write
 from fastsr.io.formats.pictures import open_file as open_file
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"

@@ -15,9 +15,10 @@ import tifffile
 from fastsr.errors import FastsrError
 from fastsr.io.axes import array_source, band_axis
 from fastsr.io.colour_spaces import in_space
+from fastsr.io.facts import escaped
 from fastsr.io.file_arrays import Fetch, FileArray, flat_array, from_chunks, loaded_array
 from fastsr.io.formats import pictures
-from fastsr.io.formats.base import FlatWriter, escaped
+from fastsr.io.formats.base import FlatWriter
 from fastsr.io.formats.gdal import GDAL_METADATA, GDAL_NODATA, described, gdal_metadata
 from fastsr.io.source import NO_HINTS, Hints, Source, check_fits, reading
 from fastsr.io.stages import masked_by, upright, with_alpha

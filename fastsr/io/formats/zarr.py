@@ -23,9 +23,10 @@ from zarr.storage import LocalStore, MemoryStore
 from fastsr.errors import FastsrError
 from fastsr.io.axes import named_band_axis, plane_axes
 from fastsr.io.containers import Arrays, find_bands, variable_source, wavelength_lists
+from fastsr.io.facts import facts_of
 from fastsr.io.file_arrays import Fetch, FileArray
 from fastsr.io.formats import EXTRAS, MASK_NAME
-from fastsr.io.formats.base import FormatWriter, Write, facts_of
+from fastsr.io.formats.base import FormatWriter, Write
 from fastsr.io.source import NO_HINTS, Header, Hints, Source, check_fits, reading
 from fastsr.io.stages import masked_by
 from fastsr.version import VERSION
