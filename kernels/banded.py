@@ -21,7 +21,8 @@ def solve_banded(
     each column from its diagonal, at the distances in ``reach``. ``gamma`` is (1, lanes) and ``x`` (nodes,
     lanes). ``factor`` is (nodes + 3, width + 4, lanes) of zeros: row i has column j at ``j - i + width + 3``.
     """
-    nodes, width = penalty.shape[0], penalty.shape[1] - 1
+    nodes = penalty.shape[0]
+    width = penalty.shape[1] - 1
     last = width + 3
     for i in range(nodes):
         for k in range(width + 1):
@@ -35,7 +36,8 @@ def solve_banded(
         for j in range(max(0, top - width), min(top + 4, nodes)):
             sums = (zero, zero, zero, zero)
             for k in range(max(0, top - width), j):
-                other, at = load(factor, (j, k - j + last, 0)), k - top + last
+                other = load(factor, (j, k - j + last, 0))
+                at = k - top + last
                 sums = (
                     sums[0] + other * load(factor, (top, min(at, last), 0)),
                     sums[1] + other * load(factor, (top + 1, at - 1, 0)),

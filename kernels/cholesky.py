@@ -12,10 +12,13 @@ def pivoted_cholesky(grams: np.ndarray, tolerance: float, roots: np.ndarray, inv
     All are (matrices, size, size). Each row takes out the feature that the rows before it explain least,
     until no feature has more than ``tolerance`` of its own square left. The other rows stay zero.
     """
-    size, top = grams.shape[1], 0
+    size = grams.shape[1]
+    top = 0
     left = np.empty(size)
     for m in range(len(grams)):
-        gram, root, inverse = grams[m], roots[m], inverses[m]
+        gram = grams[m]
+        root = roots[m]
+        inverse = inverses[m]
         for i in range(size):
             left[i] = gram[i, i] > 0
         for row in range(size):
@@ -24,7 +27,8 @@ def pivoted_cholesky(grams: np.ndarray, tolerance: float, roots: np.ndarray, inv
                 pivot = i if left[i] > left[pivot] else pivot
             if not left[pivot] > tolerance:
                 break
-            r, s = root[row], inverse[row]
+            r = root[row]
+            s = inverse[row]
             for i in range(size):
                 r[i] = gram[pivot, i]
             s[pivot] = 1
@@ -35,7 +39,10 @@ def pivoted_cholesky(grams: np.ndarray, tolerance: float, roots: np.ndarray, inv
                     s[i] -= factor * inverse[earlier, i]
             scale = 1 / np.sqrt(left[pivot] * gram[pivot, pivot])
             for i in range(size):
-                r[i], s[i] = r[i] * scale if left[i] else 0.0, s[i] * scale
+                r[i] = r[i] * scale if left[i] else 0.0
+                s[i] = s[i] * scale
                 left[i] -= r[i] ** 2 / gram[i, i] if left[i] else 0.0
-            r[pivot], left[pivot], top = 1 / scale, 0, max(top, row + 1)
+            r[pivot] = 1 / scale
+            left[pivot] = 0
+            top = max(top, row + 1)
     return top

@@ -65,7 +65,8 @@ def add_gradient(design: Dense, slopes: np.ndarray, gradient: np.ndarray) -> Non
 @subroutine
 def add_gram(design: Dense, weights: np.ndarray, gram: np.ndarray) -> None:
     """Every band's weighted Gram matrix at once: products of features, made a block at a time, by weights."""
-    features, products = design.features, design.products
+    features = design.features
+    products = design.products
     for top in range(0, len(design.pairs), ROWS):
         for row in range(ROWS):
             left, right = design.pairs[top + row, 0], design.pairs[top + row, 1]
@@ -77,7 +78,8 @@ def add_gram(design: Dense, weights: np.ndarray, gram: np.ndarray) -> None:
 @subroutine
 def add_shared_gram(design: Dense, weights: np.ndarray, gram: np.ndarray) -> None:
     """One Gram matrix, for weights that all bands share. It is the sum of the columns of ``gram``."""
-    features, weight = design.features, design.products
+    features = design.features
+    weight = design.products
     for t in range(TILE):
         weight[0, t] = weights[t, 0]
     for pair in range(len(design.pairs)):

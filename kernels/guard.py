@@ -48,7 +48,8 @@ def apply_guard(guard: Guard, x: np.ndarray, gain: np.ndarray, z: np.ndarray) ->
     A pixel with a response that is not finite gets a gain of NaN. ``z`` is scratch space.
     """
     transform(guard.ellipsoid, x, z, 0)
-    facets, width = guard.facets, lanes(x)
+    facets = guard.facets
+    width = lanes(x)
     for t in range(0, TILE, width):
         squares = splat(x, 0)
         for row in range(len(guard.ellipsoid)):

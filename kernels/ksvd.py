@@ -15,13 +15,15 @@ def update_atoms(
     ``uses`` are flat indices into ``factors`` (signals, sparsity), sorted by atom, and ``ends`` are their
     runs'.
     """
-    sparsity, bands = factors.shape[1], atoms.shape[1]
+    sparsity = factors.shape[1]
+    bands = atoms.shape[1]
     direction = np.empty(bands)
     for atom in range(len(atoms)):
         own = uses[(ends[atom - 1] if atom else 0) : ends[atom]]
         direction.fill(0)
         for use in own:
-            signal, factor = use // sparsity, factors[use // sparsity, use % sparsity]
+            signal = use // sparsity
+            factor = factors[use // sparsity, use % sparsity]
             for band in range(bands):
                 residuals[signal, band] += factor * atoms[atom, band]
                 direction[band] += factor * residuals[signal, band]
@@ -32,7 +34,8 @@ def update_atoms(
             for band in range(bands):
                 atoms[atom, band] = direction[band] / np.sqrt(squares)
         for use in own:
-            signal, factor = use // sparsity, 0.0
+            signal = use // sparsity
+            factor = 0.0
             for band in range(bands):
                 factor += residuals[signal, band] * atoms[atom, band]
             for band in range(bands):

@@ -31,7 +31,8 @@ def _add_multiple(out: np.ndarray, factor: float, a: np.ndarray, start: int, sto
 
 @subroutine
 def _cholesky(packed: np.ndarray, entries: np.ndarray, upper: np.ndarray, lower: np.ndarray) -> None:
-    size, width = len(entries), lanes(upper)
+    size = len(entries)
+    width = lanes(upper)
     for j in range(size):
         for i in range(j, size):
             upper[j, i] = packed[entries[j, i]]
@@ -55,7 +56,8 @@ def _cholesky(packed: np.ndarray, entries: np.ndarray, upper: np.ndarray, lower:
 def _activate(columns: np.ndarray, order: np.ndarray, active: int, position: int, mirror: np.ndarray) -> None:
     """Make a column the last active one, by a Householder reflection of the inactive ones and the target."""
     order[active], order[position] = order[position], order[active]
-    column, rows = columns[order[active]], columns.shape[1]
+    column = columns[order[active]]
+    rows = columns.shape[1]
     for row in range(active & -lanes(column), rows):
         mirror[row], column[row] = (column[row], 0.0) if row >= active else (0.0, column[row])
     norm = np.copysign(np.sqrt(_dot(mirror, mirror, active, rows)), mirror[active])
@@ -75,7 +77,8 @@ def _deactivate(columns: np.ndarray, order: np.ndarray, active: int, position: i
         order[i], order[i + 1] = order[i + 1], order[i]
         a, b = columns[order[i], i], columns[order[i], i + 1]
         length = np.sqrt(a * a + b * b)
-        cosine, sine = a / length, b / length
+        cosine = a / length
+        sine = b / length
         for later in order[i:]:
             a, b = columns[later, i], columns[later, i + 1]
             columns[later, i], columns[later, i + 1] = cosine * a + sine * b, cosine * b - sine * a
@@ -85,8 +88,13 @@ def _deactivate(columns: np.ndarray, order: np.ndarray, active: int, position: i
 @subroutine
 def _lasso(columns: np.ndarray, gamma: float, raw: np.ndarray, order: np.ndarray, work: np.ndarray) -> None:
     """Minimise |A raw - y|^2 / 2 + gamma |raw|_1 from where ``raw`` is. ``columns`` holds A's, then y."""
-    terms, rows = len(raw), columns.shape[1]
-    signs, residual, goal, spare, target = work[0], work[1], work[2], work[3], columns[terms]
+    terms = len(raw)
+    rows = columns.shape[1]
+    signs = work[0]
+    residual = work[1]
+    goal = work[2]
+    spare = work[3]
+    target = columns[terms]
     active = 0
     for term in range(terms + 1):
         order[term] = term
@@ -102,13 +110,15 @@ def _lasso(columns: np.ndarray, gamma: float, raw: np.ndarray, order: np.ndarray
             column = columns[order[i]]
             residual[i] = (gamma * signs[order[i]] - _dot(column, residual, 0, i)) / column[i]
             spare[i] = target[i] - residual[i]
-        share, blocking = 1.0, -1
+        share = 1.0
+        blocking = -1
         for i in range(active - 1, -1, -1):
             term = order[i]
             goal[i] = spare[i] / columns[term, i]
             _add_multiple(spare, -goal[i], columns[term], 0, i)
             if goal[i] * signs[term] < 0 and raw[term] / (raw[term] - goal[i]) < share:
-                share, blocking = raw[term] / (raw[term] - goal[i]), i
+                share = raw[term] / (raw[term] - goal[i])
+                blocking = i
         for i in range(active):
             raw[order[i]] += share * (goal[i] - raw[order[i]])
         if blocking >= 0:
@@ -118,7 +128,8 @@ def _lasso(columns: np.ndarray, gamma: float, raw: np.ndarray, order: np.ndarray
             _deactivate(columns, order, active, blocking)
             active -= 1
             continue
-        most, entering = 0.0, -1
+        most = 0.0
+        entering = -1
         for i in range(active, terms):
             column = columns[order[i]]
             pull = _dot(column, residual, 0, rows)
@@ -127,7 +138,9 @@ def _lasso(columns: np.ndarray, gamma: float, raw: np.ndarray, order: np.ndarray
                 for row in range(active, (active + lanes(column) - 1) & -lanes(column)):
                     novelty += column[row] ** 2
                 if novelty > 0 and (abs(pull) - gamma) ** 2 / novelty > most:
-                    most, entering, signs[order[i]] = (abs(pull) - gamma) ** 2 / novelty, i, np.sign(pull)
+                    most = (abs(pull) - gamma) ** 2 / novelty
+                    entering = i
+                    signs[order[i]] = np.sign(pull)
         if entering < 0:
             return
         _activate(columns, order, active, entering, spare)
@@ -160,9 +173,13 @@ def lasso_steps(
     terms, size = of_terms.shape
     rows = ((size if size == terms else size + terms) + lanes(gram) - 1) & -lanes(gram)
     upper, lower = _aligned(size, rows + lanes(gram)), _aligned(size, rows)
-    columns, work, order = _aligned(terms + 1, rows), _aligned(4, rows), np.zeros(terms + 1, np.intp)
+    columns = _aligned(terms + 1, rows)
+    work = _aligned(4, rows)
+    order = np.zeros(terms + 1, np.intp)
     for problem in range(len(gram)):
-        coefficients, raw, step = point[0][problem], point[1][problem], columns[terms]
+        coefficients = point[0][problem]
+        raw = point[1][problem]
+        step = columns[terms]
         _cholesky(gram[problem], entries, upper, lower)
         columns.fill(0)
         for i in range(size):

@@ -38,12 +38,16 @@ class Cells(NamedTuple):
 
 @subroutine
 def place(cells: Cells, responses: np.ndarray, start: int, count: int) -> None:
-    x, m, nodes = cells.x, cells.placement, cells.nodes
+    x = cells.x
+    m = cells.placement
+    nodes = cells.nodes
     load_tile(responses, start, count, x)
     for t in range(0, TILE, lanes(x)):
         a, b, c = load(x, (0, t)), load(x, (1, t)), load(x, (2, t))
         nan_if_not_finite = a * 0 + b * 0 + c * 0
-        a, b, c = max(a, 0) * cells.balance[0], max(b, 0) * cells.balance[1], max(c, 0) * cells.balance[2]
+        a = max(a, 0) * cells.balance[0]
+        b = max(b, 0) * cells.balance[1]
+        c = max(c, 0) * cells.balance[2]
         brightness = a + b + c
         inverse = 1 / max(brightness, 1e-30)
         a, b, c = np.sqrt(a * inverse + LIFT), np.sqrt(b * inverse + LIFT), np.sqrt(c * inverse + LIFT)
@@ -56,7 +60,10 @@ def place(cells: Cells, responses: np.ndarray, start: int, count: int) -> None:
             min(np.floor(w), nodes[2] - 2),
         )
         store(cells.first, (0, t), (i * nodes[1] + j) * nodes[2] + k)
-        u, v, w, brightness = u - i, v - j, w - k, brightness + nan_if_not_finite
+        u = u - i
+        v = v - j
+        w = w - k
+        brightness = brightness + nan_if_not_finite
         for corner in range(8):
             share = (u if corner & 4 else 1 - u) * (v if corner & 2 else 1 - v) * (w if corner & 1 else 1 - w)
             store(cells.weights, (corner, t), share * brightness)
@@ -64,14 +71,14 @@ def place(cells: Cells, responses: np.ndarray, start: int, count: int) -> None:
 
 @subroutine
 def predict(cells: Cells, table: np.ndarray, out: np.ndarray) -> None:
-    weights, offsets, width = cells.weights, cells.offsets, lanes(table)
+    weights = cells.weights
+    offsets = cells.offsets
+    width = lanes(table)
     for band in range(table.shape[1] - 2 * width, -1, -2 * width):  # In the same order as a matrix product.
         for t in range(TILE):
             node = np.uint64(np.int32(cells.first[0, t]))
-            left, right = (
-                load(table, (node, band)) * weights[0, t],
-                load(table, (node, band + width)) * weights[0, t],
-            )
+            left = load(table, (node, band)) * weights[0, t]
+            right = load(table, (node, band + width)) * weights[0, t]
             for corner in range(1, 8):
                 left += load(table, (node + offsets[corner], band)) * weights[corner, t]
                 right += load(table, (node + offsets[corner], band + width)) * weights[corner, t]

@@ -23,7 +23,8 @@ def reconstruct(
     written later, so only the last tiles go by way of ``spare``, which is (TILE + SPILL, bands).
     """
     for start in range(0, len(responses), TILE):
-        count, direct = min(TILE, len(responses) - start), start + TILE + SPILL <= len(responses)
+        count = min(TILE, len(responses) - start)
+        direct = start + TILE + SPILL <= len(responses)
         place(design, responses, start, count)
         predict(design, coefficients, out[start:] if direct else spare)
         for t in range(0 if direct else count):

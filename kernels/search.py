@@ -37,10 +37,8 @@ def _to_boxes(boxes: np.ndarray, index: int, query: np.ndarray) -> Any:
 def _to_points(points: np.ndarray, leaf: int, query: np.ndarray) -> Any:
     even = odd = splat(points, 0)  # Two sums, so that neither waits for the other.
     for axis in range(0, len(query) - 1, 2):
-        first, second = (
-            load(points, (leaf, axis, 0)) - query[axis],
-            load(points, (leaf, axis + 1, 0)) - query[axis + 1],
-        )
+        first = load(points, (leaf, axis, 0)) - query[axis]
+        second = load(points, (leaf, axis + 1, 0)) - query[axis + 1]
         even += first * first
         odd += second * second
     if len(query) % 2:
@@ -52,7 +50,8 @@ def _to_points(points: np.ndarray, leaf: int, query: np.ndarray) -> Any:
 @subroutine
 def _nearest(tree: Tree, query: np.ndarray, leaf: int) -> tuple[int, int]:
     """The leaf and lane of the nearest point. The search starts at a leaf that is likely to be near."""
-    width, first = lanes(tree.points), leaf
+    width = lanes(tree.points)
+    first = leaf
     winners = _to_points(tree.points, leaf, query)
     best = least(winners)
     for top in range(len(tree.branch_boxes)):
@@ -67,7 +66,9 @@ def _nearest(tree: Tree, query: np.ndarray, leaf: int) -> tuple[int, int]:
                 leaves &= leaves - 1
                 squares = _to_points(tree.points, candidate, query)
                 if set_lanes(squares < best):
-                    winners, best, leaf = squares, least(squares), candidate
+                    winners = squares
+                    best = least(squares)
+                    leaf = candidate
                     leaves &= set_lanes(bounds < best)
     return leaf, lowest_bit(~set_lanes(winners > best))
 
@@ -106,11 +107,16 @@ def neighbours(tree: Tree, anchors: np.ndarray, out: np.ndarray) -> None:
 
     The search moves out from the nearest branch, which soon gives a limit that rules out most others.
     """
-    wanted, width, branches = out.shape[1], lanes(tree.points), len(tree.leaf_boxes)
+    wanted = out.shape[1]
+    width = lanes(tree.points)
+    branches = len(tree.leaf_boxes)
     squares, labels = np.empty(2 * wanted + width**2, np.float32), np.empty(2 * wanted + width**2, np.int64)
     bounds = np.empty(len(tree.branch_boxes) * width, np.float32)
     for a in range(len(anchors)):
-        anchor, limit, found, first = anchors[a], np.float32(np.inf), 0, 0
+        anchor = anchors[a]
+        limit = np.float32(np.inf)
+        found = 0
+        first = 0
         for top in range(len(tree.branch_boxes)):
             store(bounds, (top * width,), _to_boxes(tree.branch_boxes, top, anchor))
         for branch in range(branches):
@@ -128,10 +134,12 @@ def neighbours(tree: Tree, anchors: np.ndarray, out: np.ndarray) -> None:
                 while near:
                     lane = lowest_bit(near)
                     near &= near - 1
-                    squares[found], labels[found] = lane_of(distances, lane), tree.labels[leaf, lane]
+                    squares[found] = lane_of(distances, lane)
+                    labels[found] = tree.labels[leaf, lane]
                     found += tree.labels[leaf, lane] >= 0
             if found >= 2 * wanted:
-                limit, found = _keep_nearest(squares, labels, found, wanted), wanted
+                limit = _keep_nearest(squares, labels, found, wanted)
+                found = wanted
         _keep_nearest(squares, labels, found, wanted)
         for i in range(wanted):
             out[a, i] = labels[i]
@@ -141,7 +149,9 @@ def neighbours(tree: Tree, anchors: np.ndarray, out: np.ndarray) -> None:
 def _keep_nearest(squares: np.ndarray, indices: np.ndarray, found: int, wanted: int) -> np.float32:
     """Move the ``wanted`` nearest to the front, and return the furthest one's squared distance."""
     bits = squares.view(np.int32)  # Positive floats sort as their bits do, so bisect on those.
-    low, high, below = -1, 2**31 - 1, 0
+    low = -1
+    high = 2**31 - 1
+    below = 0
     while high - low > 1:
         middle, within = np.int32((low + high) // 2), np.int32(0)
         for i in range(found):
@@ -150,11 +160,15 @@ def _keep_nearest(squares: np.ndarray, indices: np.ndarray, found: int, wanted: 
             high = int(middle)
         else:
             low, below = int(middle), int(within)
-    ties, kept, furthest = wanted - below, 0, np.float32(0)
+    ties = wanted - below
+    kept = 0
+    furthest = np.float32(0)
     for i in range(found):
         keep = (bits[i] < high) | ((bits[i] == high) & (ties > 0))
         if bits[i] == high:
-            ties, furthest = ties - 1, squares[i]
-        squares[kept], indices[kept] = squares[i], indices[i]
+            ties = ties - 1
+            furthest = squares[i]
+        squares[kept] = squares[i]
+        indices[kept] = indices[i]
         kept += keep
     return furthest

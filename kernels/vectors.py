@@ -28,7 +28,8 @@ _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
 class Vector(types.Type):
     def __init__(self, dtype: Any, count: int) -> None:
-        self.dtype, self.count = dtype, count
+        self.dtype = dtype
+        self.count = count
         super().__init__(f"Vector({dtype}, {count})")
 
 
@@ -121,7 +122,8 @@ def load_first(_: Any, array: Any, index: Any, wanted: Any, like: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         address = _address(context, builder, array, values[0], values[1], vector.count)
-        stored, mask = address.type.pointee, _first(builder, values[2], vector.count)
+        stored = address.type.pointee
+        mask = _first(builder, values[2], vector.count)
         view = context.make_array(array)(context, builder, values[0])
         end = builder.ptrtoint(builder.gep(view.data, [view.nitems]), _I64)
         inside = builder.icmp_unsigned("<=", builder.ptrtoint(builder.gep(address, [_I32(1)]), _I64), end)
@@ -259,7 +261,8 @@ def _reinterpreter(to_bits: bool) -> Any:
     @intrinsic
     def convert(_: Any, vector: Any) -> Any:
         def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-            floats, bits = values[0].type, ir.VectorType(ir.IntType(vector.dtype.bitwidth), vector.count)
+            floats = values[0].type
+            bits = ir.VectorType(ir.IntType(vector.dtype.bitwidth), vector.count)
             if to_bits:
                 return builder.sitofp(builder.bitcast(values[0], bits), floats)
             return builder.bitcast(builder.fptosi(values[0], bits), floats)

@@ -19,7 +19,8 @@ from fastsr.threads import blas_libraries, count_workers
 
 def in_blocks(function: Callable[[slice], Any], count: int, block: int) -> Any:
     """The sum of the function over blocks of ``count`` pixels, on all cores."""
-    cores, starts = count_workers(None), range(0, count, block)
+    cores = count_workers(None)
+    starts = range(0, count, block)
     if len(starts) == 1:
         return function(slice(count))
     shares = np.array_split(starts, cores)
@@ -32,13 +33,15 @@ def _monomials(variables: np.ndarray, order: int, one: Any) -> np.ndarray:
     count = len(variables)
     out = np.empty((len(monomials(count, order, True)), variables.shape[1]), variables.dtype)
     out[0] = one
-    starts, end = [0] * count, 1
+    starts = [0] * count
+    end = 1
     for _ in range(order):
         last = end
         for variable in range(count):
             size = last - starts[variable]
             np.multiply(out[starts[variable] : last], variables[variable], out[end : end + size])
-            starts[variable], end = end, end + size
+            starts[variable] = end
+            end = end + size
     return out
 
 
@@ -50,7 +53,8 @@ def _roots(features: RootPolynomial, x: np.ndarray) -> np.ndarray:
 
 
 def _gaussians(features: RadialBasis, x: np.ndarray, gain: Any) -> np.ndarray:
-    centres, rate = features.centres, -0.5 / features.width**2
+    centres = features.centres
+    rate = -0.5 / features.width**2
     factors = np.column_stack([-2 * centres, np.ones(len(centres)), (centres**2).sum(axis=1)]) * rate
     out = np.pad(factors, ((0, 1), (0, 0))) @ np.vstack([x, (x * x).sum(axis=0), np.ones(x.shape[1])])
     np.exp(out, out)
@@ -60,7 +64,9 @@ def _gaussians(features: RadialBasis, x: np.ndarray, gain: Any) -> np.ndarray:
 
 def expand(features: Any, responses: np.ndarray) -> np.ndarray:
     """(features, pixels), in the responses' precision."""
-    x, gain, dtype = np.ascontiguousarray(responses.T), 1, responses.dtype
+    x = np.ascontiguousarray(responses.T)
+    gain = 1
+    dtype = responses.dtype
     if features.guard is not None:
         white = features.guard.ellipsoid.astype(dtype) @ x
         length = np.sqrt((white * white).sum(axis=0))
@@ -89,8 +95,10 @@ def rels_gram(
 
     def on_block(rows: slice) -> np.ndarray:
         values = spectra[rows] / scale
-        design, inverse = expand(features, values @ curves), np.ascontiguousarray(_inverse(values, floor).T)
-        sums, weighted = np.empty((len(inverse), len(design) + 1, len(design))), np.empty_like(design)
+        design = expand(features, values @ curves)
+        inverse = np.ascontiguousarray(_inverse(values, floor).T)
+        sums = np.empty((len(inverse), len(design) + 1, len(design)))
+        weighted = np.empty_like(design)
         for band, weights in enumerate(inverse):
             np.multiply(design, weights, weighted)
             np.matmul(weighted, weighted.T, sums[band, :-1])
@@ -119,7 +127,8 @@ def reconstruct(regression: Any, responses: np.ndarray, block: int = 8192) -> np
 def anchored(local: Any, responses: np.ndarray, search: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     """A+ or A++, where ``search`` gives the anchor nearest to each key."""
     pixels = responses.reshape(-1, responses.shape[-1])
-    keys, out = reconstruct(local.guide, pixels), np.empty((len(pixels), local.maps.shape[2]), np.float32)
+    keys = reconstruct(local.guide, pixels)
+    out = np.empty((len(pixels), local.maps.shape[2]), np.float32)
 
     def on_block(rows: slice) -> int:
         lengths = np.sqrt(np.vecdot(keys[rows], keys[rows]))[:, None]

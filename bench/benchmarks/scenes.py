@@ -72,7 +72,8 @@ def _sources() -> np.ndarray:
 
 def scene(index: int, rows: int = ROWS, columns: int = COLUMNS, bands: int = 31) -> np.ndarray:
     """(rows, columns, bands) uint16 with full scale 4095. The same arguments give the same scene."""
-    rng, sources = np.random.default_rng([0, index]), _sources()
+    rng = np.random.default_rng([0, index])
+    sources = _sources()
     along = np.linspace(-1, 1, bands)
     resampling = np.array(
         [np.interp(wavelengths(bands), wavelengths(), row) for row in np.eye(31)], np.float32

@@ -77,7 +77,7 @@ class Newton:
         self.point = self.penalty.zero(groups, width)
         self.smoothing = np.full((groups, width), 0.3)
         self.duals = aligned((count, 2, padded_columns(width, np.float64)), np.float32)
-        self.widening = NO_WIDENING
+        self.widening: np.ndarray = NO_WIDENING
         self.cautious = False
         """The next step overrates the curvature, so its estimate does not count."""
         self.last: Sums | None = None

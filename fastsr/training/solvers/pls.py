@@ -34,7 +34,8 @@ def _components(basis: Basis, constant: int, sums: Sums, most: int) -> list[np.n
     term_spread = np.linalg.norm(terms, axis=0)
     term_spread[term_spread <= 1e-9 * np.sqrt(count) * np.abs(term_means)] = np.inf  # Constants drop out.
     band_spread = np.sqrt(np.maximum(sums.loss[0] - count * band_means**2, 1e-14 * sums.loss[0] + 1e-300))
-    left, right = terms / term_spread, spectra / band_spread
+    left = terms / term_spread
+    right = spectra / band_spread
     rotations, loadings = np.zeros((2, 0, len(term_means)))
     coefficients = np.zeros((len(band_means), len(term_means)))
     path = []
@@ -49,7 +50,8 @@ def _components(basis: Basis, constant: int, sums: Sums, most: int) -> list[np.n
             return path
         loading = score @ left / (score @ score)
         response = score @ right / (score @ score)
-        left, right = left - np.outer(score, loading), right - np.outer(score, response)
+        left = left - np.outer(score, loading)
+        right = right - np.outer(score, response)
         rotation = weight - (loadings @ weight) @ rotations
         rotations = np.vstack([rotations, rotation])
         loadings = np.vstack([loadings, loading])
