@@ -175,7 +175,8 @@ def show(
     {'row 2 column 5': [0.25, 0.25, 0.25]}
     """
     check_choice("--map", map, MAPS)
-    source = _open(cube, variable or scene, wavelengths, scale)
+    _, variable = at_most_one({"variable=": variable, "scene=": scene})
+    source = _open(cube, variable, wavelengths, scale)
     path = None if output is None else _output_path(output, source, force)
     places = named_places(source, at)
     points = "a table, which is drawn as spectra," if source.is_table else "--at"

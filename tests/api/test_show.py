@@ -86,3 +86,8 @@ def test_a_picture_is_replaced_only_by_force(tmp_path, cube, run):
     (tmp_path / "p.png").write_text("mine")
     assert "--force" in run("show", cube, "-o", tmp_path / "p.png", *BANDS, status=1).stderr
     assert (tmp_path / "p.png").read_text() == "mine"
+
+
+def test_a_variable_and_a_scene_exclude_each_other():
+    with pytest.raises(fastsr.FastsrError, match="exclude each other"):
+        fastsr.show("cube.npy", at=(0, 0), variable="one", scene="other")
