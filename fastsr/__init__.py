@@ -25,25 +25,9 @@ if TYPE_CHECKING:
 
 __version__ = VERSION
 
-_HOMES = {
-    "Model": "models.model",
-    "load": "models.model",
-    "fit": "api.train",
-    **{
-        name: f"api.{name}"
-        for name in (
-            "apply",
-            "calibrate",
-            "crossval",
-            "evaluate",
-            "info",
-            "ingest",
-            "show",
-            "simulate",
-            "train",
-        )
-    },
-}
+_COMMANDS = ("apply", "calibrate", "crossval", "evaluate", "info", "ingest", "show", "simulate", "train")
+_HOMES = {name: f"api.{name}" for name in _COMMANDS}
+_HOMES |= {"fit": "api.train", "Model": "models.model", "load": "models.model"}
 
 
 def __getattr__(name: str) -> Any:

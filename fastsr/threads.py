@@ -96,8 +96,6 @@ def _blocks(source: Any, out: Any) -> Iterator[tuple[Any, Any]]:
         for row, results in zip(source, out, strict=True):
             yield from _blocks(row, results)
         return
-    for start in range(0, len(out), max(rows, 1)):
-        yield (
-            source[start : start + max(rows, 1)],
-            out[start : start + max(rows, 1)].reshape(-1, out.shape[-1]),
-        )
+    step = max(rows, 1)
+    for start in range(0, len(out), step):
+        yield source[start : start + step], out[start : start + step].reshape(-1, out.shape[-1])

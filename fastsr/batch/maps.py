@@ -62,10 +62,8 @@ def width_map(cube: Source) -> np.ndarray:
     interval = open_interval(cube)
     if interval is None:
         raise FastsrError(f"{cube.path} has no intervals. Write it with `fastsr apply --intervals 0.9`.")
-    widths = _planes_like(cube, 1)
-    return shrunk(replace(widths, reader=partial(_read_widths, cube, *interval)), np.eye(1), PREVIEW_SIDE)[
-        ..., 0
-    ]
+    widths = replace(_planes_like(cube, 1), reader=partial(_read_widths, cube, *interval))
+    return shrunk(widths, np.eye(1), PREVIEW_SIDE)[..., 0]
 
 
 def _planes_like(cube: Source, depth: int) -> Source:

@@ -175,9 +175,8 @@ class ProductOptions:
             raise FastsrError(
                 "This model gives radiance, which holds its light already. Leave out --illuminant."
             )
-        return _renderings(space, name, self.format, self.bits), colour_weights(
-            space, model.wavelengths, power
-        )
+        product = _renderings(space, name, self.format, self.bits)
+        return product, colour_weights(space, model.wavelengths, power)
 
     def _seen_by_camera(self, model: Model) -> tuple[Product, np.ndarray]:
         camera = load_camera(

@@ -130,11 +130,9 @@ def _fit(peaks: list[_Peak], terms: np.ndarray) -> tuple[np.ndarray, float]:
     sharpness = np.array([peak.sharpness for peak in peaks])
     trust = np.ones(len(peaks))
     for _ in range(10):
-        normal = np.einsum("t,tij,tk,tl->ikjl", trust, sharpness, terms, terms).reshape(
-            2 * terms.shape[1], -1
-        )
+        normal = np.einsum("t,tij,tk,tl->ikjl", trust, sharpness, terms, terms)
         right = np.einsum("t,tij,tj,tk->ik", trust, sharpness, shifts, terms).ravel()
-        mapping = np.linalg.lstsq(normal, right, rcond=1e-6)[0].reshape(2, -1)
+        mapping = np.linalg.lstsq(normal.reshape(len(right), -1), right, rcond=1e-6)[0].reshape(2, -1)
         errors = shifts - terms @ mapping.T
         misses = np.einsum("ti,tij,tj->t", errors, sharpness, errors) / np.trace(sharpness, axis1=1, axis2=2)
         trust = 1 / (1 + misses / max(np.median(misses), TOLERANCE**2))

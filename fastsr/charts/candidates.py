@@ -89,9 +89,8 @@ class ChartData:
         """The variances of pixels with these responses: a line through the patches', as for shot noise."""
         levels = self.responses - self.responses.mean(axis=0)
         slopes = np.sum(levels * self.variances, axis=0) / (np.sum(levels**2, axis=0) + 1e-300)
-        lines = self.variances.mean(axis=0) + np.maximum(slopes, 0) * (
-            responses - self.responses.mean(axis=0)
-        )
+        rises = np.maximum(slopes, 0) * (responses - self.responses.mean(axis=0))
+        lines = self.variances.mean(axis=0) + rises
         return np.maximum(lines, self.variances.min(axis=0))
 
     def examples(self, prior: bool, with_offsets: bool) -> Examples:
@@ -198,9 +197,8 @@ def fit_chart(data: ChartData, light: np.ndarray, draws: int) -> ChartFit:
             )
 
     # (candidates, patches), for pixels. A chart's few pigments flatter a fit that knows no others.
-    errors = np.sqrt(np.mean((estimates[:, 1:] / light[:, None] - data.spectra.wanted) ** 2, axis=3)).mean(
-        axis=1
-    )
+    misses = estimates[:, 1:] / light[:, None] - data.spectra.wanted
+    errors = np.sqrt(np.mean(misses**2, axis=3)).mean(axis=1)
     handicaps = np.array([MARGIN ** -(one.intercept + (not one.prior)) for one in candidates])[:, None]
     totals = handicaps * errors.sum(axis=1, keepdims=True)
     best = candidates[int(totals.argmin())]

@@ -160,10 +160,8 @@ def _marked_picture(errors: ChartErrors) -> np.ndarray:
     inks = np.array(
         [LEFT_OUT if fault else USED if patch else FIRST for patch, fault in enumerate(errors.patches.faults)]
     )
-    for reach, ink in (
-        (2, np.zeros_like(inks)),
-        (1, inks),
-    ):  # A dark edge sets the line off from a pale patch.
+    # A dark edge sets the line off from a pale patch.
+    for reach, ink in ((2, np.zeros_like(inks)), (1, inks)):
         for offset in np.ndindex(2 * reach + 1, 2 * reach + 1):
             spots = (points + offset - reach).astype(int).clip(0, np.subtract(marked.shape[:2], 1))
             marked[spots[..., 0], spots[..., 1]] = ink[:, None]

@@ -52,9 +52,8 @@ class ChartPicture:
 def patches_at(picture: ChartPicture, corners: np.ndarray, option: str) -> Patches:
     """The patches between the (4, 2) centres of the corner ones, which ``option`` gave."""
     source = picture.source
-    for row, column in corners[
-        np.any((corners < -0.5) | (corners > np.subtract(source.shape[:2], 0.5)), axis=1)
-    ]:
+    outside = np.any((corners < -0.5) | (corners > np.subtract(source.shape[:2], 0.5)), axis=1)
+    for row, column in corners[outside]:
         raise FastsrError(
             f"{option} {row:g},{column:g} lies outside {source.path}, which has {source.shape[0]} rows and "
             f"{source.shape[1]} columns. The row comes first."

@@ -29,9 +29,8 @@ def _lines(facts: dict[str, Any]) -> Iterator[str]:
     yield f"{facts['path']}: {facts['kind']}"
     for key, value in facts.items():
         if isinstance(value, list) and value and isinstance(value[0], dict):
-            keys = [name for name in COLUMNS if any(row.get(name) is not None for row in value)] or list(
-                value[0]
-            )
+            known = [name for name in COLUMNS if any(row.get(name) is not None for row in value)]
+            keys = known or list(value[0])
             rows = [keys, *([_words(name, row.get(name)) for name in keys] for row in value)]
             widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
             yield f"  {key:<18} {len(value)}"

@@ -43,9 +43,8 @@ def held_out_in_words(held_out: dict[str, Any] | None) -> str:
         return "not measured. Name scenes for it with --validate"
 
     def errors(scores: dict[str, Any]) -> str:
-        return (
-            "" if scores["mrae"] is None else f"MRAE {scores['mrae']:.4f}, "
-        ) + f"RMSE {scores['rmse']:.4g}"
+        mrae = "" if scores["mrae"] is None else f"MRAE {scores['mrae']:.4f}, "
+        return f"{mrae}RMSE {scores['rmse']:.4g}"
 
     return f"{errors(held_out)}; linear least squares has {errors(held_out['baseline'])}"
 

@@ -67,9 +67,8 @@ def camera_in_words(camera: Camera | None, lamps: Sequence[str]) -> str:
         return f"camera {name}, under each of {len(lamps)} lamps"
     if lamps:
         return f"camera {name}, under {'each of ' * (len(lamps) > 1)}{' / '.join(lamps)}"
-    return f"camera {name}" + (
-        f", under {camera.illuminant}" if camera.illuminant not in (None, FLAT) else ""
-    )
+    light = "" if camera.illuminant in (None, FLAT) else f", under {camera.illuminant}"
+    return f"camera {name}{light}"
 
 
 def sensor_in_words(sensor: Sensor | None) -> Iterator[str]:

@@ -106,17 +106,8 @@ class Result:
         return self.scenes[0].by_exposure and mean_of_known([scene.by_exposure for scene in self.scenes])
 
     def describe(self) -> dict[str, Any]:
-        names = (
-            "name",
-            "model",
-            "method",
-            *METRICS,
-            "by_light",
-            "by_exposure",
-            "training_seconds",
-            "conditions",
-            "settings",
-        )
+        scores = (*METRICS, "by_light", "by_exposure", "training_seconds")
+        names = ("name", "model", "method", *scores, "conditions", "settings")
         return {name: getattr(self, name) for name in names} | {"scenes": [s.describe() for s in self.scenes]}
 
     def __repr__(self) -> str:

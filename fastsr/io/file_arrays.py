@@ -127,9 +127,8 @@ def _open_flat(path: Path, offset: int, dtype: np.dtype, shape: tuple[int, ...])
                 for first in range(0, blocks, len(piece)):
                     whole = fill(piece[: blocks - first], first * block_bytes)
                     runs[first : first + len(whole)] = whole[:, part.start * step : part.stop * step]
-        return runs.reshape(*shape[:axis], -1, *shape[axis + 1 :])[
-            (slice(None),) * (axis + 1) + box[axis + 1 :]
-        ]
+        values = runs.reshape(*shape[:axis], -1, *shape[axis + 1 :])
+        return values[..., *box[axis + 1 :]]
 
     yield fetch
 

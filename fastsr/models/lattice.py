@@ -41,9 +41,8 @@ class Lattice(FeatureMap):
     """(bands, nodes): a smooth, positive table. The penalty is on the table's ratio to it."""
 
     def __post_init__(self) -> None:
-        if (self.balance.shape, self.placement.shape, len(self.nodes)) != ((3,), (3, 5), 3) or min(
-            self.nodes
-        ) < 2:
+        shapes = (self.balance.shape, self.placement.shape, len(self.nodes))
+        if shapes != ((3,), (3, 5), 3) or min(self.nodes) < 2:
             raise ValueError("the lattice has the wrong shape")
 
     @classmethod

@@ -41,9 +41,8 @@ def _distinct_products(variables: int, order: int, intercept: bool) -> tuple[np.
     keys = np.array([sum(labels[variable] for variable in term) for term in terms])
     _, first, entries = np.unique(np.add.outer(keys, keys).ravel(), return_index=True, return_inverse=True)
     by_place = np.argsort(first)  # Neighbours then share a feature, which stays in the cache.
-    return np.stack(np.divmod(first[by_place], len(keys)), axis=1), np.argsort(by_place)[entries].reshape(
-        len(keys), -1
-    )
+    pairs = np.stack(np.divmod(first[by_place], len(keys)), axis=1)
+    return pairs, np.argsort(by_place)[entries].reshape(len(keys), -1)
 
 
 def _substitute(matrix: np.ndarray, order: int, intercept: bool) -> np.ndarray:

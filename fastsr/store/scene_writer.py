@@ -52,9 +52,8 @@ class SceneWriter:
     """A scene that it may not replace. If it turns out to have the same pixels, it is that scene."""
 
     def __post_init__(self) -> None:
-        if self.namesake and self.namesake.shape != self.scene.shape:
-            raise self._taken()
-        if self.namesake and self.namesake.scale != self.scene.scale:
+        namesake = self.namesake
+        if namesake and (namesake.shape, namesake.scale) != (self.scene.shape, self.scene.scale):
             raise self._taken()
 
     def _taken(self) -> FastsrError:
@@ -99,9 +98,8 @@ class SceneWriter:
             for name, layer in stored.layers.items()
         }
         fingerprint = digest((tuple(stored.grid), layers, stored.scale, stored.response_scale))
-        return replace(
-            stored, layers=layers, levels=levels(counted, stored), fingerprint=fingerprint
-        ), counted
+        written = replace(stored, layers=layers, levels=levels(counted, stored), fingerprint=fingerprint)
+        return written, counted
 
     def commit(self, stored: StoredScene) -> None:
         """Complete what ``write`` began, and put it in its place unless it ``waits``."""

@@ -52,6 +52,5 @@ class Intervals(Metric):
     def over_scenes(cls, scores: Sequence[IntervalScores]) -> IntervalScores:
         if not (known := [score for score in scores if score]):
             return None
-        return {name: mean_of_known([one[name] for one in known]) for name in known[0]} | {
-            "levels": [*LEVELS]
-        }
+        means = {name: mean_of_known([one[name] for one in known]) for name in known[0]}
+        return means | {"levels": list(LEVELS)}

@@ -14,9 +14,8 @@ def _cell(cell: str | Number) -> str:
     if isinstance(cell, str):
         return cell.translate(_ESCAPES)
     text = cell.text.translate(_ESCAPES)
-    return (rf"\textbf{{{text}}}" if cell.lowest else text) + (
-        f" [{cell.published}]" if cell.published else ""
-    )
+    published = f" [{cell.published}]" if cell.published else ""
+    return (rf"\textbf{{{text}}}" if cell.lowest else text) + published
 
 
 def as_latex(table: Table) -> str:

@@ -60,9 +60,8 @@ def error_plots(evaluation: Evaluation) -> dict[str, Plots]:
         tried = np.isfinite(result.tuning.curve)
         curve = np.log10(MAGNITUDES[tried]), result.tuning.curve[tried]
         chosen = np.log10(max(result.tuning.gamma, MAGNITUDES[0]))
-        x = np.union1d(
-            curve[0], chosen
-        )  # The search may end just past the magnitudes, where curves are flat.
+        # The search may end just past the magnitudes, where curves are flat.
+        x = np.union1d(curve[0], chosen)
         return line(result, x, np.interp(x, *curve))._replace(dot=(chosen, float(np.interp(chosen, *curve))))
 
     tuning_lines = {result: tuning_line(result) for result in evaluation.results if result.tuning}

@@ -36,9 +36,8 @@ class GainMap(NamedTuple):
         sites = np.atleast_3d(mosaic[self.sites])
         for colour in range(sites.shape[2]):
             gains = down @ self.gains[..., min(colour, self.gains.shape[2] - 1)] @ across.T
-            sites[..., colour] = np.rint((sites[..., colour] - np.float32(black)) * gains + black).clip(
-                0, white
-            )
+            gained = (sites[..., colour] - np.float32(black)) * gains + black
+            sites[..., colour] = np.rint(gained).clip(0, white)
 
 
 def _opcodes(content: bytes) -> Iterator[tuple[int, bytes]]:

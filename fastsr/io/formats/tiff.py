@@ -71,11 +71,9 @@ def open_file(path: Path, hints: Hints = NO_HINTS) -> Source:
         source = described(_with_masks(source, file), page.tags, samples_kept, labels)
         declares = source.shape[2] <= 4 and any(code in page.tags for code in (_PROFILE, _EXIF))
     source = upright(source, orientation)
-    return (
-        source
-        if source.shape[2] > 4
-        else in_space(source, pictures.space_in(path) if declares else None, hints)
-    )
+    if source.shape[2] > 4:
+        return source
+    return in_space(source, pictures.space_in(path) if declares else None, hints)
 
 
 def _pages(file: tifffile.TiffFile) -> list[Any]:

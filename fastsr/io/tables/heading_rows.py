@@ -110,9 +110,8 @@ def _over_columns(names: list[str], data: list[str], separator: str, is_next: bo
     if not names or (names[0].endswith((":", "=")) and not means_wavelength(names[0])):
         return None
     used = max((place + 1 for place, cell in enumerate(data) if cell), default=0)
-    if (
-        len(names) == used - 1 and used > 2 and is_next
-    ):  # R and pandas write nothing over the names of the rows.
+    # R and pandas write nothing over the names of the rows.
+    if len(names) == used - 1 and used > 2 and is_next:
         return ["", *names]
     return names if len(names) == used or (len(names) > used and separator != " ") else None
 

@@ -86,9 +86,8 @@ def results_among(path: Path, names: list[str], quantity: str | None) -> list[in
             f"{path} holds an instrument's readings: {some_of(names)}. They are not samples of their own. "
             "Name the one that is wanted with --columns."
         )
-    if (
-        readings and len(kept) > 1 and set(kept) <= set(results)
-    ):  # The same result, in percent and from 0 to 1.
+    # The same result may be there twice, in percent and from 0 to 1.
+    if readings and len(kept) > 1 and set(kept) <= set(results):
         return kept[:1] if all(re.match(r"reflect\.|tgt\.", names[place].lower()) for place in kept) else kept
     return kept
 

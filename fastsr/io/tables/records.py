@@ -40,10 +40,8 @@ class Records:
 
     def find(self, name: str) -> int | None:
         """The row of the file with this stem. It may be listed in any case, with its folder or extension."""
-        for rows in (
-            self._spellings[0].get(name),
-            *(one.get(name.casefold()) for one in self._spellings[1:]),
-        ):
+        exact, *loose = self._spellings
+        for rows in (exact.get(name), *(one.get(name.casefold()) for one in loose)):
             if rows and len(rows) > 1:
                 raise FastsrError(f"{self.path} lists {name} more than once. Keep one row.")
             if rows:

@@ -165,6 +165,5 @@ def log_likelihood(
     """
     palette_of(self)
     responses, model, scale, encoding = self.take(responses, white, white_colour, scale, encoding)
-    return map_pixels(
-        Assessor(model, scale, encoding).log_likelihood, responses, 1, np.float32, workers=workers
-    )[..., 0]
+    step = Assessor(model, scale, encoding).log_likelihood
+    return map_pixels(step, responses, 1, np.float32, workers=workers)[..., 0]

@@ -119,9 +119,8 @@ def _mean_errors(sums: np.ndarray) -> np.ndarray:
 def _blurred(values: np.ndarray, deviations: tuple[float, ...]) -> np.ndarray:
     """Of (nodes, anything), along each axis of the grid."""
     for axis, deviation in enumerate(deviations):
-        values = gaussian_blur(NODES[axis], deviation) @ values.reshape(
-            math.prod(NODES[:axis]), NODES[axis], -1
-        )
+        along_axis = values.reshape(math.prod(NODES[:axis]), NODES[axis], -1)
+        values = gaussian_blur(NODES[axis], deviation) @ along_axis
     return values.reshape(math.prod(NODES), -1)
 
 
