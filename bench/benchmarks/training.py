@@ -45,7 +45,7 @@ def _beside_the_release(job, store, unseen, options, env):
         runs.append(train(run, store, *options, env=env))
     (ours, model), (theirs, old) = runs
     assert np.all(model.training.get("converged", True))
-    detail = f"{_error(model, *unseen):.4f} against {_error(old, *unseen):.4f}"
+    detail = f"{_error(model, *unseen):.5f} against {_error(old, *unseen):.5f}"
     return Timing(job, ours.seconds, RELEASE, theirs.seconds, ours.gibibytes), detail
 
 

@@ -20,8 +20,9 @@ from fastsr.training.solvers.penalty import penalty_of
 from fastsr.training.solvers.problem import Data, Point, Problem, Solution, precision
 
 SAMPLE = 3_000_000
-TOLERANCE = 4e-4
-"""The error that may be left in any pixel's prediction, relative to its true value."""
+TOLERANCE = 6.5e-4
+"""The error that may be left in any pixel's prediction, relative to its true value. Its estimate has been up
+to a third too low, and the promise is 1e-3."""
 MOST_PASSES = 4
 BLOCK = 2**13
 

@@ -111,7 +111,8 @@ async def _over_all_pixels(problem: Problem, gamma: np.ndarray, trial: Iterate) 
         passes += active
         active &= ~(best.gap <= TOLERANCE)
         active &= step.resolved | (step.decrement > TOLERANCE * objective)
-        expected = blurred + relative(step.remainder, objective, full.counted)
+        # A decrement is twice the excess, so this leaves a margin of a half.
+        expected = blurred + relative(0.75 * step.remainder, objective, full.counted)
         if large and (better & (gap <= SHORT) & (expected <= TOLERANCE))[active].all():
             last = Iterate(step.point, trial.smoothing, objective - step.fall, expected, full.counted)
             return last.where(active, best), passes
