@@ -128,7 +128,7 @@ def _open_flat(path: Path, offset: int, dtype: np.dtype, shape: tuple[int, ...])
                     whole = fill(piece[: blocks - first], first * block_bytes)
                     runs[first : first + len(whole)] = whole[:, part.start * step : part.stop * step]
         values = runs.reshape(*shape[:axis], -1, *shape[axis + 1 :])
-        return values[..., *box[axis + 1 :]]
+        return values[(slice(None),) * (axis + 1) + box[axis + 1 :]]
 
     yield fetch
 
