@@ -31,7 +31,10 @@ def split(line: str, separator: str) -> list[str]:
         return line.split(None if separator == " " else separator)
     if separator == " ":
         line = " ".join(line.split())
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:  # A cell is longer than that module allows, and so is no number or name.
+        return line.split(separator)
 
 
 def first_cells(line: str, separator: str) -> list[str]:

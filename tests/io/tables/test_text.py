@@ -193,3 +193,9 @@ def test_samples_with_gaps_are_named(tmp_path):
     text = ACROSS.replace("0.625", "")
     assert table(tmp_path, text).remarks == ("Samples that lack a value are left out: dark skin.",)
     assert table(tmp_path, text, Hints(spectra=True, kept=(400, 410))).remarks == ()
+
+
+def test_a_huge_quoted_cell_is_only_text(tmp_path):
+    text = DOWN + '430,"' + "x" * 200_000 + '",0.7\n440,0.4,0.8\n450,0.5,0.9\n'
+    with pytest.raises(FastsrError, match="line 4, column 2"):
+        table(tmp_path, text)
