@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
@@ -30,12 +30,12 @@ def count_workers(workers: int | None) -> int:
 
 
 def blas_libraries() -> ThreadpoolController:
-    """NumPy's BLAS, and SciPy's, which is a second copy, if anything has loaded it."""
-    return _blas_libraries("scipy.linalg" in sys.modules)
+    """NumPy's BLAS, and the other copies that SciPy and OpenCV load. Only an import can add one."""
+    return _blas_libraries(len(sys.modules))
 
 
-@cache
-def _blas_libraries(with_scipy: bool) -> ThreadpoolController:
+@lru_cache(1)
+def _blas_libraries(modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 

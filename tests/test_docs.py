@@ -18,6 +18,7 @@ def _blocks(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if _blocks(page)], ids=lambda page: page.stem)
 def test_the_examples_run(page, data, tmp_path, monkeypatch):
     (tmp_path / "data").symlink_to(data)

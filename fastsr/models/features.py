@@ -43,6 +43,8 @@ class FeatureMap(ABC):
 
     single: ClassVar[bool] = False
     """Whether kernels can compute it in float32."""
+    one_gamma: ClassVar[bool] = False
+    """Whether its penalty means the same in every band, so that RELAD does better with one gamma for all."""
 
     @classmethod
     @abstractmethod

@@ -32,6 +32,7 @@ def _octaves(values: np.ndarray) -> np.ndarray:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Lattice(FeatureMap):
     single: ClassVar[bool] = True
+    one_gamma: ClassVar[bool] = True
     nodes: tuple[int, int, int]
     balance: np.ndarray
     """(3,): brightness is the sum of the responses times these. A chromaticity is one term's share."""

@@ -40,6 +40,7 @@ with np.load("models/format_1/spectra.npz") as kept:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names x86 CPUs")
 @pytest.mark.parametrize(
     ("cpu", "features", "size"), [("haswell", "+avx,+avx2,+fma", 32), ("x86-64", "+sse2", 16)]

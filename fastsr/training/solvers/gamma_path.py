@@ -89,7 +89,16 @@ def _curve(features: FeatureMap, paths: list[GammaPath], samples: list[Pixels], 
     return curve
 
 
-def _choose(curve: np.ndarray) -> np.ndarray:
+def _choose_for_all(curve: np.ndarray) -> np.ndarray:
+    """The one gamma with the lowest error over all the bands."""
+    tried = ~np.isnan(curve).all(axis=(0, 1))
+    # Bands are walked a few at a time, over ranges of their own. Beyond its range a band does its worst.
+    errors = np.where(np.isnan(curve), np.nanmax(curve, axis=-1, keepdims=True), curve)[..., tried]
+    best = GAMMAS[tried][np.minimum(errors, 1e30).mean(axis=1).argmin(axis=-1)]
+    return np.repeat(best[:, None], curve.shape[1], axis=1)
+
+
+def _choose_by_band(curve: np.ndarray) -> np.ndarray:
     """Of the gammas that do as well as a band's best magnitude, the one that suits the bands around it best.
 
     A band's own curve is flat and noisy near its minimum, and this choice does better on unseen scenes.
@@ -143,6 +152,6 @@ async def _fold_fits(problem: Problem, gamma: np.ndarray, bands: slice) -> np.nd
 
 async def tune(problem: Problem) -> Tuned:
     curve = await problem.by_bands(partial(_validate, problem))
-    gamma = _choose(curve)
+    gamma = _choose_for_all(curve) if problem.features.one_gamma else _choose_by_band(curve)
     fits = await problem.by_bands(partial(_fold_fits, problem, gamma))
     return Tuned(gamma, curve[..., ::2], tuple(np.split(fits, len(problem.folds))))

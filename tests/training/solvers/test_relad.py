@@ -75,6 +75,7 @@ def test_rare_colours_do_not_stall_the_passes(cave):
     assert 1 < report["passes"].max() <= 4
 
 
+@pytest.mark.slow
 def test_gamma_is_as_good_as_the_best_of_20_magnitudes(cave_pixels, make_store):
     halves = {"training": cave_pixels[::2], "validation": cave_pixels[1::2]}
     store = make_store({name: half.reshape(200, 100, 31) for name, half in halves.items()})
@@ -104,6 +105,7 @@ def test_stopping_short_is_said_aloud(small_store, run, tmp_path, monkeypatch, s
     assert not fastsr.load(tmp_path / "model.npz").training["converged"].all()
 
 
+@pytest.mark.slow
 def test_a_last_correction_that_no_pass_checks_is_optimal_too(large_store, large_cubes, monkeypatch):
     monkeypatch.setattr("fastsr.training.solvers.problem.TRAINING_SAMPLE", 2**14)
     camera = synthetic.camera(5)
@@ -116,6 +118,7 @@ def test_a_last_correction_that_no_pass_checks_is_optimal_too(large_store, large
     assert_optimal(model, spectra @ camera, spectra, 1e-3, reported=5e-4)  # That objective is an estimate.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("repeated", [0, 0.3], ids=["varied", "a third alike"])
 def test_the_lattice_of_many_samples_pixels_is_at_their_optimum(repeated, monkeypatch):
     """Against the proven optimum of the same pixels, held whole."""

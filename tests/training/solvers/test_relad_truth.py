@@ -58,6 +58,7 @@ def check(responses, spectra, order, gamma):
     return model.training["converged"]
 
 
+@pytest.mark.slow
 def test_a_sweep_of_200_small_problems():
     converged = [check(*awkward(seed)) for seed in range(200)]
     assert np.mean(converged) >= 0.95
