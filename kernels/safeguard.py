@@ -8,7 +8,7 @@ from fastsr.kernels.jit import inlined, kernel
 from fastsr.kernels.vectors import lanes, load, load_first, splat, store_first, total
 
 
-class Limits(NamedTuple):
+class Safeguarding(NamedTuple):
     """A Safeguard as the kernel takes it, in float32."""
 
     tame: np.ndarray
@@ -28,17 +28,17 @@ def _tame(tame: np.ndarray, responses: np.ndarray, pixel: int, band: int) -> Any
 
 
 @kernel
-def safeguard(limits: Limits, responses: np.ndarray, spectra: np.ndarray) -> None:
+def safeguard(guard: Safeguarding, responses: np.ndarray, spectra: np.ndarray) -> None:
     """Clip each spectrum, and fade it into the tame map's as it strays from once to twice the reach."""
-    tame, bands = limits.tame, spectra.shape[1]
+    tame, bands = guard.tame, spectra.shape[1]
     for pixel in range(len(spectra)):
-        brightest = limits.brightest
+        brightest = guard.brightest
         nan_if_invalid = np.float32(0)
         for channel in range(responses.shape[1]):
             brightest = max(brightest, responses[pixel, channel])
             nan_if_invalid += responses[pixel, channel] * np.float32(0)
-        excess = brightest / limits.brightest
-        ceiling = limits.ceiling * excess * excess
+        excess = brightest / guard.brightest
+        ceiling = guard.ceiling * excess * excess
 
         strayed = allowed = splat(tame, 0)
         for band in range(0, bands, lanes(tame)):
@@ -47,11 +47,11 @@ def safeguard(limits: Limits, responses: np.ndarray, spectra: np.ndarray) -> Non
             fallback = _tame(tame, responses, pixel, band)
             strayed += (values - fallback) * (values - fallback)
             allowed += fallback * fallback
-        allowed *= limits.reach * limits.reach
-        if not total(strayed - allowed) > limits.dark * limits.dark:
+        allowed *= guard.reach * guard.reach
+        if not total(strayed - allowed) > guard.dark * guard.dark:
             continue
 
-        share = min(np.sqrt(total(strayed) / (total(allowed) + limits.dark * limits.dark)) - 1, 1)
+        share = min(np.sqrt(total(strayed) / (total(allowed) + guard.dark * guard.dark)) - 1, 1)
         for band in range(0, bands, lanes(tame)):
             values = load_first(spectra, (pixel, band), bands - band, tame)
             fallback = min(_tame(tame, responses, pixel, band), ceiling)

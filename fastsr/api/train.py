@@ -101,7 +101,7 @@ def train(
     steps, patch_size, batch_size : int, default 20000, 50 and 64
         It trains for at most so many steps, each on so many patches of so many pixels a side.
     checkpoint : path, optional
-        Where it saves its progress, and resumes from. The file is deleted once training ends.
+        Where it saves its progress, and resumes from. Delete it once you have saved the model.
     gamma : float, optional
         The weight of the penalty. By default it is tuned on the validation MRAE.
     floor : float, optional
@@ -263,7 +263,5 @@ def _train(store: Store, arguments: dict[str, Any]) -> Model:
     with open_executor(arguments["workers"], arguments["scheduler"]) as executor:
         model = executor.run(trainer.train(settings, split))
     trainer.shared.clear()
-    if checkpoint:
-        checkpoint.unlink(missing_ok=True)
     remark(model)
     return model

@@ -66,6 +66,8 @@ def train(store: str | None, output: str, as_json: bool, force: bool, **settings
     start = perf_counter()
     model = train(store, **settings)
     model.save(check_writable(path, force))  # Again: a file may have appeared in the meantime.
+    if checkpoint := settings.get("checkpoint"):
+        checkpoint.unlink(missing_ok=True)
     for line in band_table(model):
         log.debug("%s", line)
     click.echo(

@@ -11,7 +11,7 @@ import numpy as np
 
 from fastsr.kernels.arrays import read_only
 from fastsr.kernels.losses import Pixels
-from fastsr.kernels.safeguard import Limits, safeguard
+from fastsr.kernels.safeguard import Safeguarding, safeguard
 from fastsr.kernels.tiles import padded
 
 CEILING = 2.9
@@ -46,8 +46,8 @@ class Safeguard:
         tame = np.zeros((responses.shape[1], spectra.shape[1])) if self.tame is None else self.tame
         dark = np.inf if self.tame is None else self.dark
         numbers = np.array([self.reach, dark, self.ceiling, self.brightest], np.float32)
-        limits = Limits(padded(tame, np.float32), *numbers)
-        safeguard(limits, read_only(responses.astype(np.float32, copy=False)), spectra)
+        guard = Safeguarding(padded(tame, np.float32), *numbers)
+        safeguard(guard, read_only(responses.astype(np.float32, copy=False)), spectra)
 
 
 def learn_safeguard(pixels: Pixels, peak: float, brightest: float) -> Safeguard:

@@ -1,11 +1,13 @@
 """Trains a network on patches: Adam on the mean relative error, until validation stops improving."""
 
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
 
 import numpy as np
 
+from fastsr.errors import FastsrError
 from fastsr.io.outputs import written_aside
 from fastsr.network.hscnn import Tensors, as_tensors, forward
 from fastsr.network.pytorch import device, torch
@@ -76,6 +78,8 @@ def _save(schedule: Schedule, standing: Standing, weights: Tensors, adam: torch.
 def _resume(schedule: Schedule, weights: Tensors, adam: torch.optim.Adam) -> Standing | None:
     if schedule.checkpoint is None or not schedule.checkpoint.exists():
         return None
+    if not zipfile.is_zipfile(schedule.checkpoint) or "standing" not in np.load(schedule.checkpoint):
+        raise FastsrError(f"{schedule.checkpoint} is not a network's checkpoint. Move it, or name another.")
     with np.load(schedule.checkpoint) as saved:
         if saved["identity"] != schedule.identity:
             log.warning("%s is of another run, so training starts afresh.", schedule.checkpoint)

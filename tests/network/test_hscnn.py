@@ -139,6 +139,13 @@ def test_a_run_that_is_stopped_resumes_to_the_same_end(small_store, run, tmp_pat
     assert fastsr.load(tmp_path / "model.npz").fingerprint == resumed.fingerprint
 
 
+def test_another_file_is_not_taken_for_a_checkpoint(small_store, tmp_path):
+    (tmp_path / "mine").write_text("notes")
+    with pytest.raises(FastsrError, match="not a network's checkpoint"):
+        fastsr.train(small_store, checkpoint=tmp_path / "mine", **TINY)
+    assert (tmp_path / "mine").read_text() == "notes"
+
+
 def test_the_dataset_holds_real_patches_whatever_the_workers(torch, small_store, small_cubes):
     from fastsr.dataset import PatchDataset
 

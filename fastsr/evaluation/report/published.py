@@ -15,7 +15,19 @@ ABOUT = (
     "shown in brackets. Their times are from an Intel Core i7-9700, and a GPU for training HSCNN-R."
 )
 OTHER_RECIPE = " This run used fastsr's own recipe; --paper follows theirs."
-DEPARTURES = ("channels", "illuminant", "noise", "bits", "stops", "crop", "order", "centres", "anchors")
+DEPARTURES = (
+    "channels",
+    "illuminant",
+    "lights",
+    "noise",
+    "bits",
+    "stops",
+    "crop",
+    "order",
+    "intercept",
+    "centres",
+    "anchors",
+)
 """The options that make it another experiment."""
 
 FIGURES: dict[str, dict[str, tuple[float | None, ...]]] = {
