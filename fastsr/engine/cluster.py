@@ -14,6 +14,7 @@ from dask.task_spec import Task
 from dask.typing import Key
 from distributed import CancelledError, Client, Future, KilledWorker, default_client
 from distributed.comm import CommClosedError
+from distributed.protocol import pickle
 from distributed.utils import silence_logging_cmgr
 
 from fastsr.engine.graphs import Graph
@@ -27,6 +28,14 @@ PATIENCE_SECONDS = 3
 """How long a silence may last before the scheduler is asked whether it has any workers."""
 
 
+class _Packed(bytes):
+    """A pickled list, such as a task's scenes, which the scheduler then passes on without rebuilding it."""
+
+
+def _packed(argument: Any) -> Any:
+    return _Packed(pickle.dumps(argument)) if type(argument) is list else argument
+
+
 def _on_worker(version: str, function: Any, *arguments: Any) -> Any:
     if version != VERSION:
         raise FastsrError(
@@ -34,7 +43,7 @@ def _on_worker(version: str, function: Any, *arguments: Any) -> Any:
             "Install the same version everywhere."
         )
     blas_libraries().limit(limits=1)
-    return function(*arguments)
+    return function(*(pickle.loads(one) if isinstance(one, _Packed) else one for one in arguments))
 
 
 @contextmanager
@@ -84,7 +93,8 @@ class Cluster:
 
     def _submit(self, graph: Graph, keys: list[Key]) -> list[Future]:
         tasks = {
-            key: Task(key, _on_worker, VERSION, task.func, *task.args) for key, task in graph.tasks.items()
+            key: Task(key, _on_worker, VERSION, task.func, *map(_packed, task.args))
+            for key, task in graph.tasks.items()
         }
         futures = self.client.get(tasks, keys, sync=False) if keys else []
         self.futures.update(futures)
