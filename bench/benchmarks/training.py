@@ -39,9 +39,9 @@ def _error(model, cube, scale):
 def _beside_the_release(job, store, unseen, options, env):
     """``unseen`` is another cube of the store's kind, and its scale."""
     runs = []
-    for run in measure.command, measure.released:
-        if not QUICK:  # More pixels than a sample holds, so that this compiles every kernel.
-            train(run, scenes.mosaics(2, 300, 300), *options, env=env)
+    for run, side in (measure.command, 1500), (measure.released, 300):
+        if not QUICK:  # Enough pixels that this compiles every kernel.
+            train(run, scenes.mosaics(2, side, side), *options, env=env)
         runs.append(train(run, store, *options, env=env))
     (ours, model), (theirs, old) = runs
     assert np.all(model.training.get("converged", True))

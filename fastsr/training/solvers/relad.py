@@ -88,8 +88,9 @@ async def _gradient_pass(problem: Problem, trial: Iterate, dtype: str, number: i
 async def _over_all_pixels(problem: Problem, gamma: np.ndarray, trial: Iterate) -> tuple[Iterate, np.ndarray]:
     """Correct the sample's optimum with passes over all the pixels, until its gap there is small."""
     features = problem.features
-    dtype = await precision(problem, trial.point)
     large = sum(data.size for data in problem.training) > LARGE
+    # On fewer pixels float32 saves less than compiling for it costs.
+    dtype = await precision(problem, trial.point) if large else "float64"
     unknown = np.full(gamma.shape, np.inf)
     best = trial._replace(objective=unknown, gap=unknown)
     passes = np.ones(gamma.shape, int)
