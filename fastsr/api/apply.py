@@ -235,6 +235,7 @@ def apply(
         planned = plan_captures(paths, capture, reconstructor, result)
     else:
         planned = plan_inputs(paths, partial(inputs_in, hints), result)
+    wanted.check_tables(planned)
     product.check_suits(planned)
     planned = reconstructor.white.plan(planned, model)
     tallies = run_batch(planned, converter, result, force=force, workers=workers, scheduler=scheduler)

@@ -1,10 +1,12 @@
 """The products of a batch: cubes, a few bands, renderings and a camera's pictures, and their defaults."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fastsr.batch.plan import BatchInput
 from fastsr.batch.writing import Product
 from fastsr.choices import PICTURE_BITS, RENDERINGS, SPECTRA_BITS, Name, at_most_one, check_choice
 from fastsr.errors import FastsrError
@@ -57,6 +59,11 @@ def _cubes(
     model: Model, bands: np.ndarray, format: str | None, bits: int | None, extras: tuple[str, ...]
 ) -> Product:
     """The spectra at these ``bands``: zarr by default, and CSV for tables."""
+    if format == "png":
+        raise FastsrError(
+            "--format png cannot hold spectra or their wavelengths. Write them with --format tiff, and draw "
+            "them with `fastsr show --bands`. For a colour picture, give --render srgb."
+        )
     check_choice("--format of spectra", format, SPECTRA_FORMATS)
     check_choice("--bits of spectra", bits, SPECTRA_BITS)
     header = Header(shape=(1, 1, len(bands)), dtype=DTYPES[32], wavelengths=bands, quantity=model.quantity)
@@ -163,6 +170,16 @@ class ProductOptions:
         if kind == "--regions":
             check_choice("--format of --regions", self.format, ("csv",))
             check_choice("--bits of --regions", self.bits, (32,))
+
+    def check_tables(self, inputs: Iterable[BatchInput]) -> None:
+        """The colours of a table are a table of floats. Refuse the options that ask for a picture of them."""
+        table = next((one for one in inputs if one.is_table), None)
+        is_colour = self.render is not None or self.camera is not None
+        if table and is_colour and (self.format in ("png", "tiff") or self.bits in (8, 16)):
+            raise FastsrError(
+                f"{table.label} is a table, and gives a table of floats. Leave out --format and --bits, "
+                "or give --format npy."
+            )
 
     def _rendered(self, space: str, model: Model) -> tuple[Product, np.ndarray]:
         check_choice("--render", space, RENDERINGS)

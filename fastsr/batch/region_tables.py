@@ -1,5 +1,6 @@
 """Pictures through a model and into tables: each region's mean spectrum, its spread and its pixels."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +22,18 @@ FLAG_HEADINGS = {
     "too_dark": Flag.DARK,
     "no_data": Flag.NO_DATA,
 }
+
+
+def _in_all(by_flags: np.ndarray) -> Counter[str]:
+    """The summary's counts, from (16,) counts by flags. They are of the regions, not of the rows read."""
+    flags = {
+        "saturated": Flag.CLIPPED,
+        "unfamiliar": Flag.UNFAMILIAR,
+        "too_dark": Flag.DARK,
+        "masked": Flag.NO_DATA,
+    }
+    flagged = {name: int(by_flags[np.arange(16) & bit > 0].sum()) for name, bit in flags.items()}
+    return Counter(pixels=int(by_flags.sum()), **flagged)
 
 
 @dataclass(frozen=True)
@@ -91,6 +104,7 @@ class RegionConversion:
         counts |= {
             name: by_flags[:, np.arange(16) & bit > 0].sum(axis=1) for name, bit in FLAG_HEADINGS.items()
         }
+        tally.counts = _in_all(by_flags.sum(axis=0))
         with np.errstate(invalid="ignore", divide="ignore"):
             means = {table: totals[:, 0] / pixels for table, totals in sums.items()}
             spread = np.sqrt(np.maximum(sums["values"][:, 1] / pixels - means["values"] ** 2, 0))

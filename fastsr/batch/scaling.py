@@ -89,7 +89,12 @@ def scale_of(source: Source, model: Model) -> float:
     )
 
 
-def check_channels(source: Source, model: Model) -> None:
+def check_source(source: Source, model: Model) -> None:
+    if source.is_table and model.margin:
+        raise FastsrError(
+            f"{source.path} is a table, and this model takes only pictures, since it looks at each pixel's "
+            "neighbours. Use a regression, such as the default of `fastsr train`."
+        )
     if source.shape[2] == model.channels:
         return
     cure = "Give responses from the camera that the model was trained for."

@@ -69,12 +69,15 @@ class Task(NamedTuple):
     conversion: Conversion | None = None
 
 
-@dataclass
 class _OpenReader:
-    """Tasks in this process share the open file, and decode it once. A copy on a worker opens its own."""
+    """Tasks in this process share the open file, and decode it once. A copy on a worker opens its own.
 
-    reader: Reader
-    read: Read
+    It is no dataclass, since dask would hash each field of one, and ``read`` cannot be pickled.
+    """
+
+    def __init__(self, reader: Reader, read: Read) -> None:
+        self.reader = reader
+        self.read = read
 
     def __call__(self) -> AbstractContextManager[Read]:
         return nullcontext(self.read)

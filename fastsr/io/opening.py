@@ -46,9 +46,9 @@ def open_source(path: str | os.PathLike[str], hints: Hints = NO_HINTS) -> Source
 
 
 def input_name(path: str) -> str:
-    """The name of the source at an input of ``find_inputs`` other than zarr, without opening it."""
+    """The name of the source at an input of ``find_inputs`` that holds only one, without opening it."""
     file = Path(path)
-    if file.is_dir():
+    if file.is_dir() and not is_zarr(path):
         return file.name
     return suffixes.envi_name(file) if file.suffix.lower() == ".hdr" else file.stem
 

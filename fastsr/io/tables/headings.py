@@ -10,7 +10,7 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 
 NAMING = _words(
-    r"((sample|patch|object|file|colou?r)[ _]?)?(name|label|loc|id|no|nr|number)?\W*"
+    r"((sample|patch|region|object|file|colou?r)[ _]?)?(name|label|loc|id|no|nr|number)?\W*"
     r"|index|unnamed: 0|pixels?( ?no)?\W*|(band|chan(nel)?)\W*"
 )
 """The whole heading of a column that names or numbers the rows."""
