@@ -157,6 +157,7 @@ def test_training(case, files, address, run):
     model = fastsr.load("model.npz")
     any_by_default = own_curves and case["data"] != "radiance" and case["option"] != "--consistent"
     assert model.needs_white == (case["light"] == "any" or (case["light"] == "default" and any_by_default))
+    assert len(model.describe()["converged"]) == len(NM)
     assert model.channels == (6 if case["camera"] == "six" else 3)
     if case["model"] != "auto":
         assert model.name.startswith(case["model"])

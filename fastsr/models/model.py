@@ -446,6 +446,8 @@ class Model:
             "least_responses": self.range[0],
             "greatest_responses": self.range[1],
             "gamma": np.median(self.gamma.reshape(-1, len(self.wavelengths)), axis=0),
+            # Unless a solver says otherwise: a closed form is at its optimum, and a network is not.
+            "converged": np.full(len(self.wavelengths), not self.margin),
             **training,
             "channel_names": self.channel_names,
             "settings": self.settings,
