@@ -52,7 +52,7 @@ def test_patterns_of_files_need_no_shell(monkeypatch, capsys, run):
 
 def test_the_zarr_of_apply_and_an_array_in_a_user_s_zarr_are_read(run):
     run("train", "--store", "s.zarr", *QUICK)
-    np.save("picture.npy", cube()[..., :3] / 4096)
+    np.save("picture.npy", fastsr.load("model.npz").respond(cube() / 65535))
     run("apply", "model.npz", "picture.npy", "-o", "out")
     assert [scene.name for scene in open_store(Path("out", "picture.zarr")).scenes] == ["picture"]
     assert fastsr.ingest("out", "t.zarr").added == ["picture"]
@@ -64,7 +64,7 @@ def test_the_zarr_of_apply_and_an_array_in_a_user_s_zarr_are_read(run):
 @pytest.mark.parametrize("format", ["zarr", "envi", "tiff", "npy", "mat", "csv"])
 def test_every_format_is_written_and_replaced_under_any_name(run, format):
     run("train", "--store", "s.zarr", *QUICK)
-    np.save("葉 1.npy", cube()[..., :3] / 4096)
+    np.save("葉 1.npy", fastsr.load("model.npz").respond(cube() / 65535))
     for _ in range(2):
         run("apply", "model.npz", "葉 1.npy", "-o", "Δ out", "--format", format, "--force")
     assert fastsr.ingest("Δ out", "Δ.zarr", wavelengths=NM, scale=1).added == ["葉 1"]
