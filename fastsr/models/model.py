@@ -10,19 +10,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastsr.choices import ENCODINGS, check_choice
-from fastsr.engine.reading import padded_curves, respond_to
+from fastsr.engine.reading import respond_to
 from fastsr.errors import FastsrError
 from fastsr.io.channels import named_responses
 from fastsr.io.json_values import for_json
 from fastsr.kernels.arrays import read_only
 from fastsr.kernels.mixing import mix_channels
-from fastsr.kernels.respond import respond as weigh_bands
 from fastsr.models.arrays import as_pixels, blank_masked, map_pixels
-from fastsr.models.consistency import Consistency
+from fastsr.models.chain import Chain
 from fastsr.models.description import Capture, Options, Training
 from fastsr.models.labelled import channels_last, is_labelled
 from fastsr.models.model_file import fingerprint_of, locate_model, read_model, write_model
-from fastsr.models.regression import Predictor, Regression
+from fastsr.models.regression import Predictor
 from fastsr.models.safeguard import Safeguard
 from fastsr.models.trust import methods
 from fastsr.models.trust.error_table import ErrorTable
@@ -34,8 +33,6 @@ from fastsr.store.array_scene import full_scale
 from fastsr.store.grid import chunk_dtype
 from fastsr.version import VERSION
 
-CACHED_VALUES = 2**18
-"""Spectra are mended or reduced this many values at a time, while they are still in the cache."""
 WAYS_TO_A_WHITE = (
     "The apply command takes --white R,G,B, a table of those as --white FILE, --white balanced, "
     "--white auto, --white-colour R,G,B or --card ROW,COL,SIZE; or else a raw file's as-shot neutral, or the "
@@ -141,7 +138,6 @@ class Model:
     @cached_property
     def fingerprint(self) -> str:
         """Its ID, which changes when the output would."""
-        consistent_with = self.camera if self.settings["consistent"] else None
         return fingerprint_of(
             {
                 "reading": (self.encoding, self.scale, self.float_scale, self.units),
@@ -150,7 +146,7 @@ class Model:
                 "mixing": self.mixing,
                 "predictor": self.predictor,
                 "safeguard": self.safeguard,
-                "consistent_with": consistent_with,
+                "consistent_with": self._consistent_with,
                 "wavelengths": self.wavelengths,
                 "reduction": self.reduction,
                 "trust": {"palette": self.palette, "error_table": self.error_table},
@@ -316,9 +312,10 @@ class Model:
             with np.errstate(over="raise"):
                 inputs = self.inputs(block, scale, encoding)
                 if self.margin:
-                    self._predict_picture(block, inputs, out)
+                    masked = np.ma.getmaskarray(block)
+                    self._chain.of_picture(np.where(masked, np.nan, inputs.reshape(block.shape)), out)
                 else:
-                    self._predict(inputs, out)
+                    self._chain.of_pixels(inputs, out)
                 if self.units[1] != 1:
                     out *= np.float32(self.units[1])
         except FloatingPointError as error:
@@ -328,55 +325,16 @@ class Model:
             ) from error
         blank_masked(block, out)
 
-    def _predict(self, inputs: np.ndarray, out: np.ndarray) -> None:
-        if self._direct is not None:
-            return self._direct.predict(inputs, out)
-        bands = len(self.wavelengths)
-        step = max(CACHED_VALUES // bands, 1)
-        for start in range(0, len(inputs), step):
-            responses = inputs[start : start + step]
-            results = out[start : start + step]
-            spectra = results if self.reduction is None else np.empty((len(results), bands), np.float32)
-            self.predictor.predict(responses, spectra)
-            self._finish(responses, spectra, results)
-
-    def _predict_picture(self, picture: np.ndarray, inputs: np.ndarray, out: np.ndarray) -> None:
-        spectra = out if self.reduction is None else np.empty((len(out), len(self.wavelengths)), np.float32)
-        if np.ma.is_masked(picture):
-            inputs = np.where(np.ma.getmaskarray(picture).reshape(inputs.shape), np.nan, inputs)
-        self.predictor.predict_picture(inputs.reshape(picture.shape), spectra.reshape(*picture.shape[:2], -1))
-        self._finish(inputs, spectra, out)
-
-    def _finish(self, inputs: np.ndarray, spectra: np.ndarray, out: np.ndarray) -> None:
-        """Mend the predictor's spectra. They are ``out`` itself, unless they are to be reduced into it."""
-        if self.safeguard is not None:
-            self.safeguard.apply(inputs, spectra)
-        if self._consistency is not None:
-            self._consistency.apply(inputs, spectra)
-        if self.reduction is not None:
-            weigh_bands(read_only(spectra), self._reduction_curves, out)
+    @property
+    def _consistent_with(self) -> Camera | None:
+        return self.camera if self.settings["consistent"] else None
 
     @cached_property
-    def _direct(self) -> Predictor | None:
-        """A predictor that gives the results in one step, if there is one. A reduction folds into it."""
-        predictor = self.predictor
-        if self.safeguard is not None or self._consistency is not None:
-            return None
-        if self.reduction is None:
-            return predictor
-        if isinstance(predictor, Regression):
-            return replace(predictor, coefficients=self.reduction.T @ predictor.coefficients)
-        return None
-
-    @cached_property
-    def _reduction_curves(self) -> np.ndarray:
-        """The reduction as a camera's curves, since BLAS is slow on so few columns."""
-        assert self.reduction is not None
-        return padded_curves(self.reduction, np.float32)
-
-    @cached_property
-    def _consistency(self) -> Consistency | None:
-        return Consistency(self.camera.curves) if self.camera and self.settings["consistent"] else None
+    def _chain(self) -> Chain:
+        camera = self._consistent_with
+        return Chain(
+            self.predictor, self.safeguard, None if camera is None else camera.curves, self.reduction
+        )
 
     def respond(self, spectra: Any, *, scale: float | None = None, workers: int | None = None) -> Any:
         """Simulate the responses of the model's camera.
