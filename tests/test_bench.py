@@ -1,6 +1,7 @@
 """Every benchmark runs on tiny inputs, where its own checks compare fastsr's answer with the baseline's."""
 
 import importlib
+import os
 import re
 from pathlib import Path
 
@@ -12,6 +13,8 @@ NAMES = [
     for path in sorted((ROOT / "bench" / "benchmarks").glob("*.py"))
     for name in re.findall(r"^def (track_\w+)", path.read_text(encoding="utf-8"), re.MULTILINE)
 ]
+DATA = os.environ.get("FASTSR_DATA")
+ONLY_ON_REAL_DATA = "charts.track_chart_accuracy"
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +29,11 @@ def page(tmp_path_factory):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
-def test_a_benchmark_runs(page, name):
+def test_a_benchmark_runs(page, name, monkeypatch):
+    if name == ONLY_ON_REAL_DATA:
+        monkeypatch.setenv(
+            "FASTSR_DATA", DATA or pytest.skip("FASTSR_DATA does not name a folder of real data")
+        )
     module, _, function = name.partition(".")
     track = getattr(importlib.import_module(f"bench.benchmarks.{module}"), function)
     assert "\n| --- |" in page.run({name: track})

@@ -57,7 +57,7 @@ class Lattice(FeatureMap):
     @classmethod
     def learn(cls, shape: Shape, pixels: Pixels) -> "Lattice":
         responses = np.maximum(pixels.responses, 0)
-        lit = responses.any(axis=1)
+        lit = responses.any(axis=1) & (pixels.floor < np.inf)  # Pure noise would stretch the grid.
         if not lit.any():
             raise FastsrError("No training response is positive. Check --camera, or the measured responses.")
         means = responses.mean(axis=0)

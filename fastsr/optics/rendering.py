@@ -1,5 +1,6 @@
 """Spectra as the colours that a viewer sees: weights to a linear space, and that space's encoding."""
 
+import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -15,6 +16,8 @@ D50 = (0.3457, 0.3585)
 BRADFORD = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
 """From XYZ to the cone responses in which ICC profiles adapt one white to another."""
 CURVE_POINTS = 1024
+PROFILE_DATE = slice(24, 36)
+FIXED_DATE = struct.pack(">6H", 2000, 1, 1, 0, 0, 0)
 
 Chromaticity = tuple[float, float]
 
@@ -55,6 +58,11 @@ class RgbSpace:
         return np.linalg.solve(to_xyz, adaptation(white, xyz_of(self.white)))
 
     def icc_profile(self) -> bytes:
+        """With a fixed date in place of the moment it was made, so that a picture's bytes never change."""
+        profile = self._fresh_profile()
+        return profile[: PROFILE_DATE.start] + FIXED_DATE + profile[PROFILE_DATE.stop :]
+
+    def _fresh_profile(self) -> bytes:
         from imagecodecs import cms_profile
 
         if self.title == "sRGB":

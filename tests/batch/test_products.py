@@ -67,6 +67,7 @@ def test_a_viewer_sees_the_same_colours_in_every_space(trained, picture, space, 
         profile = ImageCms.ImageCmsProfile(io.BytesIO(image.info["icc_profile"]))
         shown = np.asarray(ImageCms.profileToProfile(image, profile, ImageCms.createProfile("sRGB")))
     assert SPACES[space] in ImageCms.getProfileDescription(profile)
+    assert profile.profile.creation_date.year == 2000  # Not the clock's, which would change the bytes.
     assert np.abs(shown - 255 * expected.clip(0, 1)).mean() < 0.7
 
 
@@ -139,7 +140,7 @@ def test_a_product_resumes_and_is_not_taken_for_another(trained, picture):
         ({"render": "cmyk"}, "display-p3"),
         ({"render": "lab", "format": "png"}, "tiff, npy, csv"),
         ({"render": "srgb", "format": "zarr"}, "png, tiff"),
-        ({"format": "png"}, "zarr"),
+        ({"format": "png"}, "png cannot hold spectra"),
         ({"bits": 8}, "32, 16"),
         ({"regions": "labels.png", "format": "zarr"}, "csv"),
     ],
