@@ -10,7 +10,8 @@ from socket import gethostname
 from typing import Any
 from weakref import WeakSet
 
-from dask.task_spec import Task
+import numpy as np
+from dask.task_spec import List, Task, TaskRef
 from dask.typing import Key
 from distributed import CancelledError, Client, Future, KilledWorker, default_client
 from distributed.comm import CommClosedError
@@ -29,11 +30,22 @@ PATIENCE_SECONDS = 3
 
 
 class _Packed(bytes):
-    """A pickled list, such as a task's scenes, which the scheduler then passes on without rebuilding it."""
+    """A pickled argument, such as a task's scenes, which the scheduler passes on without rebuilding it."""
 
 
 def _packed(argument: Any) -> Any:
-    return _Packed(pickle.dumps(argument)) if type(argument) is list else argument
+    return argument if isinstance(argument, TaskRef | List) else _Packed(pickle.dumps(argument))
+
+
+def _as_sent(value: Any) -> Any:
+    """An array can arrive at an odd address, where NumPy would multiply it without BLAS, to other bits."""
+    if isinstance(value, _Packed):
+        return pickle.loads(value)
+    if isinstance(value, np.ndarray):
+        return value if value.flags.aligned else value.copy("K")
+    if type(value) in (list, tuple):
+        return type(value)(map(_as_sent, value))
+    return value._make(map(_as_sent, value)) if hasattr(value, "_make") else value
 
 
 def _on_worker(version: str, function: Any, *arguments: Any) -> Any:
@@ -43,7 +55,7 @@ def _on_worker(version: str, function: Any, *arguments: Any) -> Any:
             "Install the same version everywhere."
         )
     blas_libraries().limit(limits=1)
-    return function(*(pickle.loads(one) if isinstance(one, _Packed) else one for one in arguments))
+    return function(*_as_sent(arguments))
 
 
 @contextmanager
@@ -82,7 +94,8 @@ class Cluster:
             for _ in self._as_completed(futures[len(wanted) :]):
                 advance()
             results = dict(zip(wanted, futures, strict=False))
-            return results | self.client.gather({key: results[key] for key in wanted if key not in keep})
+            gathered = self.client.gather({key: results[key] for key in wanted if key not in keep})
+            return results | {key: _as_sent(value) for key, value in gathered.items()}
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
         graph = Graph()

@@ -17,7 +17,7 @@ BRADFORD = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.03
 """From XYZ to the cone responses in which ICC profiles adapt one white to another."""
 CURVE_POINTS = 1024
 PROFILE_DATE = slice(24, 36)
-FIXED_DATE = struct.pack(">6H", 2000, 1, 1, 0, 0, 0)
+FIXED_DATE = struct.pack(">6H", 2000, 6, 1, 0, 0, 0)
 
 Chromaticity = tuple[float, float]
 

@@ -10,6 +10,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import fastsr
+from fastsr.engine.cluster import _on_worker
 from fastsr.kernels.losses import Pixels
 from fastsr.progress import log
 from fastsr.store.stored_scene import StoredScene
@@ -124,6 +125,13 @@ def test_a_worker_is_killed_in_the_pass_after_the_samples_were_drawn(relad, clie
     client.run(doom, tmp_path / "killed", workers=[victim])
     assert_same(fastsr.train(large_store, scheduler=client, **RELAD), relad)
     assert (tmp_path / "killed").read_text() == str(pid)
+
+
+def test_arrays_that_arrive_at_odd_addresses_are_moved():
+    odd = np.frombuffer(bytearray(97), np.float64, offset=1).reshape(3, 4).T
+    sent = [Pixels(odd, odd, 1.0, odd[0], odd[0])]
+    moved = _on_worker(fastsr.__version__, lambda samples: samples[0].responses, sent)
+    assert (odd.flags.aligned, moved.flags.aligned, moved.strides) == (False, True, odd.strides)
 
 
 def test_a_scheduler_without_workers_is_waited_for_until_it_is_lost(small_store, monkeypatch):
