@@ -52,8 +52,13 @@ class Doubt(NamedTuple):
 
 def _extremes(values: np.ndarray) -> np.ndarray:
     """The 1st and the 99th percentile. NumPy's own function costs as much as a thumbnail's spectra."""
-    rising = np.sort(values, axis=None)
+    rising = np.sort(values.astype(np.promote_types(values.dtype, np.float32)), axis=None)
     return rising[[rising.size // 100, -1 - rising.size // 100]]
+
+
+def _greatest(pixels: np.ndarray) -> np.ndarray:
+    """Of each pixel's channels. NumPy is ten times slower along so short an axis."""
+    return np.asfortranarray(pixels).max(axis=1)
 
 
 def _scale_for(peak: float) -> float:
@@ -88,7 +93,7 @@ class Examination:
         return Doubt("--scale", text)
 
     def _doubt_scale(self, values: np.ndarray) -> Doubt | None:
-        levels = self.scaling.linear(values).max(axis=1) / self.brightest
+        levels = self.scaling.linear(_greatest(values)) / self.brightest
         bright = _extremes(levels)[1]
         if self.white and self.white.sets_scale:
             return self._doubt_white(self.white, values, bright, levels.max())
@@ -133,7 +138,7 @@ class Examination:
         """The mean log likelihood of the same pixels' colours in each reading. Bright ones count more."""
         assert self.model.palette is not None
         each = self.model.log_likelihood(np.array(readings, np.float32), scale=1.0, workers=1)
-        weights = np.sqrt(readings[0].max(axis=1))
+        weights = np.sqrt(_greatest(readings[0]))
         return np.maximum(each, self.model.palette.unfamiliar - RARE) @ weights / weights.sum()
 
     def _share_of_greys(self, responses: np.ndarray) -> float:
@@ -188,6 +193,7 @@ class Examination:
         if source.linearise and not self.white:  # Reading has settled what could be in doubt.
             return []
         sample = sample_of(source, SAMPLE_SIDE**2 if source.is_table else SAMPLE_SIDE, SAMPLE_SIDE)
+        sample = sample._replace(values=np.asfortranarray(sample.values))  # Quick to reduce across channels.
         there = np.isfinite(sample.values).all(axis=2) & (sample.values > 0).any(axis=2)
         if sample.mask is not None:
             there &= sample.mask
@@ -196,7 +202,7 @@ class Examination:
         if doubt := self._doubt_scale(sample.values[there]) or self._doubt_light():
             return [doubt]
         responses = np.maximum(self.scaling.linear(sample.values[there & self.scaling.usable(sample)]), 0)
-        levels = responses.max(axis=1)
+        levels = _greatest(responses)
         responses = responses[levels > NOISE]
         if (
             self.model.palette is None

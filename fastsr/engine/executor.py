@@ -64,7 +64,8 @@ class _Threads:
 
         keys = graph.values + graph.seconds
         callbacks = [(None, None, None, after_task, None)]
-        results = get_async(self.pool.submit, self.workers, graph.tasks, keys, callbacks=callbacks)
+        threads = 1 if graph.holds_the_gil else self.workers
+        results = get_async(self.pool.submit, threads, graph.tasks, keys, callbacks=callbacks)
         return dict(zip(keys, results, strict=True))
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[tuple[int, Any]]:

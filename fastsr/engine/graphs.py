@@ -19,6 +19,9 @@ LEAST_TASKS = 64
 """...unless that leaves fewer tasks than this..."""
 MOST_TASKS = 3000
 """...or more than this. A fork can make a task four times smaller, and there is a merge for every three."""
+TINY_PIXELS = 2**11
+MANY_CHUNKS = 500
+"""So many chunks, so small, are mostly work for Python. Two threads took half as long again as one."""
 
 
 class Graph:
@@ -32,6 +35,8 @@ class Graph:
         """For each request, the task that gives its result."""
         self.seconds: list[Key] = []
         """For each request, the task that gives the time it took."""
+        self.holds_the_gil = False
+        """Whether threads would only slow each other down."""
         self._name = uuid4().hex
 
     def add(self, kind: str, function: Callable[..., Any], *arguments: Any) -> TaskRef:
@@ -69,6 +74,8 @@ def graph_of_passes(passes: Sequence[Pass]) -> Graph:
     tree = whole_tree(passes)
     total = _pixels(tree)
     most = max(min(TASK_PIXELS, total / LEAST_TASKS), total / MOST_TASKS)
+    chunks = sum(len(span.chunks) for span in tree)
+    graph.holds_the_gil = chunks >= MANY_CHUNKS and total < TINY_PIXELS * chunks
 
     def add(branch: Branch) -> TaskRef:
         if _pixels(branch) > most and (branches := fork(branch)):

@@ -32,12 +32,11 @@ Measured = dict[Subject, dict[str, ByMetric]]
 """Scores by lamp. Those under no lamp have an empty name."""
 
 
-def _earlier_use(model: Model, scene: Scene) -> str | None:
+def _uses_by_fingerprint(model: Model) -> dict[str, str]:
     fingerprints = model.training.get("fingerprints", {})
-    names = {name for name, known in fingerprints.items() if known and known == scene.fingerprint}
-    if names:
-        return "trained" if names & set(model.training.get("scenes", ())) else "tuned"
-    return "same name" if scene.name in fingerprints else None
+    uses = dict.fromkeys(fingerprints.values(), "tuned")
+    uses |= {fingerprints.get(name, ""): "trained" for name in model.training.get("scenes", ())}
+    return {fingerprint: use for fingerprint, use in uses.items() if fingerprint}
 
 
 def _model_of(subject: Model | Outsider) -> Model:
@@ -70,6 +69,7 @@ class Scorer:
     seed: int = 0
     _cameras: dict[bytes, Camera] = field(default_factory=dict)
     _setups: dict[Model | Outsider, list[Setup]] = field(default_factory=dict)
+    _uses: dict[Model, dict[str, str]] = field(default_factory=dict)
 
     @property
     def fingerprint(self) -> str:
@@ -113,6 +113,12 @@ class Scorer:
         if self.crop:
             words.append(f"a border of {self.crop} pixels cropped")
         return ", ".join(words)
+
+    def _earlier_use(self, model: Model, scene: Scene) -> str | None:
+        if model not in self._uses:
+            self._uses[model] = _uses_by_fingerprint(model)
+        by_name = "same name" if scene.name in model.training.get("fingerprints", {}) else None
+        return self._uses[model].get(scene.fingerprint, by_name)
 
     async def _rules(self, part: Part) -> Rules:
         scene = (await with_levels([part]))[part.position]
@@ -188,7 +194,7 @@ class Scorer:
             if by_exposure and subject in models:
                 score.by_exposure = [_over_lamps(found[subject])["mrae"] for found in by_exposure]
             if isinstance(subject, Model):
-                score.seen = _earlier_use(subject, part.scene)
+                score.seen = self._earlier_use(subject, part.scene)
             scores.append(score)
         return scores
 

@@ -207,8 +207,10 @@ class Outputs:
         with explaining(self.folder / names[-1]):
             with (self.folder / HOME / f"{writer}.jsonl").open("ab") as journal:
                 journal.write(_lines(entries))
-            if len(names) == 1 and (self.unfinished / names[0]).is_file():
-                self._move_in(names[0])
+            is_one_file = len(names) == 1 and (self.unfinished / names[0]).is_file()
+            if is_one_file or not any(os.path.lexists(self.folder / name) for name in names):
+                for name in names:
+                    self._move_in(name)
             else:
                 self._swap(names)
 

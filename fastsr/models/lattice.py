@@ -20,6 +20,7 @@ LEVELS = 5
 """Nodes along the brightness."""
 RANGE = (0.001, 0.999)
 """The quantiles of the training pixels at which the outermost nodes lie."""
+TREND_PIXELS = 2**14
 _PLANE = np.array([[1, -1, 0], [1, 1, -2]]) / np.sqrt([[2], [6]])
 
 
@@ -73,9 +74,11 @@ class Lattice(FeatureMap):
         last = np.array(nodes) - 1
         placement[:, 4] = -low
         placement *= (last / np.maximum(high - low, 1e-3))[:, None]
-        colour = np.clip(roots @ placement[:2, :3].T + placement[:2, 4], 0, last[:2])
-        kept = np.where(pixels.spectra > pixels.floor[:, None], pixels.spectra, 0)[lit]
-        trend = _trend(colour, kept * (pixels.gain / brightness[:, None]), nodes)
+        few = slice(None, None, -(-len(brightness) // TREND_PIXELS))
+        colour = np.clip(roots[few] @ placement[:2, :3].T + placement[:2, 4], 0, last[:2])
+        rows = np.flatnonzero(lit)[few]
+        kept = np.where(pixels.spectra[rows] > pixels.floor[rows, None], pixels.spectra[rows], 0)
+        trend = _trend(colour, kept * (pixels.gain / brightness[few, None]), nodes)
         return cls(nodes=nodes, balance=balance, placement=placement, trend=trend)
 
     @property

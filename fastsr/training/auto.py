@@ -77,6 +77,13 @@ def _candidates(given: Settings, channels: int, bands: int, pixels: int) -> list
     return candidates
 
 
+def _winner(scores: dict[Settings, Score]) -> Settings:
+    """The first is the simplest."""
+    simplest = next(iter(scores))
+    better = [settings for settings in scores if scores[settings].beats(scores[simplest])]
+    return min(better, key=lambda settings: scores[settings].mrae, default=simplest)
+
+
 def takes_lattice(given: Settings, channels: int, pixels: int) -> bool:
     return channels == 3 and pixels >= AMPLE and "lattice" in METHODS[given.method or "relad"].models
 
@@ -110,13 +117,15 @@ async def compare_candidates(
 
     candidates = _candidates(given, channels, bands, pixels)
     scores = dict(zip(candidates, await Together(map(score, candidates)), strict=True))
+    chosen = _winner(scores)
     if given.method is None:  # RELAD is slower, so only the best of the models is tried under it.
         best = min(scores, key=lambda settings: scores[settings].mrae)
         relad = replace(given, model=best.model, order=best.order).completed(channels, bands)
-        scores[relad] = await score(relad)
-    simplest = candidates[0]
-    better = [settings for settings in scores if scores[settings].beats(scores[simplest])]
-    chosen = min(better, key=lambda settings: scores[settings].mrae, default=simplest)
+        if large and chosen == best and best.method == "rels":
+            chosen = relad  # It minimises the very score, and so many pixels leave it no room to overfit.
+        else:
+            scores[relad] = await score(relad)
+            chosen = _winner(scores)
     return chosen, {
         _name(one): score.mrae if np.isfinite(score.mrae) else None for one, score in scores.items()
     }

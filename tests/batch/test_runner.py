@@ -132,8 +132,8 @@ def test_inputs_of_one_name_get_outputs_of_their_own():
 KILL = """
 import os, sys, fastsr
 from fastsr.io.outputs import Outputs
-swap, lives = Outputs._swap, iter(range(2))
-Outputs._swap = lambda *given: os._exit(9) if next(lives, None) is None else swap(*given)
+publish, lives = Outputs.publish, iter(range(2))
+Outputs.publish = lambda *given, **how: os._exit(9) if next(lives, None) is None else publish(*given, **how)
 fastsr.apply("model.npz", "in", "out", format=sys.argv[1], workers=1)
 """
 

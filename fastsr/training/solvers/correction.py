@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastsr.engine.samples import join
 from fastsr.engine.sums import Accumulate, Sums
 from fastsr.kernels.losses import ABSOLUTE, Pixels
 from fastsr.models.features import FeatureMap
@@ -79,7 +78,7 @@ def correct(
     smoothing = smoothing[:, bands]
     full = full.of_bands(bands)
     start = Point(*(field[:, bands] for field in point))
-    newton = Newton(features, join(samples), bands)
+    newton = Newton(features, samples, bands)
     newton.smoothing = smoothing
     drawn = np.repeat(np.logical_not(whole), [len(sample.weight) for sample in samples])
     stands_for = np.where(drawn, np.maximum(newton.pixels.weight, 1), 1)

@@ -36,6 +36,8 @@ AS_GOOD = 0.003
 """Validation errors this close, relatively, are a tie."""
 NEARBY = 0.13
 """The share of the bands over which ties are settled."""
+ENOUGH_BANDS = 32
+"""To choose one gamma for all."""
 
 
 class GammaPath(NamedTuple):
@@ -66,7 +68,7 @@ def _walk(features: FeatureMap, pixels: Pixels, groups: int, bands: slice) -> Ga
     noise = (len(pixels.weight) / groups + 1) ** -0.5
     tolerance = np.clip(3 * noise, TOLERANCE, 0.1)
     stride = 2 if groups > 1 or noise > 0.02 else 1
-    newton = Newton(features, pixels, bands, groups)
+    newton = Newton(features, [pixels], bands, groups)
     squares = Accumulate(features, RELATIVE_SQUARES, groups=groups)(newton.pixels)
     span = newton.penalty.span(squares.gram, squares.gradient, squares.counted)
     first, last = np.searchsorted(GAMMAS[::stride], np.clip(span, GAMMAS[0], GAMMAS[-1]))
@@ -78,6 +80,13 @@ def _walk(features: FeatureMap, pixels: Pixels, groups: int, bands: slice) -> Ga
         path.smoothings.append(newton.smoothing)
         newton.soften(descent)
     return path
+
+
+def _leap(features: FeatureMap, pixels: Pixels, groups: int, bands: slice, gamma: float) -> GammaPath:
+    """A path of one point, for bands whose gamma was chosen on others."""
+    newton = Newton(features, [pixels], bands, groups)
+    descent = newton.approach(np.full(newton.smoothing.shape, gamma), TOLERANCE, 2 * MOST_STEPS)
+    return GammaPath(np.searchsorted(GAMMAS, [gamma]), [descent.point], [newton.smoothing])
 
 
 def _curve(features: FeatureMap, paths: list[GammaPath], samples: list[Pixels], bands: slice) -> np.ndarray:
@@ -92,8 +101,9 @@ def _curve(features: FeatureMap, paths: list[GammaPath], samples: list[Pixels], 
 def _choose_for_all(curve: np.ndarray) -> np.ndarray:
     """The one gamma with the lowest error over all the bands."""
     tried = ~np.isnan(curve).all(axis=(0, 1))
+    walked = curve[:, ~np.isnan(curve).all(axis=(0, 2))]
     # Bands are walked a few at a time, over ranges of their own. Beyond its range a band does its worst.
-    errors = np.where(np.isnan(curve), np.nanmax(curve, axis=-1, keepdims=True), curve)[..., tried]
+    errors = np.where(np.isnan(walked), np.nanmax(walked, axis=-1, keepdims=True), walked)[..., tried]
     best = GAMMAS[tried][np.minimum(errors, 1e30).mean(axis=1).argmin(axis=-1)]
     return np.repeat(best[:, None], curve.shape[1], axis=1)
 
@@ -125,19 +135,30 @@ async def _path_sample(problem: Problem, data: tuple[Data, ...], size: int) -> R
 
 
 async def _path(
-    problem: Problem, data: tuple[Data, ...], size: int, first: int, last: int
+    problem: Problem, data: tuple[Data, ...], size: int, bands: range, gamma: float | None
 ) -> Remote[GammaPath]:
     pixels = await problem.shared(_path_sample, problem, data, size)
-    bands = slice(first, last)
-    return await Call(_walk, problem.features, pixels, problem.groups, bands, title="Tuning gamma", keep=True)
+    arguments = problem.features, pixels, problem.groups, slice(bands.start, bands.stop, bands.step)
+    task = _walk if gamma is None else partial(_leap, gamma=gamma)
+    return await Call(task, *arguments, title="Tuning gamma", keep=True)
 
 
-def paths(problem: Problem, bands: slice) -> Together[Remote[GammaPath]]:
-    """Each fold's. Trials that differ only in their validation scenes share one."""
+def _stride(problem: Problem) -> int:
+    """One band in this many is walked."""
+    return -(-problem.bands // ENOUGH_BANDS) if problem.features.one_gamma else 1
+
+
+def paths(problem: Problem, bands: slice, chosen: np.ndarray | None = None) -> Together[Remote[GammaPath]]:
+    """Each fold's, which need pass only the ``chosen`` gamma.
+
+    Trials that differ only in their validation scenes share one.
+    """
     untuned = replace(problem, folds=())
-    size = PATH_SAMPLE // len(problem.folds)
+    size = int(PATH_SAMPLE * problem.sample_share) // len(problem.folds)
+    only = None if chosen is None or _stride(problem) == 1 else chosen.item(0)
     return Together(
-        problem.shared(_path, untuned, fold.training, size, bands.start, bands.stop) for fold in problem.folds
+        problem.shared(_path, untuned, fold.training, size, range(problem.bands)[bands], only)
+        for fold in problem.folds
     )
 
 
@@ -147,11 +168,13 @@ async def _validate(problem: Problem, bands: slice) -> np.ndarray:
 
 
 async def _fold_fits(problem: Problem, gamma: np.ndarray, bands: slice) -> np.ndarray:
-    return await Call(_coefficients_at, await paths(problem, bands), gamma[:, bands])
+    return await Call(_coefficients_at, await paths(problem, bands, gamma), gamma[:, bands])
 
 
 async def tune(problem: Problem) -> Tuned:
-    curve = await problem.by_bands(partial(_validate, problem))
+    stride = _stride(problem)
+    curve = np.full((problem.groups, problem.bands, len(GAMMAS)), np.nan)
+    curve[:, ::stride] = await problem.by_bands(partial(_validate, problem), stride)
     gamma = _choose_for_all(curve) if problem.features.one_gamma else _choose_by_band(curve)
     fits = await problem.by_bands(partial(_fold_fits, problem, gamma))
     return Tuned(gamma, curve[..., ::2], tuple(np.split(fits, len(problem.folds))))

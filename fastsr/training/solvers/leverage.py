@@ -18,6 +18,8 @@ SMALL = 40_000
 """Data of no more pixels, such as the augmenting copies, are not worth drawing from."""
 REDRAW = 1.5
 """A correction's sample is this much larger, since its error decides whether another pass is needed."""
+LEAST_REDRAWN = 1 / 40
+"""Below this share of the pixels, a further pass would cost more than a smaller sample saves."""
 DIRECTIONS = 6
 """As many as one block of a product has rows, on any CPU."""
 
@@ -64,6 +66,7 @@ async def draw_from_all(problem: Problem, data: Data) -> Remote[Pixels]:
     """Another sample than the data's own, for which every pixel is a candidate. Small data come whole."""
     if is_small(data):
         return await data.sample(problem, data.size)
-    size = min(int(REDRAW * sample_size(problem, data)), data.size - 1)
+    usual = REDRAW * sample_size(problem, data)
+    size = int(min(max(usual * problem.sample_share, data.size * LEAST_REDRAWN), usual, data.size - 1))
     draw = await plan(problem.shared, problem.features, problem.training, data, size)
     return await data.total(replace(draw, purpose="redraw"), "Sampling by leverage")

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from fastsr.engine.samples import of_bands
+from fastsr.engine.samples import join, of_bands
 from fastsr.engine.sums import NO_WIDENING, Accumulate, Sums
 from fastsr.kernels.losses import ABSOLUTE, Pixels
 from fastsr.kernels.tiles import aligned, padded_columns
@@ -69,9 +69,9 @@ class Descent:
 class Newton:
     """Solves for one gamma after another, each from where the last ended."""
 
-    def __init__(self, features: FeatureMap, pixels: Pixels, bands: slice, groups: int = 1) -> None:
+    def __init__(self, features: FeatureMap, samples: list[Pixels], bands: slice, groups: int = 1) -> None:
         self.features = features
-        self.pixels = of_bands(pixels, bands)
+        self.pixels = join([of_bands(sample, bands) for sample in samples])
         self.penalty = penalty_of(features, bands)
         count, width = self.pixels.spectra.shape
         self.point = self.penalty.zero(groups, width)

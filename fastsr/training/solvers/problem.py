@@ -11,12 +11,14 @@ from fastsr.engine.passes import Work
 from fastsr.engine.samples import join, of_bands
 from fastsr.engine.sums import Accumulate
 from fastsr.kernels.losses import SCORE, Pixels
-from fastsr.models.features import FeatureMap
+from fastsr.models.features import DenseMap, FeatureMap
 
 MAGNITUDES = np.array([float(f"1e{power}") for power in range(-20, 21)])
 """The paper's coarse gammas. They rise, so that a band with nothing to validate on gets the weakest."""
 BANDS_PER_TASK = 16
 """Bands are independent. This many fill the vectors of any CPU."""
+CHEAP_PRODUCTS = 1200
+"""Entries of a Gram matrix. The paper's models have fewer, for three channels."""
 
 
 class Data(Protocol):
@@ -56,10 +58,18 @@ class Problem:
     """Separate regressions, whose pixels are in memory, in equal runs."""
     seed: int = 0
 
-    async def by_bands(self, solve: Callable[[slice], Awaitable[Any]]) -> Any:
-        """Solve a few bands at a time, all at once, and join the results."""
-        width = self.bands if self.groups > 1 else BANDS_PER_TASK
-        return join_bands(await Together(solve(slice(b, b + width)) for b in range(0, self.bands, width)))
+    @property
+    def sample_share(self) -> float:
+        """Of the usual samples for Newton's steps. Less where each pixel adds to very many products."""
+        if not isinstance(self.features, DenseMap):
+            return 1.0
+        return float(np.clip(CHEAP_PRODUCTS / self.features.products, 0.25, 1))
+
+    async def by_bands(self, solve: Callable[[slice], Awaitable[Any]], stride: int = 1) -> Any:
+        """Solve a few bands at a time, all at once, and join the results. A ``stride`` passes over some."""
+        width = self.bands if self.groups > 1 else BANDS_PER_TASK * stride
+        runs = (slice(first, first + width, stride) for first in range(0, self.bands, width))
+        return join_bands(await Together(map(solve, runs)))
 
 
 class Point(NamedTuple):

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastsr.engine.jobs import Call, Remote, Together
-from fastsr.engine.samples import join
 from fastsr.engine.sums import Accumulate, Sums, add_sums
 from fastsr.kernels.losses import ABSOLUTE, Pixels
 from fastsr.models.features import DenseMap, FeatureMap
@@ -54,7 +53,7 @@ def _newton(
     features: FeatureMap, samples: list[Pixels], bands: slice, gamma: np.ndarray, path: GammaPath | None
 ) -> Newton:
     """From where a path passed gamma, if there is one."""
-    newton = Newton(features, join(samples), bands, len(gamma))
+    newton = Newton(features, samples, bands, len(gamma))
     if path is not None:
         newton.point, newton.smoothing = path.at(gamma)
     return newton
@@ -136,7 +135,7 @@ async def relad(problem: Problem) -> Solution:
     whole = all(data.size <= sample_size(problem, data) for data in problem.training)
 
     async def solve(bands: slice) -> Iterate:
-        path = (await paths(problem, bands))[0] if problem.gamma is None else None
+        path = (await paths(problem, bands, gamma))[0] if problem.gamma is None else None
         solver = _solve_whole if whole else _solve_sample
         return await Call(solver, problem.features, samples, bands, gamma[:, bands], path)
 
