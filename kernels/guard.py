@@ -24,6 +24,13 @@ class Guard(NamedTuple):
 @inlined
 def load_tile(responses: np.ndarray, start: int, count: int, x: np.ndarray) -> None:
     """Transpose ``count`` responses into ``x`` (channels, TILE). The pixels past them are black."""
+    if x.shape[0] == 3 and count == TILE:  # With constant strides, this vectorises across pixels.
+        flat = responses[start:].reshape(-1)
+        for t in range(TILE):
+            x[0, t] = flat[3 * t]
+            x[1, t] = flat[3 * t + 1]
+            x[2, t] = flat[3 * t + 2]
+        return
     for channel in range(np.uint64(x.shape[0])):
         for t in range(np.uint64(count)):  # Unsigned indices need no wraparound.
             x[channel, t] = responses[np.uint64(start) + t, channel]

@@ -41,23 +41,18 @@ def quantise(values: np.ndarray, scale: float, top: int, no_data: int, out: np.n
 
 
 @kernel
-def quantise_along(values: np.ndarray, curve: np.ndarray, out: np.ndarray) -> int:
-    """Encode flat float32 ``values``, clipped to 0..1, and round them. Returns the count clipped.
+def quantise_roots(values: np.ndarray, steps: int, slack: float, out: np.ndarray) -> int:
+    """Round the square roots of flat float32 ``values``, clipped to 0..1, to so many steps. NaN becomes 0.
 
-    ``curve`` holds the levels at evenly spaced square roots, along which transfer functions are nearly
-    straight, and the last level twice. NaN becomes 0.
+    Returns how many lay more than ``slack`` outside that range.
     """
     clipped = 0
-    steps = np.float32(len(curve) - 2)
-    zero, one, half = np.float32(0), np.float32(1), np.float32(0.5)
-    slack = half / curve[-1]
+    zero = np.float32(0)
+    one = np.float32(1)
     for i in range(len(values)):
         value = values[i]
-        clipped += (value < -slack) | (value > one + slack)
-        place = np.sqrt(min(value, one) if value > zero else zero) * steps
-        below = np.uint32(place)
-        level = curve[below] + (place - np.float32(below)) * (curve[below + np.uint32(1)] - curve[below])
-        out[i] = np.int32(level + half)
+        clipped += (value < np.float32(-slack)) | (value > np.float32(1 + slack))
+        out[i] = np.int32(np.rint(np.sqrt(min(value, one) if value > zero else zero) * np.float32(steps)))
     return clipped
 
 

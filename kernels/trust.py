@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsr.kernels.guard import load_tile
-from fastsr.kernels.jit import inlined, kernel, subroutine
+from fastsr.kernels.jit import kernel, subroutine
 from fastsr.kernels.lattice import LIFT, predict
 from fastsr.kernels.tiles import TILE, transform
 from fastsr.kernels.vectors import lanes, load, load_first, splat, store, store_first, total, where
@@ -35,24 +35,11 @@ class Locator(NamedTuple):
     """(4, TILE): two coordinates in the plane, the squared distance from it, and the brightness."""
 
 
-@inlined
-def _load_three(responses: np.ndarray, start: int, x: np.ndarray) -> None:
-    """A whole tile of three channels. With constant strides, this vectorises across pixels."""
-    flat = responses[start:].reshape(-1)
-    for t in range(TILE):
-        x[0, t] = flat[3 * t]
-        x[1, t] = flat[3 * t + 1]
-        x[2, t] = flat[3 * t + 2]
-
-
 @subroutine
 def _locate_tile(locator: Locator, responses: np.ndarray, start: int, count: int) -> None:
     """Fill ``places``. A response that is not finite gives a brightness of NaN."""
     roots, along, places = locator.roots, locator.along, locator.places
-    if len(roots) == 3 and count == TILE:
-        _load_three(responses, start, locator.responses)
-    else:
-        load_tile(responses, start, count, locator.responses)
+    load_tile(responses, start, count, locator.responses)
     transform(locator.balance, locator.responses, roots, 0)
     for t in range(0, TILE, lanes(roots)):
         brightness = splat(roots, 0)

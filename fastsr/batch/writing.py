@@ -15,19 +15,32 @@ from fastsr.io.formats.base import FormatWriter
 from fastsr.io.outputs import Outputs
 from fastsr.io.scratch import scratch
 from fastsr.io.source import Header, Source
-from fastsr.kernels.outputs import quantise, quantise_along
+from fastsr.kernels.arrays import read_only
+from fastsr.kernels.look_up import look_up
+from fastsr.kernels.outputs import quantise, quantise_roots
 
 MAX_ROW_BYTES = 1 << 28
-CURVE_STEPS = 4096
-"""Enough that a transfer function, interpolated between them, is right to a tenth of a 16-bit level."""
+STEPS_PER_LEVEL = 32
+"""Enough that the nearest step of a transfer function is right to a thirtieth of a level."""
 
 Transfer = Callable[[np.ndarray], np.ndarray]
 
 
 @cache
-def _curve(transfer: Transfer, top: int) -> np.ndarray:
-    roots = np.append(np.linspace(0, 1, CURVE_STEPS + 1), 1)
-    return (top * transfer(roots**2)).astype(np.float32)
+def _levels(transfer: Transfer, dtype: np.dtype) -> np.ndarray:
+    """At evenly spaced square roots, along which transfer functions are nearly straight."""
+    top = np.iinfo(dtype).max
+    roots = np.linspace(0, 1, STEPS_PER_LEVEL * top + 1)
+    return np.rint(top * transfer(roots**2)).astype(dtype)
+
+
+def _encode(linear: np.ndarray, transfer: Transfer, levels: np.ndarray) -> int:
+    """Fill flat ``levels``, and count the values that were clipped."""
+    table = _levels(transfer, levels.dtype)
+    steps = scratch("steps", linear.shape, np.uint32)
+    clipped = quantise_roots(linear, len(table) - 1, 0.5 / table[-1], steps)
+    look_up(read_only(steps), table, levels)
+    return clipped
 
 
 @dataclass(frozen=True)
@@ -70,10 +83,10 @@ class Product:
         if dtype.kind == "f":
             return (self.transfer(linear) if self.transfer else linear).astype(dtype, copy=False), 0
         levels = scratch(slot, linear.shape, dtype)
+        if self.transfer:
+            return levels, _encode(linear.ravel(), self.transfer, levels.ravel())
         no_data = self.header.no_data or 0
         top = no_data - 1 if no_data else np.iinfo(dtype).max
-        if self.transfer:
-            return levels, quantise_along(linear.ravel(), _curve(self.transfer, top), levels.ravel())
         return levels, quantise(linear.ravel(), float(self.header.scale or top), top, no_data, levels.ravel())
 
     def _header_for(self, source: Source, facts: dict[str, Any]) -> Header:
