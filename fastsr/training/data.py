@@ -19,7 +19,7 @@ from fastsr.training.split import Parts
 PILOT_PIXELS = 2**16
 PILOT_CHUNKS = 64
 """A pilot reads about this many chunks, and at least one of each scene."""
-DRAW_CHUNKS = 320
+DRAW_CHUNKS = 160
 MOST_STRIDE = 4
 """A sample that only tunes or starts a fit comes from about that many chunks, or from one in this many."""
 
