@@ -27,7 +27,10 @@ def correct(
     """
     channels = shot.shape[1] // flags.shape[1]
     for row in range(len(shot)):
-        values, blacks, whites, line = shot[row], dark[min(row, len(dark) - 1)], flat[row], out[row]
+        values = shot[row]
+        blacks = dark[min(row, len(dark) - 1)]
+        whites = flat[row]
+        line = out[row]
         doubtful = False
         for i in range(len(line)):
             value = np.float32(values[i])

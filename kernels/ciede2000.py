@@ -55,7 +55,8 @@ def _hue_weight(cos: Any, sin: Any) -> Any:
     cos2, sin2 = cos * cos - sin * sin, cos * sin * 2.0
     cos3, sin3 = cos2 * cos - sin2 * sin, sin2 * cos + cos2 * sin
     cos4, sin4 = cos2 * cos2 - sin2 * sin2, cos2 * sin2 * 2.0
-    first, third = cos * _COS30 + sin * _SIN30, cos3 * _COS6 - sin3 * _SIN6
+    first = cos * _COS30 + sin * _SIN30
+    third = cos3 * _COS6 - sin3 * _SIN6
     return 1.0 - first * 0.17 + cos2 * 0.24 + third * 0.32 - (cos4 * _COS63 + sin4 * _SIN63) * 0.2
 
 
@@ -75,12 +76,15 @@ def _blue_rotation(cos: Any, sin: Any) -> Any:
 def ciede2000(first: np.ndarray, second: np.ndarray, out: np.ndarray) -> None:
     """``first`` and ``second`` are (3, pixels) of XYZ, each divided by the white's. ``out`` is float64."""
     for pixel in range(0, len(out), lanes(out)):
-        (l1, a1, b1), (l2, a2, b2) = _lab(first, pixel, out), _lab(second, pixel, out)
+        l1, a1, b1 = _lab(first, pixel, out)
+        l2, a2, b2 = _lab(second, pixel, out)
         stretch = 1.5 - _vividness((np.sqrt(a1 * a1 + b1 * b1) + np.sqrt(a2 * a2 + b2 * b2)) * 0.5) * 0.5
-        (c1, cos1, sin1), (c2, cos2, sin2) = _polar(a1 * stretch, b1), _polar(a2 * stretch, b2)
+        c1, cos1, sin1 = _polar(a1 * stretch, b1)
+        c2, cos2, sin2 = _polar(a2 * stretch, b2)
         _, cos, sin = _polar(cos1 + cos2, sin1 + sin2)
         chord = np.sqrt(c1 * c2 * ((cos2 - cos1) * (cos2 - cos1) + (sin2 - sin1) * (sin2 - sin1)))
-        mean_chroma, from_grey = (c1 + c2) * 0.5, (l1 + l2) * 0.5 - 50.0
+        mean_chroma = (c1 + c2) * 0.5
+        from_grey = (l1 + l2) * 0.5 - 50.0
         from_grey *= from_grey
         lightness = (l2 - l1) / (1.0 + from_grey * 0.015 / np.sqrt(from_grey + 20.0))
         chroma = (c2 - c1) / (1.0 + mean_chroma * 0.045)

@@ -172,7 +172,8 @@ def lasso_steps(
     entries, of_terms, of_features = basis
     terms, size = of_terms.shape
     rows = ((size if size == terms else size + terms) + lanes(gram) - 1) & -lanes(gram)
-    upper, lower = _aligned(size, rows + lanes(gram)), _aligned(size, rows)
+    upper = _aligned(size, rows + lanes(gram))
+    lower = _aligned(size, rows)
     columns = _aligned(terms + 1, rows)
     work = _aligned(4, rows)
     order = np.zeros(terms + 1, np.intp)

@@ -9,7 +9,8 @@ from fastsr.kernels.jit import kernel
 def mix_channels(responses: np.ndarray, mixing: np.ndarray, out: np.ndarray) -> None:
     """``out = responses @ mixing``. BLAS is slow on so few columns, and would bring threads of its own."""
     if len(mixing) == 3:  # With constant strides, this vectorises across pixels.
-        given, mixed = responses.reshape(-1), out.reshape(-1)
+        given = responses.reshape(-1)
+        mixed = out.reshape(-1)
         (aa, ab, ac), (ba, bb, bc), (ca, cb, cc) = mixing[0], mixing[1], mixing[2]
         for pixel in range(len(responses)):
             a, b, c = given[3 * pixel], given[3 * pixel + 1], given[3 * pixel + 2]

@@ -32,7 +32,10 @@ def survey(
 def quantise(values: np.ndarray, scale: float, top: int, no_data: int, out: np.ndarray) -> int:
     """Round flat float32 ``values * scale`` into ``out``, clipped to 0..top. Returns the count clipped."""
     clipped = 0
-    gain, least, most, missing = np.float32(scale), np.float32(0), np.float32(top), np.float32(no_data)
+    gain = np.float32(scale)
+    least = np.float32(0)
+    most = np.float32(top)
+    missing = np.float32(no_data)
     for i in range(len(values)):
         level = np.rint(values[i] * gain)
         clipped += (level < least) | (level > most)
@@ -61,7 +64,8 @@ def add_to_regions(spectra: np.ndarray, pixels: np.ndarray, regions: np.ndarray,
     """Add each of the ``pixels`` of (pixels, bands) to its region's sums (regions, 2, bands): x and x²."""
     for i in range(len(pixels)):
         spectrum = spectra[pixels[i]]
-        plain, squared = sums[regions[i], 0], sums[regions[i], 1]
+        plain = sums[regions[i], 0]
+        squared = sums[regions[i], 1]
         for band in range(len(spectrum)):
             value = np.float64(spectrum[band])
             plain[band] += value

@@ -85,7 +85,8 @@ def make_consistent(
 
     ``curves`` is the camera, and ``inverse`` its pseudo-inverse, each as (channels, padded bands).
     """
-    bands, misses = spectra.shape[1], np.empty(responses.shape[1])
+    bands = spectra.shape[1]
+    misses = np.empty(responses.shape[1])
     for pixel in range(len(spectra)):
         for channel in range(len(misses)):
             seen = splat(curves, 0)

@@ -30,7 +30,8 @@ def _tame(tame: np.ndarray, responses: np.ndarray, pixel: int, band: int) -> Any
 @kernel
 def safeguard(guard: Safeguarding, responses: np.ndarray, spectra: np.ndarray) -> None:
     """Clip each spectrum, and fade it into the tame map's as it strays from once to twice the reach."""
-    tame, bands = guard.tame, spectra.shape[1]
+    tame = guard.tame
+    bands = spectra.shape[1]
     for pixel in range(len(spectra)):
         brightest = guard.brightest
         nan_if_invalid = np.float32(0)

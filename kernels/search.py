@@ -110,7 +110,8 @@ def neighbours(tree: Tree, anchors: np.ndarray, out: np.ndarray) -> None:
     wanted = out.shape[1]
     width = lanes(tree.points)
     branches = len(tree.leaf_boxes)
-    squares, labels = np.empty(2 * wanted + width**2, np.float32), np.empty(2 * wanted + width**2, np.int64)
+    squares = np.empty(2 * wanted + width**2, np.float32)
+    labels = np.empty(2 * wanted + width**2, np.int64)
     bounds = np.empty(len(tree.branch_boxes) * width, np.float32)
     for a in range(len(anchors)):
         anchor = anchors[a]
@@ -153,13 +154,15 @@ def _keep_nearest(squares: np.ndarray, indices: np.ndarray, found: int, wanted: 
     high = 2**31 - 1
     below = 0
     while high - low > 1:
-        middle, within = np.int32((low + high) // 2), np.int32(0)
+        middle = np.int32((low + high) // 2)
+        within = np.int32(0)
         for i in range(found):
             within = np.int32(within + (bits[i] <= middle))
         if within >= wanted:
             high = int(middle)
         else:
-            low, below = int(middle), int(within)
+            low = int(middle)
+            below = int(within)
     ties = wanted - below
     kept = 0
     furthest = np.float32(0)

@@ -38,7 +38,9 @@ class Locator(NamedTuple):
 @subroutine
 def _locate_tile(locator: Locator, responses: np.ndarray, start: int, count: int) -> None:
     """Fill ``places``. A response that is not finite gives a brightness of NaN."""
-    roots, along, places = locator.roots, locator.along, locator.places
+    roots = locator.roots
+    along = locator.along
+    places = locator.places
     load_tile(responses, start, count, locator.responses)
     transform(locator.balance, locator.responses, roots, 0)
     for t in range(0, TILE, lanes(roots)):
@@ -86,9 +88,12 @@ class Limits(NamedTuple):
 @kernel
 def flag(locator: Locator, limits: Limits, responses: np.ndarray, out: np.ndarray) -> None:
     """Fill (pixels,) uint8 with the flags. A pixel with no data has no other, and a dark one no colour."""
-    x, places, cells = locator.responses, locator.places, len(limits.reach)
+    x = locator.responses
+    places = locator.places
+    cells = len(limits.reach)
     reach = limits.reach.reshape(-1)
-    indices, known = locator.along[0], locator.along[1]
+    indices = locator.along[0]
+    known = locator.along[1]
     for start in range(0, len(responses), TILE):
         count = min(TILE, len(responses) - start)
         _locate_tile(locator, responses, start, count)
@@ -132,9 +137,11 @@ class Corners(NamedTuple):
 
 @subroutine
 def _weigh(corners: Corners, positions: np.ndarray, start: int, count: int) -> None:
-    nodes, weights = corners.nodes, corners.weights
+    nodes = corners.nodes
+    weights = corners.weights
     for t in range(0, TILE, lanes(weights)):
-        at, wanted = start + min(t, count - 1), count - t
+        at = start + min(t, count - 1)
+        wanted = count - t
         u = min(max(load_first(positions, (0, at), wanted, weights), 0), nodes[0] - 1)
         v = min(max(load_first(positions, (1, at), wanted, weights), 0), nodes[1] - 1)
         w = min(max(load_first(positions, (2, at), wanted, weights), 0), nodes[2] - 1)
@@ -165,7 +172,8 @@ def widen(
     ``table`` is (nodes, padded bands), and is interpolated at (3, pixels) ``positions`` into ``tile``.
     ``quantiles`` is (2, padded bands), and ``out`` (2, pixels, bands). Neither end is ever negative.
     """
-    bands, width = spectra.shape[1], lanes(table)
+    bands = spectra.shape[1]
+    width = lanes(table)
     means = corners.first[0]
     for start in range(0, len(spectra), TILE):
         count = min(TILE, len(spectra) - start)

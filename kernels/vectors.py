@@ -23,7 +23,8 @@ ROWS = 8 if "+avx512f" in _FEATURES or "+neon" in _FEATURES else 6
 
 intrinsic: Callable[[Any], Any] = extending.intrinsic
 """Numba's own annotations would have callers pass the typing context too."""
-_I32, _I64 = ir.IntType(32), ir.IntType(64)
+_I32 = ir.IntType(32)
+_I64 = ir.IntType(64)
 
 
 class Vector(types.Type):
@@ -159,7 +160,8 @@ def _writer(add: bool) -> Any:
     return write
 
 
-store, add_to = _writer(add=False), _writer(add=True)
+store = _writer(add=False)
+add_to = _writer(add=True)
 
 
 @intrinsic
@@ -273,7 +275,8 @@ def _reinterpreter(to_bits: bool) -> Any:
 
 
 # A float's bits, read as a number, are close to a linear function of its logarithm.
-bits_of, from_bits = _reinterpreter(to_bits=True), _reinterpreter(to_bits=False)
+bits_of = _reinterpreter(to_bits=True)
+from_bits = _reinterpreter(to_bits=False)
 
 
 def _define(
@@ -342,4 +345,5 @@ def _multiplier(add: bool) -> Any:
     return multiply
 
 
-multiply_block, multiply_add_block = _multiplier(add=False), _multiplier(add=True)
+multiply_block = _multiplier(add=False)
+multiply_add_block = _multiplier(add=True)

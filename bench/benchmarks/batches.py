@@ -30,7 +30,7 @@ BANDS = ("--bands", "450,550,650")
 Command = Callable[..., Run]
 
 
-def _kept() -> Path:
+def photographs() -> Path:
     """A folder of the mosaics as sRGB PNGs, and of a lattice for them by each release. It is made once."""
     folder = measure.FOLDER / f"photographs-{PICTURES}"
     if folder.exists():
@@ -49,11 +49,11 @@ def _kept() -> Path:
 
 def _apply(command: Command, inputs: str, output: Path, *options: object) -> Run:
     """The best of three runs, each into an empty folder."""
-    model = _kept() / ("released.npz" if command is measure.released else "today.npz")
+    model = photographs() / ("released.npz" if command is measure.released else "today.npz")
 
     def run() -> Run:
         shutil.rmtree(output, ignore_errors=True)
-        return command("apply", model, _kept() / "in" / inputs, "-o", output, *options)
+        return command("apply", model, photographs() / "in" / inputs, "-o", output, *options)
 
     return measure.best(run, 3)
 
@@ -93,8 +93,8 @@ def track_products() -> Iterator[Timing]:
 def track_avx2_products() -> Iterator[Timing]:
     with measure.scratch(PICTURES * CUBE_GIGABYTES) as folder:
         env = list(measure.instruction_sets().values())[-1]
-        model = _kept() / "released.npz"
-        words = ("apply", model, _kept() / "in", "-o", folder / "cubes", "--force")
+        model = photographs() / "released.npz"
+        words = ("apply", model, photographs() / "in", "-o", folder / "cubes", "--force")
         cubes = measure.best(partial(measure.released, *words, env=env))
         for job, options in {
             "three bands": BANDS,
@@ -119,7 +119,7 @@ def track_cubes_with_intervals() -> Iterator[Timing]:
 
 @benchmark("Starting")
 def track_one_photograph() -> Iterator[Timing]:
-    tile = open_source(_kept() / "in/scene_000.png").read().values
+    tile = open_source(photographs() / "in/scene_000.png").read().values
     photograph = np.tile(tile, (1, 1, 1) if QUICK else (3, 4, 1))[:3000, :4000]
     with measure.scratch(7 * CUBE_GIGABYTES) as folder:
         (folder / "photo.jpg").write_bytes(imagecodecs.jpeg8_encode(photograph, level=90))

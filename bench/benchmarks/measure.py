@@ -25,7 +25,15 @@ QUICK = bool(os.environ.get("FASTSR_BENCH_QUICK"))
 """Tiny inputs, to test that the benchmarks run. Their figures mean nothing."""
 FOLDER = Path(os.environ.get("FASTSR_BENCH_DIR") or Path(tempfile.gettempdir()) / "fastsr-bench")
 """Where generated stores are kept between runs."""
-SECTIONS = "Training", "Applying a model", "Ingesting", "Evaluating", "Calibrating", "Starting"
+SECTIONS = (
+    "Training",
+    "Applying a model",
+    "Ingesting",
+    "Evaluating",
+    "Calibrating",
+    "Starting",
+    "Unusual shapes",
+)
 """Of the page, in order."""
 RELEASE = "fastsr 0.2.0"
 RELEASE_COMMIT = "be1dcb2"

@@ -43,7 +43,8 @@ class _Remarks(logging.Handler):
 
 def _set_verbosity(ctx: click.Context, option: click.Parameter, value: bool) -> None:
     ctx.meta[str(option.name)] = value
-    quiet, verbose = ctx.meta.get("quiet"), ctx.meta.get("verbose")
+    quiet = ctx.meta.get("quiet")
+    verbose = ctx.meta.get("verbose")
     log.handlers = [_Remarks()]
     log.setLevel(logging.DEBUG if verbose else logging.WARNING if quiet else logging.INFO)
     display.bars = not quiet

@@ -8,7 +8,8 @@ from fastsr.store.scene import Chunk, Scene
 def read_rows(scene: Scene, start: int, stop: int) -> Chunk:
     """Those of these whole rows that the scene has, as one chunk that no later read overwrites."""
     rows, columns = scene.shape
-    first, end = max(start, 0) * columns, min(stop, rows) * columns
+    first = max(start, 0) * columns
+    end = min(stop, rows) * columns
     pieces = []
     for index in scene.grid.covering(max(start, 0), min(stop, rows)):
         chunk = scene.read(index)

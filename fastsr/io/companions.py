@@ -50,7 +50,8 @@ def _picture_role(path: Path, stems: Collection[str]) -> str | None:
 
 def file_role(path: Path, names: Collection[str], stems: Collection[str]) -> str | None:
     """What a file is, if it is no input. ``names`` and ``stems`` are those of its folder, in lower case."""
-    stem, suffix = path.stem.lower(), path.suffix.lower()
+    stem = path.stem.lower()
+    suffix = path.suffix.lower()
     if _REFERENCE.search(stem):
         return "reference frames"
     if suffix in suffixes.PICTURES:

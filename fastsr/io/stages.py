@@ -72,7 +72,8 @@ def _mask_beyond(low: float, high: float, good: np.ndarray, rows: Rows, start: i
 
 def calibrated(source: Source, gain: float | np.ndarray, offset: float | np.ndarray = 0.0) -> Source:
     """The source as ``values * gain + offset``. One gain for all bands only sets the full scale."""
-    gain, offset = np.asarray(gain, np.float64).ravel(), np.asarray(offset, np.float64).ravel()
+    gain = np.asarray(gain, np.float64).ravel()
+    offset = np.asarray(offset, np.float64).ravel()
     if {len(gain), len(offset)} - {1, source.shape[2]} or not np.isfinite([*gain, *offset]).all():
         raise FastsrError(f"{source.path} needs one finite gain and offset for each of its bands.")
     if not offset.any() and np.all(gain == gain[0]) and gain[0] > 0:

@@ -81,7 +81,8 @@ def resampling_matrix(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     Where the source is finer, a band is the mean over its width, which reaches halfway to its nearer
     neighbour. Elsewhere it is interpolated linearly. Nothing is extrapolated: such columns are zero.
     """
-    source, target = np.asarray(source, np.float64), np.asarray(target, np.float64)
+    source = np.asarray(source, np.float64)
+    target = np.asarray(target, np.float64)
     order = np.argsort(source)
     grid = source[order]
     gaps = np.diff(np.sort(target), prepend=-np.inf, append=np.inf)

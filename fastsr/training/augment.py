@@ -58,7 +58,8 @@ def vary_spectra(spectra: np.ndarray, wavelengths: np.ndarray, random: np.random
         wavelengths + random.normal(0, SHIFT, (count, 1)), wavelengths, np.arange(len(wavelengths))
     )
     below = np.minimum(places.astype(int), len(wavelengths) - 2)
-    left, right = np.take_along_axis(shapes, below, 1), np.take_along_axis(shapes, below + 1, 1)
+    left = np.take_along_axis(shapes, below, 1)
+    right = np.take_along_axis(shapes, below + 1, 1)
     return (left + (places - below) * (right - left)) * spectra.max(axis=1, keepdims=True)
 
 

@@ -1,6 +1,6 @@
 """One model under one method, fitted to some data: the final fit, and each fold's own."""
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -50,7 +50,7 @@ async def fit(
     training: tuple[Data, ...],
     folds: tuple[Fold, ...],
     shared: Shared,
-    guide: Awaitable[Predictor] | None = None,
+    guide: Callable[[], Awaitable[Predictor]] | None = None,
 ) -> Fit:
     """For completed settings. ``guide`` gives the first estimate of a model that needs one."""
     features = await shared(_features, settings.kind.features, settings.shape, training)
@@ -60,7 +60,7 @@ async def fit(
     )
     if settings.anchors and settings.neighbours:
         anchored, solution = await train_anchored(
-            problem, settings.solve, settings.anchors, settings.neighbours, guide
+            problem, settings.solve, settings.anchors, settings.neighbours, guide() if guide else None
         )
         maps = [(fold @ features.basis.of_features).mT for fold in solution.folds]  # type: ignore[attr-defined]
         of_folds = tuple(replace(anchored, maps=one.astype(np.float32)) for one in maps)

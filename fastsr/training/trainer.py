@@ -1,6 +1,7 @@
 """Trains models on a store. Models that one Trainer makes at once share their passes and their fits."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -167,7 +168,7 @@ class Trainer:
         training_groups, fitted_folds = varied or (training, folds)
         arguments = (settings, self.bands, training_groups, fitted_folds, self.shared)
         if settings.kind.guide:
-            fitted = await fit(*arguments, self.shared(self._guide, settings, split))
+            fitted = await fit(*arguments, partial(self.shared, self._guide, settings, split))
         else:
             fitted = await self.shared(fit, *arguments)
 

@@ -149,7 +149,8 @@ def _scaled(source: Source, header: EnviHeader) -> Source:
             raise FastsrError(f"{header.path}: `reflectance scale factor` must be one positive number.")
         return replace(source, scale=float(factor[0]))
     kind = next((k for k in ("data", "data reflectance") if f"{k} gain values" in header.fields), "data")
-    gain, offset = header.numbers(f"{kind} gain values"), header.numbers(f"{kind} offset values")
+    gain = header.numbers(f"{kind} gain values")
+    offset = header.numbers(f"{kind} offset values")
     if not len(gain) and not offset.any():
         return source
     return calibrated(source, gain if len(gain) else 1.0, offset if len(offset) else 0.0)
