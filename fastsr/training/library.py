@@ -11,8 +11,8 @@ from fastsr.training.split import FOLDS
 
 LOCATION = "the built-in reflectances"
 SCENES = tuple(f"built-in {number + 1}" for number in range(FOLDS))
-STOPS = 6
-"""From full light to the deepest shade."""
+STOPS = 4
+"""From full light to the deepest shade. Six did 1% worse on CAVE, and more on saturated paints."""
 SHADES = 64
 CIE_SHADES = 16
 """The CIE's samples were picked for their variety. At full weight they cost 1 to 6% on other collections."""
