@@ -1,11 +1,7 @@
 """Trains a network on patches: Adam on the mean relative error, until validation stops improving."""
 
 import zipfile
-from collections import deque
-from collections.abc import Generator
-from contextlib import closing
-from dataclasses import dataclass, replace
-from itertools import count
+from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
 
@@ -17,7 +13,7 @@ from fastsr.network.hscnn import Tensors, as_tensors, forward
 from fastsr.network.pytorch import device, torch
 from fastsr.network.random_patches import Patch, RandomPatches
 from fastsr.progress import log, progress
-from fastsr.threads import checkpoint, thread_pool
+from fastsr.threads import checkpoint
 
 LEARNING_RATE = 2e-4
 DECAY = 1.5
@@ -27,7 +23,6 @@ CHECKS = 50
 PATIENCE = 15
 """Checks without a new best, after which training stops."""
 SAVE_SECONDS = 30.0
-DRAWING_THREADS = 8
 
 Weights = dict[str, np.ndarray]
 
@@ -52,43 +47,16 @@ class Standing:
     best: Weights
 
 
-def on_device(array: np.ndarray) -> torch.Tensor:
-    tensor = torch.from_numpy(array)
-    if device().type == "cuda":  # A copy from any other memory would wait for the GPU to finish its work.
-        return tensor.pin_memory().to(device(), non_blocking=True)
-    return tensor.to(device())
+def estimate(weights: Tensors, patches: Patch) -> torch.Tensor:
+    return forward(weights, torch.from_numpy(patches.responses).to(device()))
 
 
-def relative_error(
-    weights: Tensors, responses: torch.Tensor, truth: torch.Tensor, floor: torch.Tensor
-) -> torch.Tensor:
+def relative_error(weights: Tensors, patches: Patch) -> torch.Tensor:
     """The mean over the values above the floor."""
-    above = truth > floor
+    truth = torch.from_numpy(patches.spectra).to(device())
+    above = truth > torch.from_numpy(patches.floor).to(device())
     inverse = torch.where(above, 1 / truth, 0)
-    return ((forward(weights, responses) - truth).abs() * inverse).sum() / above.sum().clamp(min=1)
-
-
-def _drawing_threads(schedule: Schedule) -> int:
-    """None on a CPU, whose cores are busy with the network."""
-    return 0 if device().type == "cpu" else min(schedule.threads, DRAWING_THREADS)
-
-
-def _batches(training: RandomPatches, schedule: Schedule, start: int) -> Generator[list[torch.Tensor]]:
-    """Each step's patches, from this step on. While a GPU works, threads draw the next ones."""
-
-    def draw(step: int) -> list[torch.Tensor]:
-        first = step * schedule.batch_size
-        own = replace(training)  # It keeps its last read, so threads cannot share one.
-        return [on_device(layer) for layer in own.stacked(range(first, first + schedule.batch_size))]
-
-    threads = _drawing_threads(schedule)
-    if not threads:
-        yield from map(draw, count(start))
-    with thread_pool(threads) as pool:
-        ahead = deque(pool.submit(draw, step) for step in range(start, start + threads))
-        for step in count(start + threads):
-            ahead.append(pool.submit(draw, step))
-            yield ahead.popleft().result()
+    return ((estimate(weights, patches) - truth).abs() * inverse).sum() / above.sum().clamp(min=1)
 
 
 def _as_arrays(tensors: Tensors) -> Weights:
@@ -132,24 +100,21 @@ def descend(start: Weights, training: RandomPatches, validation: list[Patch], sc
     torch.set_num_threads(schedule.threads)
     weights = {name: tensor.requires_grad_() for name, tensor in as_tensors(start).items()}
     adam = torch.optim.Adam(weights.values(), LEARNING_RATE)
-    checked = [[on_device(layer) for layer in patches] for patches in validation]
 
     @torch.no_grad()
     def validation_error() -> float:
-        return float(np.mean([relative_error(weights, *batch).item() for batch in checked]))
+        return float(np.mean([relative_error(weights, patches).item() for patches in validation]))
 
     standing = _resume(schedule, weights, adam) or Standing(0, 0, validation_error(), start)
     between_checks = -(-schedule.steps // CHECKS)
     saved_at = monotonic()
-    with (
-        progress("Training the network", schedule.steps - standing.step) as advance,
-        closing(_batches(training, schedule, standing.step)) as batches,
-    ):
+    with progress("Training the network", schedule.steps - standing.step) as advance:
         while standing.step < min(schedule.steps, standing.best_step + PATIENCE * between_checks):
             checkpoint()
+            first = standing.step * schedule.batch_size
             adam.param_groups[0]["lr"] = LEARNING_RATE * (1 - standing.step / schedule.steps) ** DECAY
             adam.zero_grad()
-            relative_error(weights, *next(batches)).backward()
+            relative_error(weights, training.stacked(range(first, first + schedule.batch_size))).backward()
             adam.step()
             standing.step += 1
             advance()

@@ -40,33 +40,13 @@ def as_tensors(weights: Mapping[str, np.ndarray]) -> dict[str, torch.Tensor]:
     return {name: torch.tensor(array, device=device()) for name, array in weights.items()}
 
 
-def _convolve(values: torch.Tensor, weights: torch.Tensor, biases: torch.Tensor) -> torch.Tensor:
-    """A GPU may round to TF32's ten bits in a step of training, but not in spectra that anyone sees."""
-    if torch.is_grad_enabled() or not values.is_cuda:
-        return torch.nn.functional.conv2d(values, weights, biases, padding=1)
-    # This is what conv2d calls. PyTorch's public switch for TF32 would change every thread's convolutions.
-    return torch._convolution(
-        values,
-        weights,
-        biases,
-        stride=(1, 1),
-        padding=(1, 1),
-        dilation=(1, 1),
-        transposed=False,
-        output_padding=(0, 0),
-        groups=1,
-        benchmark=False,
-        deterministic=True,
-        cudnn_enabled=True,
-        allow_tf32=False,
-    )
-
-
 def forward(weights: Tensors, responses: torch.Tensor) -> torch.Tensor:
     """(pictures, bands, rows, columns) spectra, from (pictures, channels, rows, columns) responses."""
 
     def convolve(number: int, values: torch.Tensor) -> torch.Tensor:
-        return _convolve(values, weights[f"weights{number}"], weights[f"biases{number}"])
+        return torch.nn.functional.conv2d(
+            values, weights[f"weights{number}"], weights[f"biases{number}"], padding=1
+        )
 
     last = len(weights) // 2 - 1
     first = convolve(0, responses)

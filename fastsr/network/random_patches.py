@@ -80,11 +80,11 @@ class RandomPatches:
         gain = np.float32(pixels.gain)
         layers = (pixels.responses, pixels.spectra * gain, np.abs(pixels.floor[:, None]) * gain)
         shape = (self.size, self.size)
-        return Patch(*(as_picture(layer, batch.positions, shape).transpose(2, 0, 1) for layer in layers))
+        return Patch(*(np.moveaxis(as_picture(layer, batch.positions, shape), -1, 0) for layer in layers))
 
     def stacked(self, numbers: range) -> Patch:
         """Several patches, each of (patches, depth, size, size), with the depth fastest in memory."""
         layers = zip(*map(self.__getitem__, numbers), strict=True)
         return Patch(
-            *(np.stack([one.transpose(1, 2, 0) for one in layer]).transpose(0, 3, 1, 2) for layer in layers)
+            *(np.stack([np.moveaxis(one, 0, -1) for one in layer]).transpose(0, 3, 1, 2) for layer in layers)
         )

@@ -11,8 +11,8 @@ from fastsr.io.stamps import digest
 from fastsr.kernels.losses import Pixels
 from fastsr.models.description import Training
 from fastsr.models.model import Model
-from fastsr.network.descent import Schedule, descend, on_device
-from fastsr.network.hscnn import as_tensors, forward, initial_weights
+from fastsr.network.descent import Schedule, descend, estimate
+from fastsr.network.hscnn import as_tensors, initial_weights
 from fastsr.network.predictor import Network
 from fastsr.network.pytorch import torch
 from fastsr.network.random_patches import PER_READ, Patch, RandomPatches
@@ -126,7 +126,7 @@ def _held_out(
         return joined.reshape(-1, joined.shape[-1])
 
     tensors = as_tensors(weights)
-    estimates = rows([forward(tensors, on_device(patches.responses)).cpu().numpy() for patches in checked])
+    estimates = rows([estimate(tensors, patches).cpu().numpy() for patches in checked])
     responses, spectra, floor = (rows(list(layers)) for layers in zip(*checked, strict=True))
     kept = np.flatnonzero(responses.any(axis=1))
     estimates = estimates[kept]

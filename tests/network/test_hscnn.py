@@ -76,18 +76,6 @@ def test_whole_tiled_and_lazy_all_match_numpy(scrambled, monkeypatch):
     np.testing.assert_allclose(scrambled.apply(np.stack([picture] * 2))[1], expected, atol=2e-5)
 
 
-def test_a_wide_network_keeps_float32s_precision(model):
-    """From about this width, a GPU would take TF32, and be off by a part in a thousand."""
-    from fastsr.network.hscnn import initial_weights
-
-    random = np.random.default_rng(0)
-    shapes = initial_weights(np.ones((3, 8)), blocks=1, filters=64, seed=0)
-    weights = {name: random.normal(0, 0.05, one.shape).astype(np.float32) for name, one in shapes.items()}
-    picture = random.random((64, 64, 3))
-    spectra = replace(model, predictor=Network(weights), safeguard=None).apply(picture)
-    np.testing.assert_allclose(spectra, naive_network(weights, picture), atol=2e-5)
-
-
 def test_a_batch_in_blocks_matches_the_whole_picture(scrambled, tmp_path):
     picture = synthetic.spectra(700 * 500, 8).reshape(700, 500, 8) @ scrambled.camera.curves
     np.save(tmp_path / "picture.npy", picture)
@@ -149,14 +137,6 @@ def test_a_run_that_is_stopped_resumes_to_the_same_end(small_store, run, tmp_pat
     run(*command)
     np.testing.assert_equal(saved[-1], resumed_end)
     assert fastsr.load(tmp_path / "model.npz").fingerprint == resumed.fingerprint
-
-
-def test_patches_drawn_ahead_on_threads_train_the_same_network(small_store, monkeypatch):
-    def trained(threads):
-        monkeypatch.setattr("fastsr.network.descent._drawing_threads", lambda schedule: threads)
-        return fastsr.train(small_store, **TINY)
-
-    assert trained(3).fingerprint == trained(0).fingerprint
 
 
 def test_another_file_is_not_taken_for_a_checkpoint(small_store, tmp_path):
