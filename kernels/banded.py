@@ -1,9 +1,50 @@
 """The lattice's systems: a sparse Gram matrix plus a banded penalty, for a vector of bands at a time."""
 
+from typing import Any
+
 import numpy as np
 
-from fastsr.kernels.jit import kernel
+from fastsr.kernels.jit import inlined, kernel
 from fastsr.kernels.vectors import load, splat, store
+
+
+@inlined
+def _entry(factor: np.ndarray, row: int, column: int) -> Any:
+    return load(factor, (row, column - row + factor.shape[1] - 1, 0))
+
+
+@inlined
+def _four(factor: np.ndarray, top: int, column: int) -> Any:
+    """A column's entries in four rows. Those above the diagonal mean nothing."""
+    return (
+        _entry(factor, top, column),
+        _entry(factor, top + 1, column),
+        _entry(factor, top + 2, column),
+        _entry(factor, top + 3, column),
+    )
+
+
+@inlined
+def _add_multiples(sums: Any, values: Any, times: Any) -> Any:
+    return (
+        sums[0] + values[0] * times,
+        sums[1] + values[1] * times,
+        sums[2] + values[2] * times,
+        sums[3] + values[3] * times,
+    )
+
+
+@inlined
+def _finish_column(factor: np.ndarray, top: int, rows: int, j: int, sums: Any) -> None:
+    """Turn the matrix's entries of column j into the factor's, given the products of the earlier columns."""
+    last = factor.shape[1] - 1
+    for row in range(max(j - top, 0), rows):
+        entry = _entry(factor, top + row, j)
+        if top + row == j:  # The diagonal is kept inverted.
+            value = 1 / np.sqrt(max(entry - sums[row], entry * 1e-14))
+        else:
+            value = (entry - sums[row]) * _entry(factor, j, j)
+        store(factor, (top + row, j - top - row + last, 0), value)
 
 
 @kernel
@@ -32,32 +73,25 @@ def solve_banded(
                 at = last - reach[slot]
                 store(factor, (i, at, 0), load(factor, (i, at, 0)) + load(gram, (i - reach[slot], slot, 0)))
     zero = splat(factor, 0)
-    for top in range(0, nodes, 4):  # Four rows share each load of an earlier row.
-        for j in range(max(0, top - width), min(top + 4, nodes)):
-            sums = (zero, zero, zero, zero)
-            for k in range(max(0, top - width), j):
-                other = load(factor, (j, k - j + last, 0))
-                at = k - top + last
-                sums = (
-                    sums[0] + other * load(factor, (top, min(at, last), 0)),
-                    sums[1] + other * load(factor, (top + 1, at - 1, 0)),
-                    sums[2] + other * load(factor, (top + 2, at - 2, 0)),
-                    sums[3] + other * load(factor, (top + 3, at - 3, 0)),
-                )
-            for row in range(max(j - top, 0), min(4, nodes - top)):
-                at = j - top - row + last
-                entry = load(factor, (top + row, at, 0))
-                if at == last:  # The diagonal is kept inverted.
-                    store(factor, (j, last, 0), 1 / np.sqrt(max(entry - sums[row], entry * 1e-14)))
-                else:
-                    store(factor, (top + row, at, 0), (entry - sums[row]) * load(factor, (j, last, 0)))
+    for top in range(0, nodes, 4):
+        first = max(0, top - width)
+        rows = min(4, nodes - top)
+        for j in range(first, top + rows, 2):  # Four rows by two columns keep eight sums under way.
+            left = right = (zero, zero, zero, zero)
+            for k in range(first, j):
+                column = _four(factor, top, k)
+                left = _add_multiples(left, column, _entry(factor, j, k))
+                right = _add_multiples(right, column, _entry(factor, j + 1, k))
+            _finish_column(factor, top, rows, j, left)
+            right = _add_multiples(right, _four(factor, top, j), _entry(factor, j + 1, j))
+            _finish_column(factor, top, rows, j + 1, right)
     for i in range(nodes):
         value = load(x, (i, 0))
         for k in range(max(0, i - width), i):
-            value -= load(factor, (i, k - i + last, 0)) * load(x, (k, 0))
-        store(x, (i, 0), value * load(factor, (i, last, 0)))
+            value -= _entry(factor, i, k) * load(x, (k, 0))
+        store(x, (i, 0), value * _entry(factor, i, i))
     for i in range(nodes - 1, -1, -1):
-        value = load(x, (i, 0)) * load(factor, (i, last, 0))
+        value = load(x, (i, 0)) * _entry(factor, i, i)
         store(x, (i, 0), value)
         for k in range(max(0, i - width), i):
-            store(x, (k, 0), load(x, (k, 0)) - load(factor, (i, k - i + last, 0)) * value)
+            store(x, (k, 0), load(x, (k, 0)) - _entry(factor, i, k) * value)

@@ -83,9 +83,11 @@ class Result:
     def of(cls, name: str, model: Model, scenes: list[SceneScore], conditions: str) -> "Result":
         result = cls(name, scenes, model.settings["model"], model.settings["method"], model.settings)
         result.conditions = conditions
-        band = len(model.wavelengths) // 2
-        if "curve" in model.training and np.isfinite(curve := model.training["curve"][band]).any():
-            result.tuning = Tuning(float(model.wavelengths[band]), curve, np.median(model.gamma[..., band]))
+        curves = model.training.get("curve", np.empty((0, 0)))
+        if tuned := np.flatnonzero(np.isfinite(curves).any(axis=1)).tolist():
+            band = tuned[len(tuned) // 2]
+            gamma = np.median(model.gamma[..., band])
+            result.tuning = Tuning(float(model.wavelengths[band]), curves[band], gamma)
         return result
 
     def __getattr__(self, name: str) -> Any:

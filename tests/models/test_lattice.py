@@ -76,6 +76,7 @@ def test_relad_is_near_the_dual_bound_of_an_outside_solver(gamma):
         assert model.training["objective"][band] == pytest.approx(objective)
 
 
+@pytest.mark.slow
 def test_algorithm_1_comes_close_to_relad():
     (newton, responses, spectra), (irls, *_) = _fit(), _fit(solver="irls")
     errors = [np.abs(model.apply(responses) / spectra - 1).mean() for model in (newton, irls)]
@@ -124,6 +125,7 @@ def test_relad_converges_over_a_store_larger_than_its_sample(large_store):
     assert training["passes"].min() > 1 and training["converged"].all()
 
 
+@pytest.mark.slow
 def test_it_beats_the_papers_best_on_unseen_real_scenes(cave_pixels):
     errors = np.zeros(2)
     for start in (0, 1):
@@ -134,3 +136,15 @@ def test_it_beats_the_papers_best_on_unseen_real_scenes(cave_pixels):
                 1 / test[test > 1e-3]
             )
     assert errors[0] < 0.88 * errors[1]
+
+
+def test_many_bands_take_the_gamma_that_some_of_them_choose(monkeypatch):
+    pairs = synthetic.pairs(600, 40)
+    options = {"model": "lattice", "nodes": NODES, "augment": False}
+    model = fastsr.fit(*pairs, **options)
+    monkeypatch.setattr("fastsr.training.solvers.gamma_path.ENOUGH_BANDS", 40)
+    on_all = fastsr.fit(*pairs, **options)
+    walked = np.isfinite(model.training["curve"]).any(axis=1)
+    assert np.flatnonzero(walked).tolist() == list(range(0, 40, 3))
+    assert model.training["converged"].all()
+    assert model.training["held_out"]["mrae"] == pytest.approx(on_all.training["held_out"]["mrae"], rel=0.02)

@@ -156,9 +156,18 @@ def test_a_chart_trains_as_well_as_the_pseudo_inverse(data, camera, shots):
         assert ours <= 1.05 * theirs
 
 
+@pytest.mark.slow
 def test_a_few_hundred_real_pixels_get_a_relative_loss_whatever_one_of_them_is(cave_pixels):
     spectra = cave_pixels[:, :40, ::4].reshape(-1, 8)
     responses = spectra @ synthetic.camera(8)
     clean = fastsr.fit(responses, spectra, NM[::4])
     responses[7, 1] = 1e6
     assert fastsr.fit(responses, spectra, NM[::4]).name == clean.name == "lattice-relad"
+
+
+def test_ample_data_take_relad_without_a_trial_where_rels_wins(cave_pixels, monkeypatch):
+    monkeypatch.setattr("fastsr.training.auto.SAMPLE", 200)
+    spectra = cave_pixels[:, :300].reshape(-1, 31)
+    model = fastsr.fit(spectra @ synthetic.camera(31, 4), spectra, synthetic.wavelengths(31))
+    assert model.settings["method"] == "relad"
+    assert not any(name.endswith("relad") for name in model.training["candidates"])

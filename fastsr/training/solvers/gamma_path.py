@@ -36,7 +36,7 @@ AS_GOOD = 0.003
 """Validation errors this close, relatively, are a tie."""
 NEARBY = 0.13
 """The share of the bands over which ties are settled."""
-ENOUGH_BANDS = 32
+ENOUGH_BANDS = 16
 """To choose one gamma for all."""
 
 
