@@ -30,7 +30,7 @@ def summary(model: "Model", output: object, seconds: float) -> Iterator[str]:
         yield f"Components: {about['components']}."
     if left_out := sum(about.get("left_out", ())):
         share = left_out / about["pixels"] / bands
-        yield f"Left out {left_out:,} values ({share:.2%}) at or below the floor."
+        yield f"Left out {counted(left_out, 'value')} ({share:.2%}) at or below the floor."
     if any(about["gamma"]):
         low, high = min(about["gamma"]), max(about["gamma"])
         yield f"Gamma: {low:.3g}." if low == high else f"Gamma: {low:.3g} to {high:.3g}, by band."

@@ -41,6 +41,7 @@ def error_under(power, model):
 
 
 @pytest.mark.parametrize("sensor", [{}, {"noise": 0.002, "bits": 12}])
+@pytest.mark.slow
 def test_it_is_nearly_as_good_as_a_model_for_the_very_light(store, curves, tmp_path, sensor):
     any_light = fastsr.train(store, camera=curves, **QUICK, **sensor)
     flat = fastsr.train(store, camera=curves, illuminant="E", **QUICK, **sensor)

@@ -193,6 +193,7 @@ def test_the_files_hold_the_scores(whole):
     assert described["groups"] == evaluation.groups
 
 
+@pytest.mark.slow
 def test_altering_a_test_scene_changes_no_model_of_its_trial(tmp_path, store, whole):
     evaluation, folder = whole
     altered = shutil.copytree(store, tmp_path / "altered.zarr")
@@ -313,6 +314,7 @@ def test_a_forced_run_that_fails_loses_nothing_and_resumes(tmp_path, store, monk
     assert sorted(fingerprints(tmp_path)) == [f"lr-ls-trial{number}" for number in ROLES]
 
 
+@pytest.mark.slow
 def test_paper_sets_the_papers_recipe(tmp_path, store):
     evaluation = fastsr.crossval(store, tmp_path, models="lr,aplus", methods="rels,relad", paper=True)
     recipe = {"floor": 0.0, "guard": False, "validation_sample": 2000}
@@ -427,6 +429,7 @@ def test_mistakes_are_named_before_anything_is_written(run, tmp_path, store):
     assert (tmp_path / "results.csv").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_on_a_cluster(tmp_path, store, whole):
     from distributed import Client
 

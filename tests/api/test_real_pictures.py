@@ -36,6 +36,7 @@ def mrae(cave, paths):
     return np.mean(errors)
 
 
+@pytest.mark.slow
 def test_the_default_model_beats_linear_regression_on_ordinary_photographs(cave, split, tmp_path):
     trained, held_out = split
     fastsr.simulate(cave, tmp_path / "photos", camera="srgb", scenes=held_out)
@@ -62,6 +63,7 @@ def test_a_real_cameras_pictures_give_spectra_that_integrate_back(cave, data, tm
     assert len(pictures) == 2
 
 
+@pytest.mark.slow
 def test_measured_pictures_of_twelve_bits_are_read_again_at_their_scale(cave, data, split, tmp_path):
     trained, held_out = split
     camera = data / "cameras/Nikon_D7000_ssf.csv"

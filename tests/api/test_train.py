@@ -189,11 +189,13 @@ def test_rels_beats_ls_on_cave(cave_mrae, model):
     assert cave_mrae(model=model, method="rels")[1] < cave_mrae(model=model, method="ls")[1]
 
 
+@pytest.mark.slow
 def test_the_default_withstands_exposure(default_mrae):
     assert default_mrae.max() <= 1.5 * default_mrae[1]
 
 
 @pytest.mark.parametrize("factor", [4095, 1e-6])
+@pytest.mark.slow
 def test_the_default_ignores_units(cave_mrae, default_mrae, factor):
     assert cave_mrae(factor)[1] == pytest.approx(default_mrae[1], rel=0.01)
 
@@ -236,5 +238,6 @@ def test_shens_methods_on_textiles(rms, options, expected):
     assert rms(f"{options} --no-guard") == pytest.approx(expected, abs=5e-6)
 
 
+@pytest.mark.slow
 def test_the_default_is_within_a_tenth_of_rls_on_textiles(rms):
     assert rms("") <= 1.1 * 0.00352

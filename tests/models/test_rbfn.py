@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import synthetic
 
 import fastsr
@@ -11,6 +12,7 @@ def test_the_guard_makes_dark_responses_scale_with_the_exposure():
     assert np.abs(model.apply(np.zeros(3))).max() < 1e-20
 
 
+@pytest.mark.slow
 def test_it_beats_linear_regression_in_the_four_trials_on_real_scenes(cave_pixels, make_store, tmp_path):
     store = make_store({f"scene{i}": pixels.reshape(40, 100, 31) for i, pixels in enumerate(cave_pixels)})
     grid = fastsr.crossval(store, tmp_path, models="lr,rbfn", methods="ls,ls-pc,rels")

@@ -2,6 +2,7 @@ import itertools
 
 import colour
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 
 import fastsr
@@ -10,6 +11,7 @@ from fastsr.optics import srgb
 COLOURS = np.uint8(list(itertools.product(range(0, 256, 15), repeat=3)))
 
 
+@pytest.mark.slow
 def test_the_built_in_model_is_what_its_command_makes(run, tmp_path):
     """If training has changed: fastsr train --camera srgb -o fastsr/models/srgb.npz --force."""
     run("train", "--camera", "srgb", "-o", tmp_path / "srgb.npz")

@@ -11,8 +11,6 @@ from fastsr.evaluation.pixel_errors import PixelErrors
 LEVELS = (0.5, 0.8, 0.9, 0.95)
 INTERVAL_PIXELS = 2048
 """Of each scene. Intervals for all of them would take several times as long as every other score."""
-PICTURE_SHARE = 1 / 8
-"""A small picture gives no more of its pixels than this, since neighbours err alike."""
 
 IntervalScores = dict[str, list[float]] | None
 
@@ -30,8 +28,7 @@ class Intervals(Metric):
         truth = errors.truth
         if errors.bounds is None or not truth.pixels:
             return sums
-        most = 1 if self.rules.scene.is_table else PICTURE_SHARE
-        count = math.ceil(truth.pixels * min(INTERVAL_PIXELS / self.rules.pixels, most))
+        count = math.ceil(truth.pixels * min(INTERVAL_PIXELS / self.rules.pixels, 1))
         rows = np.sort(truth.batch.random("intervals").choice(truth.pixels, count, replace=False))
         stored = truth.spectra[rows]
         counted = stored > truth.floor

@@ -89,6 +89,7 @@ def test_gamma_is_the_best_on_the_validation_scenes(small_store, small_cubes, me
 
 
 @pytest.mark.parametrize("passes", [12, 1])
+@pytest.mark.slow
 def test_rels_by_way_of_a_sample_is_still_equation_22(large_store, large_cubes, monkeypatch, caplog, passes):
     """With too few passes to settle, it sums every pixel's Gram matrices after all."""
     monkeypatch.setattr("fastsr.training.solvers.refinement.SAMPLE", 40_000)

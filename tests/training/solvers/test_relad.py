@@ -57,6 +57,7 @@ def test_it_reaches_the_optimum_on_real_pixels(cave_pixels, model, gamma):
     assert_optimal(fitted, responses, spectra, 1e-3)
 
 
+@pytest.mark.slow
 def test_it_reaches_the_optimum_of_more_pixels_than_it_holds(large_store, large_cubes):
     camera = synthetic.camera(5)
     model = fastsr.train(large_store, camera=camera, order=4, floor=1e-3, guard=False)
@@ -65,6 +66,7 @@ def test_it_reaches_the_optimum_of_more_pixels_than_it_holds(large_store, large_
     assert_optimal(model, spectra @ camera, spectra, 1e-3)
 
 
+@pytest.mark.slow
 def test_rare_colours_do_not_stall_the_passes(cave):
     spectra = cave[:, ::11] / 65535
     responses = fastsr.fit(None, spectra[0, :99], range(400, 701, 10), method="wiener").respond(spectra)
