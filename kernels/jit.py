@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba import extending, types
@@ -12,8 +12,6 @@ from numba.core import codegen, compiler
 from numba.core.registry import cpu_target
 
 from fastsr.kernels.cache import KernelCache
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would delete NaN checks, and division vectorises only under NumPy's error model.
 OPTIONS: dict[str, Any] = {
@@ -25,7 +23,7 @@ OPTIONS: dict[str, Any] = {
 _INLINED: set[Callable[..., Any]] = set()
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a loop that Python calls: serial, free of the GIL, and kept on disk."""
     dispatcher: Any = numba.njit(nogil=True, **OPTIONS)(function)
     with suppress(RuntimeError):  # No folder is writable: compile in each process.
@@ -75,7 +73,7 @@ def _register(name: Callable[..., Any], compiled: Callable[[tuple[Any, ...]], An
     extending.lower_builtin(name, types.VarArg(types.Any))(emit)
 
 
-def subroutine(function: Function) -> Function:
+def subroutine[Function: Callable[..., Any]](function: Function) -> Function:
     """A loop that only kernels call, and that allocates nothing.
 
     It keeps no reference counts, over which threads that share a model would contend.
@@ -84,7 +82,7 @@ def subroutine(function: Function) -> Function:
     return function
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A subroutine whose vectors must stay in registers, or that is short beside its many arguments."""
     _INLINED.add(function)
     return subroutine(function)

@@ -20,7 +20,7 @@ class PixelConverter:
     def files(self, one: BatchInput) -> list[str]:
         return self.product.suited_to(one).files(one.name)
 
-    def begin(self, one: BatchInput, source: Source, outputs: Outputs) -> "PixelConversion":
+    def begin(self, one: BatchInput, source: Source, outputs: Outputs) -> PixelConversion:
         reconstruction = self.reconstructor.prepare(one, source)
         product = self.product.suited_to(one)
         model = self.reconstructor.model

@@ -92,7 +92,7 @@ class Reconstructor:
                 raise FastsrError(f"{source.path} {doubt.text}")
             yield f"{source.path} {doubt.text}"
 
-    def prepare(self, one: BatchInput, source: Source) -> "Reconstruction":
+    def prepare(self, one: BatchInput, source: Source) -> Reconstruction:
         model = self.model
         check_source(source, model)
         if self.order:

@@ -49,7 +49,7 @@ class RegionConverter:
     def files(self, one: BatchInput) -> list[str]:
         return list(self._tables(one).values())
 
-    def begin(self, one: BatchInput, source: Source, outputs: Outputs) -> "RegionConversion":
+    def begin(self, one: BatchInput, source: Source, outputs: Outputs) -> RegionConversion:
         paths = {table: outputs.aside(name) for table, name in self._tables(one).items()}
         return RegionConversion(self.reconstructor.prepare(one, source), self.regions, paths)
 

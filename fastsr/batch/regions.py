@@ -30,7 +30,7 @@ class Square(NamedTuple):
     size: int
 
     @classmethod
-    def of(cls, numbers: np.ndarray | None, what: str) -> "Square":
+    def of(cls, numbers: np.ndarray | None, what: str) -> Square:
         if numbers is None or numbers.shape != (3,) or not np.isfinite(numbers).all() or numbers[2] < 1:
             raise FastsrError(f"{what} needs the row and the column of its centre, and a size of at least 1.")
         return cls(*map(round, numbers.tolist()))

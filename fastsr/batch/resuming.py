@@ -15,7 +15,7 @@ def _is_result(folder: Path) -> bool:
     """Whether a folder is a zarr that a batch wrote, and may therefore be replaced."""
     try:
         return "fastsr_result" in json.loads((folder / "zarr.json").read_bytes())["attributes"]
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return False
 
 

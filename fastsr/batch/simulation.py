@@ -116,7 +116,7 @@ class Simulator:
     def files(self, one: BatchInput) -> list[str]:
         return self.product.suited_to(one).files(one.name)
 
-    def begin(self, one: BatchInput, source: Source, outputs: Outputs) -> "Simulation":
+    def begin(self, one: BatchInput, source: Source, outputs: Outputs) -> Simulation:
         description = f"Simulated by fastsr {VERSION}"
         return Simulation(
             source, self.product.suited_to(one).create(one.name, source, outputs, description=description)

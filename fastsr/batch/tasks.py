@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 from fastsr.batch.plan import BatchInput
 from fastsr.errors import FastsrError
@@ -32,7 +32,7 @@ class Tally:
     white: dict[str, str] = field(default_factory=dict)
     """What the outputs record of the input's white."""
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: Tally) -> None:
         self.counts.update(other.counts)
         self.remarks += other.remarks
         self.white = other.white
@@ -144,10 +144,7 @@ class Weighed(Protocol):
         """In bytes."""
 
 
-Item = TypeVar("Item", bound=Weighed)
-
-
-def share_tasks(inputs: Sequence[Item], workers: int) -> Iterator[list[Item]]:
+def share_tasks[Item: Weighed](inputs: Sequence[Item], workers: int) -> Iterator[list[Item]]:
     """Groups of inputs, each within the limits, and enough of them to keep the workers evenly busy."""
     most = max(1, min(GROUP_INPUTS, len(inputs) // (4 * workers)))
     group = list[Item]()

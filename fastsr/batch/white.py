@@ -37,7 +37,7 @@ class White(NamedTuple):
     is_absolute: bool = True
 
     @classmethod
-    def of_colour(cls, colour: np.ndarray, known_from: str) -> "White":
+    def of_colour(cls, colour: np.ndarray, known_from: str) -> White:
         return cls(colour / colour.max(), known_from, is_absolute=False)
 
     @property
@@ -147,7 +147,7 @@ class Automatic(WayToWhite):
     """(lamps, channels): the whites that real lamps give the camera, where its curves are known."""
 
     @classmethod
-    def of(cls, model: Model) -> "Automatic":
+    def of(cls, model: Model) -> Automatic:
         camera = model.camera
         if camera is None or (camera.unlit is None and camera.illuminant not in (None, FLAT, ANY)):
             return cls(None)
@@ -178,7 +178,7 @@ def _numbers(given: Numbers | os.PathLike[str]) -> np.ndarray | None:
     words = re.split(r"[,;\s]+", given.strip("[]() ")) if isinstance(given, str) else given
     try:
         return np.array(words, float).ravel()
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return None
 
 

@@ -54,10 +54,10 @@ class Product:
     """From linear values to those that are stored, where these differ."""
     extras: tuple[str, ...] = ()
     """Of ``flags``, ``low`` and ``high``. A format with no room puts each in a folder of that name."""
-    of_tables: "Product | None" = None
+    of_tables: Product | None = None
     """What tables give, where that differs."""
 
-    def suited_to(self, one: BatchInput) -> "Product":
+    def suited_to(self, one: BatchInput) -> Product:
         return self.of_tables if one.is_table and self.of_tables else self
 
     def check_suits(self, inputs: Iterable[BatchInput]) -> None:
@@ -105,7 +105,7 @@ class Product:
             )
         return header
 
-    def create(self, stem: str, source: Source, outputs: Outputs, **facts: Any) -> "ProductWriter":
+    def create(self, stem: str, source: Source, outputs: Outputs, **facts: Any) -> ProductWriter:
         """Make the files for ``source``, aside. ``facts`` are further fields of their header."""
         format = FORMATS[self.format]
         header = self._header_for(source, facts)

@@ -59,7 +59,7 @@ class EdgeTiles(NamedTuple):
     edges: list[np.ndarray]
 
     @classmethod
-    def of(cls, read: Read, size: Sequence[int], count: int) -> "EdgeTiles":
+    def of(cls, read: Read, size: Sequence[int], count: int) -> EdgeTiles:
         """Up to ``count`` by ``count`` tiles, spread over the ``size`` that all the shots have."""
         height, width = (min(TILE_SIDE, max(side // 2, min(side, 96))) for side in size)
         tiles = cls([], [])
@@ -107,8 +107,8 @@ def _peaks(first: EdgeTiles, later: EdgeTiles, whole: np.ndarray, reach: np.ndar
     """Each tile's own shift. The tiles are first cut to where they overlap under the ``whole`` shift."""
     size = np.array(first.edges[0].shape) - np.abs(whole)
     starts = np.maximum(-whole, 0)
-    in_first = tuple(map(slice, starts, starts + size))
-    in_later = tuple(map(slice, starts + whole, starts + whole + size))
+    in_first = tuple(map(slice, starts, starts + size, strict=True))
+    in_later = tuple(map(slice, starts + whole, starts + whole + size, strict=True))
     for corner, ours, theirs in zip(first.corners, first.edges, later.edges, strict=True):
         if not (found := _highest(_correlation(ours[in_first], theirs[in_later]), reach)):
             continue
@@ -145,7 +145,7 @@ def displacement(first: EdgeTiles, later: EdgeTiles, size: Sequence[int]) -> np.
     The first shot's pixel (row, column) lies in the later one at that place plus this times (1, row, column).
     """
     reach = np.array(first.edges[0].shape) // 4
-    correlations = list(map(_correlation, first.edges, later.edges))
+    correlations = list(map(_correlation, first.edges, later.edges, strict=True))
     found = _highest(np.sum(correlations, axis=0) / np.sqrt(len(correlations)), reach)
     # Around the common shift, a tile may be off by as much as a turn or a change of size of 1% gives.
     peaks = found and list(_peaks(first, later, found[0], np.minimum(reach, 3 + max(size) // 200)))

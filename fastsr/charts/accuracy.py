@@ -27,7 +27,7 @@ class ChartErrors:
     """(patches, bands). NaN for a patch with no data."""
 
     @classmethod
-    def of(cls, model: Model, picture: ChartPicture, patches: Patches) -> "ChartErrors":
+    def of(cls, model: Model, picture: ChartPicture, patches: Patches) -> ChartErrors:
         return cls(
             picture, patches, model.apply(patches.responses, scale=1.0, encoding="linear").astype(float)
         )

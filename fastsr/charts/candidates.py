@@ -76,7 +76,7 @@ class ChartData:
     variances: np.ndarray
     library: Spectra | None
 
-    def only(self, patches: np.ndarray) -> "ChartData":
+    def only(self, patches: np.ndarray) -> ChartData:
         spectra = Spectra(*(values[patches] for values in self.spectra))
         return ChartData(
             self.wavelengths, spectra, self.responses[patches], self.variances[patches], self.library

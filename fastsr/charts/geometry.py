@@ -21,7 +21,7 @@ class PatchGrid:
     """(patches, 2), in patches: how far each one is from its place, where the chart is not flat."""
 
     @classmethod
-    def through(cls, corners: np.ndarray, rows: int, columns: int) -> "PatchGrid":
+    def through(cls, corners: np.ndarray, rows: int, columns: int) -> PatchGrid:
         """From the (4, 2) centres of the first patch, the end of its row, the last, and its row's start."""
         points = np.column_stack([corner_places(rows, columns), np.ones(4)])
         return cls(
@@ -49,7 +49,7 @@ class PatchGrid:
         """(patches, 2), in the picture."""
         return self.pixels(self.middles)
 
-    def zoomed(self, zoom: np.ndarray | float) -> "PatchGrid":
+    def zoomed(self, zoom: np.ndarray | float) -> PatchGrid:
         """The grid in the same picture with so many times the pixels, along both axes or along each."""
         scaling = np.diag([*np.broadcast_to(zoom, 2), 1.0])
         scaling[:2, 2] = (np.asarray(zoom) - 1) / 2

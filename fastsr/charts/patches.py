@@ -43,7 +43,7 @@ class Patches:
     def usable(self) -> np.ndarray:
         return np.array([fault is None for fault in self.faults])
 
-    def in_order(self, order: np.ndarray) -> "Patches":
+    def in_order(self, order: np.ndarray) -> Patches:
         return replace(
             self,
             centres=self.centres[order],
@@ -53,7 +53,7 @@ class Patches:
             faults=tuple(self.faults[patch] for patch in order),
         )
 
-    def without(self, patch: int, fault: str) -> "Patches":
+    def without(self, patch: int, fault: str) -> Patches:
         return replace(self, faults=(*self.faults[:patch], fault, *self.faults[patch + 1 :]))
 
 

@@ -80,7 +80,7 @@ def apply(as_json: bool, **arguments: Any) -> None:
     batches.print_batch(result, as_json, _summary(result))
 
 
-def _summary(result: "Applied") -> Iterator[str]:
+def _summary(result: Applied) -> Iterator[str]:
     import numpy as np
 
     from fastsr.optics.wavelengths import describe_wavelengths

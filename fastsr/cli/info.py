@@ -34,7 +34,7 @@ def _lines(facts: dict[str, Any]) -> Iterator[str]:
             rows = [keys, *([_words(name, row.get(name)) for name in keys] for row in value)]
             widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
             yield f"  {key:<18} {len(value)}"
-            yield from ("    " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+            yield from ("    " + "  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows)
         elif key in ("wavelengths", "scale") or (key not in ("kind", "path") and value not in (None, [], {})):
             yield f"  {key.replace('_', ' '):<18} {_words(key, value)}"
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from fastsr.models.model import Model
 
 
-def summary(model: "Model", output: object, seconds: float) -> Iterator[str]:
+def summary(model: Model, output: object, seconds: float) -> Iterator[str]:
     about = model.describe()
     bands = len(about["wavelengths"])
     size = f"{about['parameters']:,} parameters" if "parameters" in about else f"{about['terms']} terms"
@@ -49,7 +49,7 @@ def held_out_in_words(held_out: dict[str, Any] | None) -> str:
     return f"{errors(held_out)}; linear least squares has {errors(held_out['baseline'])}"
 
 
-def band_table(model: "Model") -> Iterator[str]:
+def band_table(model: Model) -> Iterator[str]:
     """What RELAD reports of each band."""
     about = model.describe()
     if "gap" not in about:
@@ -69,7 +69,7 @@ def _data_in_words(scenes: list[str]) -> str:
     return counted(len(scenes), "scene")
 
 
-def _what_it_takes(model: "Model") -> str:
+def _what_it_takes(model: Model) -> str:
     """A forgotten --camera, or curves in another order than the pictures', shows nowhere else."""
     pictures = "sRGB pictures" if model.encoding == "srgb" else "linear responses"
     channels = f", with the channels {', '.join(model.channel_names)}" if model.channel_names else ""

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
 from time import perf_counter
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from dask.local import get_async
@@ -14,13 +14,11 @@ from dask.typing import Key
 from numba.core import event
 
 from fastsr.engine.graphs import Graph, graph_of_calls, graph_of_passes
-from fastsr.engine.jobs import Call, Job, Remote, Request, Result
+from fastsr.engine.jobs import Call, Job, Remote, Request
 from fastsr.engine.passes import Pass, due
 from fastsr.errors import FastsrError
 from fastsr.progress import log, progress
 from fastsr.threads import blas_libraries, count_workers, stopping, thread_pool
-
-Item = TypeVar("Item")
 
 
 class _StopCompiling(event.Listener):
@@ -83,7 +81,7 @@ class Executor:
         """How many tasks run at once."""
         return self._backend.workers
 
-    def map(
+    def map[Item, Result](
         self, function: Callable[[Item], Result], items: Sequence[Item], title: str
     ) -> Iterator[tuple[int, Result]]:
         """Run a task for each item, and yield its index and result as it ends. All of them must pickle."""
@@ -92,7 +90,7 @@ class Executor:
                 advance()
                 yield ended
 
-    def run(self, awaitable: Awaitable[Result]) -> Result:
+    def run[Result](self, awaitable: Awaitable[Result]) -> Result:
         """Run a job. Passes wait until no call is left, so that as many as possible share each read."""
         job = Job(awaitable)
         while waiting := list(dict.fromkeys(job.advance())):

@@ -7,13 +7,11 @@ or trials add arithmetic, not reads.
 
 from collections.abc import Awaitable, Callable, Coroutine, Generator, Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any
 
 
 @dataclass(eq=False)
-class Remote(Generic[Result]):
+class Remote[Result]:
     """A value that stays on the workers. It serves only as an argument of a Call, alone or in lists."""
 
     handle: Any
@@ -42,7 +40,7 @@ class Request:
         self.result = result
         self.cost.seconds = seconds
 
-    def __await__(self) -> Generator[list["Request"], None, Any]:
+    def __await__(self) -> Generator[list[Request], None, Any]:
         while not self.done:
             yield [self]
         return self.result
@@ -61,7 +59,7 @@ class Lull(Request):
     """Ends when every job has finished or waits for a lull, however their tasks were ordered."""
 
 
-class Job(Generic[Result]):
+class Job[Result]:
     """Runs an awaitable once, however many await it."""
 
     def __init__(self, awaitable: Awaitable[Result]) -> None:
@@ -93,7 +91,7 @@ class Job(Generic[Result]):
         return self.result
 
 
-class Together(Generic[Result]):
+class Together[Result]:
     """Await several things at once, for the list of their results."""
 
     def __init__(self, awaitables: Iterable[Awaitable[Result]]) -> None:
@@ -111,7 +109,9 @@ class Shared:
     def __init__(self) -> None:
         self._jobs: dict[Hashable, Job[Any]] = {}
 
-    def __call__(self, function: Callable[..., Coroutine[Any, Any, Result]], *arguments: Any) -> Job[Result]:
+    def __call__[Result](
+        self, function: Callable[..., Coroutine[Any, Any, Result]], *arguments: Any
+    ) -> Job[Result]:
         key = (function, *arguments)
         if key not in self._jobs:
             self._jobs[key] = Job(function(*arguments))
@@ -128,7 +128,7 @@ def _fetched(value: Any) -> Any:
     return [_fetched(item) for item in value] if type(value) is list else value
 
 
-def run_here(awaitable: Awaitable[Result]) -> Result:
+def run_here[Result](awaitable: Awaitable[Result]) -> Result:
     """Run a job that awaits only Calls on values that are here, in this thread."""
     job = Job(awaitable)
     while waiting := job.advance():

@@ -82,7 +82,7 @@ class Span(NamedTuple):
     def pixels(self) -> float:
         return self.scene.pixels * len(self.chunks) / self.scene.chunks
 
-    def trimmed(self) -> "Span":
+    def trimmed(self) -> Span:
         """Without what only the scene's other chunks need."""
         if len(self.chunks) == self.scene.chunks:
             return self

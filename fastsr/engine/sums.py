@@ -50,7 +50,7 @@ class Sums(NamedTuple):
     gram: np.ndarray
     """(groups, bands, products), with one band standing for all under plain squares."""
 
-    def of_bands(self, bands: slice) -> "Sums":
+    def of_bands(self, bands: slice) -> Sums:
         return Sums(*(field if field.shape[1] == 1 else field[:, bands] for field in self))
 
 

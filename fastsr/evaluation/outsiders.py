@@ -42,7 +42,7 @@ class Outsider:
     peer: Model
     """A model that was trained on the same scenes. Both meet the same responses."""
 
-    def for_white(self, white: np.ndarray) -> "Outsider":
+    def for_white(self, white: np.ndarray) -> Outsider:
         return replace(self, peer=self.peer.for_white(white))
 
     def predict(self, responses: np.ndarray, out: np.ndarray) -> None:

@@ -107,7 +107,7 @@ class Truth:
             self._projections[key] = (weights @ floats.T) * self.gain
         return self._projections[key]
 
-    def errors_of(self, estimates: np.ndarray, seconds: float = np.nan) -> "PixelErrors":
+    def errors_of(self, estimates: np.ndarray, seconds: float = np.nan) -> PixelErrors:
         """For (pixels, bands) float32. The result lasts until this thread's next call."""
         unit = self.rules.unit
         sums = self._for_pixels("errors", 3)

@@ -80,7 +80,7 @@ class Result:
         return f"{self.model_label} {self.method_label}".strip() or self.name
 
     @classmethod
-    def of(cls, name: str, model: Model, scenes: list[SceneScore], conditions: str) -> "Result":
+    def of(cls, name: str, model: Model, scenes: list[SceneScore], conditions: str) -> Result:
         result = cls(name, scenes, model.settings["model"], model.settings["method"], model.settings)
         result.conditions = conditions
         curves = model.training.get("curve", np.empty((0, 0)))

@@ -46,7 +46,7 @@ class FileArray:
         with reading(self.path, "an array"), self.opener() as fetch:
             return fetch(tuple(slice(0, size) for size in self.shape))
 
-    def transposed(self) -> "FileArray":
+    def transposed(self) -> FileArray:
         """With its axes reversed, as MATLAB and Fortran see them."""
         return replace(
             self,
@@ -56,7 +56,7 @@ class FileArray:
             opener=partial(_open_transposed, self.opener),
         )
 
-    def at(self, axis: int, index: int) -> "FileArray":
+    def at(self, axis: int, index: int) -> FileArray:
         """One entry along an axis, without that axis."""
         return replace(
             self,
@@ -66,7 +66,7 @@ class FileArray:
             opener=partial(_open_at, self.opener, axis, index),
         )
 
-    def squeezed(self) -> "FileArray":
+    def squeezed(self) -> FileArray:
         """Without the axes of length 1 beyond three."""
         if len(self.shape) > 3 and 1 in self.shape:
             return self.at(self.shape.index(1), 0).squeezed()

@@ -259,7 +259,7 @@ def _locked(folder: Path) -> Iterator[None]:
         lock.acquire(timeout=0)
     except Timeout:
         raise FastsrError(f"Another fastsr is writing to {folder}. Wait for it to end.") from None
-    except (OSError, NotImplementedError):  # Some network file systems have no locks.
+    except OSError, NotImplementedError:  # Some network file systems have no locks.
         pass
     try:
         yield

@@ -35,11 +35,11 @@ class Rows(NamedTuple):
     flags: np.ndarray | None = None
     """(rows, columns) uint8: CLIPPED or NO_DATA, where a correction has hidden that from ``values``."""
 
-    def each(self, change: Callable[[np.ndarray], np.ndarray]) -> "Rows":
+    def each(self, change: Callable[[np.ndarray], np.ndarray]) -> Rows:
         """These rows with the same change of geometry made to all their arrays."""
         return Rows(change(self.values), *(None if plane is None else change(plane) for plane in self[1:]))
 
-    def between(self, start: int, stop: int) -> "Rows":
+    def between(self, start: int, stop: int) -> Rows:
         return self.each(lambda array: array[start:stop])
 
 

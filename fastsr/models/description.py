@@ -15,7 +15,7 @@ class Capture:
     flat: bool = False
 
     @classmethod
-    def of(cls, facts: dict[str, Any] | None) -> "Capture | None":
+    def of(cls, facts: dict[str, Any] | None) -> Capture | None:
         """From what a store remembers."""
         return cls(tuple(facts["stack"]), facts["dark"], facts["flat"]) if facts else None
 

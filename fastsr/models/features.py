@@ -53,7 +53,7 @@ class FeatureMap(ABC):
 
     @classmethod
     @abstractmethod
-    def learn(cls, shape: Shape, pixels: Pixels) -> "FeatureMap":
+    def learn(cls, shape: Shape, pixels: Pixels) -> FeatureMap:
         """The map for training pixels like these."""
 
     @property

@@ -56,7 +56,7 @@ class Lattice(FeatureMap):
         check_size(f"A lattice of {shape.nodes} nodes a side", 0, shape.nodes**2 * LEVELS * NEIGHBOURS, bands)
 
     @classmethod
-    def learn(cls, shape: Shape, pixels: Pixels) -> "Lattice":
+    def learn(cls, shape: Shape, pixels: Pixels) -> Lattice:
         responses = np.maximum(pixels.responses, 0)
         lit = responses.any(axis=1) & (pixels.floor < np.inf)  # Pure noise would stretch the grid.
         if not lit.any():

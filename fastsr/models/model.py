@@ -228,7 +228,7 @@ class Model:
         white_colour: ArrayLike | None,
         scale: float | None,
         encoding: str | None,
-    ) -> tuple[Any, "Model", float, str]:
+    ) -> tuple[Any, Model, float, str]:
         """Settle the arguments of `apply`: the array, the model for its white, its scale and its encoding."""
         if is_labelled(responses):
             responses = channels_last(responses, self.channel_names, self.channels)
@@ -269,7 +269,7 @@ class Model:
             raise FastsrError(f"A white is {self.channels} positive numbers, one a channel, not {values}.")
         return values.astype(np.float64)
 
-    def for_white(self, white: ArrayLike) -> "Model":
+    def for_white(self, white: ArrayLike) -> Model:
         """This model for pictures in which a perfect white gives these scaled, linear responses."""
         if self.quantity == "radiance":
             raise FastsrError("This model gives radiance, which holds its light. Leave out the white.")
@@ -279,7 +279,7 @@ class Model:
         balancing = np.diag(1 / white) if self.adaptation is None else self.adaptation.mixing(white)
         return replace(self, mixing=balancing * self.white)
 
-    def reduced(self, weights: np.ndarray) -> "Model":
+    def reduced(self, weights: np.ndarray) -> Model:
         """A model whose `apply` gives ``spectra @ weights``, for (bands, outputs) weights, with no cube."""
         return replace(self, reduction=weights if self.reduction is None else self.reduction @ weights)
 

@@ -48,7 +48,7 @@ def is_model_file(path: str | os.PathLike[str]) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return f"{HEADER}.npy" in archive.namelist()
-    except (OSError, zipfile.BadZipFile, NotImplementedError, ValueError):
+    except OSError, zipfile.BadZipFile, NotImplementedError, ValueError:
         return False
 
 

@@ -69,7 +69,7 @@ class Polynomial(DenseMap):
     """(channels, variables): the reverse."""
 
     @classmethod
-    def linear(cls, channels: int, intercept: bool = False) -> "Polynomial":
+    def linear(cls, channels: int, intercept: bool = False) -> Polynomial:
         """The responses as they are, not whitened."""
         identity = np.eye(channels)
         return cls(channels=channels, order=1, intercept=intercept, whitening=identity, colouring=identity)
@@ -82,7 +82,7 @@ class Polynomial(DenseMap):
         )
 
     @classmethod
-    def learn(cls, shape: Shape, pixels: Pixels) -> "Polynomial":
+    def learn(cls, shape: Shape, pixels: Pixels) -> Polynomial:
         responses = pixels.responses
         whitening, colouring = whiten(responses, DEPENDENT)
         guard = (

@@ -48,7 +48,7 @@ class RadialBasis(DenseMap):
         )
 
     @classmethod
-    def learn(cls, shape: Shape, pixels: Pixels) -> "RadialBasis":
+    def learn(cls, shape: Shape, pixels: Pixels) -> RadialBasis:
         responses = pixels.responses
         whitening, _ = whiten(responses)
         points = responses[:: max(1, len(responses) // 16384)]

@@ -35,7 +35,7 @@ class RootPolynomial(DenseMap):
         check_size(f"Root order {shape.order} in {channels} channels", terms, comb(terms + 1, 2), bands)
 
     @classmethod
-    def learn(cls, shape: Shape, pixels: Pixels) -> "RootPolynomial":
+    def learn(cls, shape: Shape, pixels: Pixels) -> RootPolynomial:
         responses = pixels.responses
         return cls(channels=responses.shape[1], order=shape.order, intercept=shape.intercept).mixed(responses)
 

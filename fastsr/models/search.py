@@ -91,7 +91,7 @@ class Neighbours:
         self._tree = _tree(points, order)
 
     @classmethod
-    def among(cls, points: np.ndarray) -> "Neighbours":
+    def among(cls, points: np.ndarray) -> Neighbours:
         count = len(points)
         size = 1 << max(len(points) - 1, 1).bit_length()
         keys = np.full((min(SORTED_AXES, points.shape[1]), size), np.inf, np.float32)

@@ -36,7 +36,7 @@ class Adaptation:
             raise ValueError("the lamps do not fit the camera")
 
     @classmethod
-    def for_camera(cls, curves: np.ndarray, wavelengths: np.ndarray) -> "Adaptation":
+    def for_camera(cls, curves: np.ndarray, wavelengths: np.ndarray) -> Adaptation:
         lamps = lamp_family(curves, wavelengths)
         return cls(curves, wavelengths, lamps / (lamps @ curves).max(axis=1, keepdims=True))
 

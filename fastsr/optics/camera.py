@@ -56,7 +56,7 @@ class Camera:
             )
         return self.curves
 
-    def under(self, name: str, power: np.ndarray) -> "Camera":
+    def under(self, name: str, power: np.ndarray) -> Camera:
         """This camera with a light of (bands,) power in place of its own, exposed so that white just fits."""
         curves = self.sensitivities * power[:, None]
         white = curves.sum(axis=0)
@@ -65,7 +65,7 @@ class Camera:
         unlit = None if name == FLAT else self.sensitivities
         return replace(self, curves=curves / white.max(), illuminant=name, unlit=unlit, adaptation=None)
 
-    def under_any_light(self, wavelengths: np.ndarray) -> "Camera":
+    def under_any_light(self, wavelengths: np.ndarray) -> Camera:
         """This camera under the flat light, with the means to take other lights' responses there."""
         flat = self.under(FLAT, np.ones(len(wavelengths)))
         if flat.white.min() <= 0:

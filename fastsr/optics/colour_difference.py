@@ -27,7 +27,7 @@ class Light:
     """(3, bands): from a reflectance to its XYZ, each divided by that of a perfect white."""
 
     @classmethod
-    def of(cls, illuminant: str | os.PathLike[str], observer: str, wavelengths: np.ndarray) -> "Light":
+    def of(cls, illuminant: str | os.PathLike[str], observer: str, wavelengths: np.ndarray) -> Light:
         name, power = load_light(illuminant, wavelengths)
         power = power * np.gradient(wavelengths)
         weights = cie.observer(observer, wavelengths).T * power

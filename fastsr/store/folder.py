@@ -21,7 +21,7 @@ class Folder(ABC):
     """An absolute path or a URL, so that it means the same on a worker."""
 
     @staticmethod
-    def at(location: str | os.PathLike[str]) -> "Folder":
+    def at(location: str | os.PathLike[str]) -> Folder:
         text = os.fspath(location).removeprefix("file://")
         if "://" in text:
             return RemoteFolder(text.rstrip("/"))
@@ -40,7 +40,7 @@ class Folder(ABC):
         """A file's bytes, or None where there is no such file."""
         try:
             return self._read(key)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return None
         except FastsrError:
             raise

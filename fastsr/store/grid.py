@@ -24,7 +24,7 @@ class Grid(NamedTuple):
     width: int
 
     @classmethod
-    def of(cls, shape: tuple[int, int], bands: int) -> "Grid":
+    def of(cls, shape: tuple[int, int], bands: int) -> Grid:
         rows, columns = map(int, shape)
         pixels = max(1, min(CHUNK_PIXELS, CHUNK_VALUES // bands))
         return cls(rows, columns, _even_share(rows, max(1, pixels // columns)), _even_share(columns, pixels))

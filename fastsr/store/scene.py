@@ -26,7 +26,7 @@ class Chunk(NamedTuple):
     mask: np.ndarray | None = None
     """(pixels,) bool, true where the pixel is valid."""
 
-    def taken(self, rows: np.ndarray) -> "Chunk":
+    def taken(self, rows: np.ndarray) -> Chunk:
         """A copy of some of its pixels, as a chunk of their own."""
         responses, mask = (
             None if one is None else one.take(rows, axis=0) for one in (self.responses, self.mask)
@@ -79,7 +79,7 @@ class Scene(ABC):
     def read(self, index: int) -> Chunk:
         """Read one chunk. Damage raises FastsrError."""
 
-    def for_reading(self, first: int, last: int) -> "Scene":
+    def for_reading(self, first: int, last: int) -> Scene:
         """The scene for a task that reads these chunks and their neighbours. It may pickle smaller."""
         return self
 

@@ -33,7 +33,7 @@ class SourceScene(Scene):
     """Of the ``spectra``, and of the ``responses`` where they were measured."""
 
     @classmethod
-    def of(cls, spectra: Source, responses: Source | None = None) -> "SourceScene":
+    def of(cls, spectra: Source, responses: Source | None = None) -> SourceScene:
         return cls(
             name=spectra.name,
             is_table=spectra.is_table,

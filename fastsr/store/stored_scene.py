@@ -41,7 +41,7 @@ class StoredScene(Scene):
     first_checksum: int = 0
     """The chunk at which the layers' checksums start."""
 
-    def for_reading(self, first: int, last: int) -> "StoredScene":
+    def for_reading(self, first: int, last: int) -> StoredScene:
         start = max(first - NEIGHBOURING_CHUNKS, 0)
         digits = slice(8 * start, 8 * (last + 1 + NEIGHBOURING_CHUNKS))
         layers = {name: one._replace(checksums=one.checksums[digits]) for name, one in self.layers.items()}
@@ -103,7 +103,7 @@ class StoredScene(Scene):
         return metadata.group({"fastsr": self.record()})
 
     @classmethod
-    def of_record(cls, folder: Folder, name: str, record: Document) -> "StoredScene":
+    def of_record(cls, folder: Folder, name: str, record: Document) -> StoredScene:
         return cls(
             name=name,
             folder=folder,

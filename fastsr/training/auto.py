@@ -38,7 +38,7 @@ class Score(NamedTuple):
     def mrae(self) -> float:
         return float(self.relative.mean()) if len(self.relative) else np.inf
 
-    def beats(self, simplest: "Score") -> bool:
+    def beats(self, simplest: Score) -> bool:
         """Whether its MRAE is clearly lower, and by a clearly greater share than its RMSE may be higher."""
         if len(self.relative) < 2:
             return False

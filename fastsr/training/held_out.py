@@ -56,7 +56,7 @@ async def estimate_folds(
         held = await in_memory([fold.validation], PIXELS // len(predictors))
         return await Call(estimate, predictor, safety, held.pixels, title="Held-out errors", keep=True)
 
-    return await Together(map(one, predictors, folds))
+    return await Together(map(one, predictors, folds, strict=False))
 
 
 def pixel_errors(folds: list[Estimated]) -> tuple[np.ndarray, np.ndarray]:

@@ -151,7 +151,7 @@ class Settings:
             Options, {key: item.item() if isinstance(item, np.generic) else item for key, item in given}
         )
 
-    def completed(self, channels: int, bands: int) -> "Settings":
+    def completed(self, channels: int, bands: int) -> Settings:
         """Checked, and with the defaults of the model and the method filled in. ``auto`` stays as it is."""
         self._check_numbers()
         check_choice("--method", self.method, METHODS)
@@ -185,7 +185,7 @@ class Settings:
             return "pr"
         return AUTO
 
-    def _with_defaults(self, channels: int) -> "Settings":
+    def _with_defaults(self, channels: int) -> Settings:
         many = channels > 3
         defaults: dict[str, Any] = {
             "order": 2 if many else 6,

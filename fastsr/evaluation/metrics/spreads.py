@@ -22,7 +22,7 @@ class Spread:
 
     @classmethod
     @np.errstate(invalid="ignore")
-    def of(cls, errors: np.ndarray, unit: float = 1.0) -> "Spread":
+    def of(cls, errors: np.ndarray, unit: float = 1.0) -> Spread:
         if not (count := len(errors)):
             return cls()
         errors = errors.astype(np.float64, copy=False)
@@ -31,7 +31,7 @@ class Spread:
         return cls(count, mean * unit, math.sqrt(variance) * unit, float(errors.max()) * unit)
 
     @classmethod
-    def pooled(cls, parts: Sequence["Spread"]) -> "Spread":
+    def pooled(cls, parts: Sequence[Spread]) -> Spread:
         if not (parts := [part for part in parts if part.count]):
             return cls()
         count = sum(part.count for part in parts)

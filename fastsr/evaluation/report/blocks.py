@@ -23,7 +23,7 @@ class Number(NamedTuple):
     published: str = ""
 
     @classmethod
-    def of(cls, value: float | None, decimals: int = 4, lowest: bool = False) -> "Number":
+    def of(cls, value: float | None, decimals: int = 4, lowest: bool = False) -> Number:
         if value is None or math.isnan(value):
             return cls("-")
         is_plain = value == 0 or 10.0 ** (1 - decimals) <= abs(value) < 100
@@ -48,7 +48,7 @@ class Table:
     def is_numeric(self, column: int) -> bool:
         return any(isinstance(row[column], Number) for row in self.rows if column < len(row))
 
-    def narrowed(self) -> Iterator["Table"]:
+    def narrowed(self) -> Iterator[Table]:
         """The same figures in tables that fit a phone: one for each span, and for each few columns."""
         first = 1
         for span, count in self.spans or [("", len(self.headings) - 1)]:
@@ -71,7 +71,7 @@ class LineStyle(NamedTuple):
     width: float = 1.6
 
     @classmethod
-    def number(cls, number: int) -> "LineStyle":
+    def number(cls, number: int) -> LineStyle:
         """Lines differ in pattern as well as in colour."""
         return cls(PLOT_COLOURS[number % len(PLOT_COLOURS)], DASHES[number % len(DASHES)])
 

@@ -48,8 +48,8 @@ class Format(NamedTuple):
         return [stem + suffix for suffix in (self.data_suffix, self.suffix) if suffix]
 
     def writer(
-        self, path: str | os.PathLike[str], header: "Header", extras: "Mapping[str, Header] | None" = None
-    ) -> "FormatWriter":
+        self, path: str | os.PathLike[str], header: Header, extras: Mapping[str, Header] | None = None
+    ) -> FormatWriter:
         """``path`` is the last of the output's ``files``. ``extras`` are for a format that has room."""
         if self.writer_name is None or (extras and not self.has_room):
             raise ValueError(f"{self.suffix} cannot hold that.")

@@ -119,5 +119,5 @@ def _read(first: Source, paths: tuple[Path, ...], open_band: OpenBand) -> Iterat
 
 def _interleaved(bands: list[Source], reads: list[Read], start: int, stop: int) -> Rows:
     values, masks, _ = zip(*(read(start, stop) for read in reads), strict=True)
-    planes = np.stack(list(map(_grey, bands, values)), axis=1)
+    planes = np.stack(list(map(_grey, bands, values, strict=True)), axis=1)
     return Rows(planes.transpose(0, 2, 1), all_valid(*masks) if bands[0].has_mask else None)

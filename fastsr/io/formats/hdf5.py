@@ -108,7 +108,7 @@ def _open(path: Path, name: str) -> Iterator[Fetch]:
             corner = [i * size for i, size in zip(index, chunks, strict=True)]
             try:
                 skipped, packed = dataset.id.read_direct_chunk(corner)
-            except (RuntimeError, OSError, ValueError):  # A chunk that was never written.
+            except RuntimeError, OSError, ValueError:  # A chunk that was never written.
                 skipped = True
             if skipped:
                 return dataset[tuple(slice(i, i + size) for i, size in zip(corner, chunks, strict=True))]

@@ -53,7 +53,7 @@ class Samples:
     empty: dict[int, str] = field(default_factory=dict)
     """The headings that have no values under them, by the places that they would have among the samples."""
 
-    def only(self, kept: list[int]) -> "Samples":
+    def only(self, kept: list[int]) -> Samples:
         """These samples alone, with the others listed as left out."""
         if len(kept) == len(self.values):
             return self

@@ -35,7 +35,7 @@ class Lines:
         spans = zip(self.starts.tolist(), self.ends.tolist(), strict=True)
         return (self.content[start:end].decode() for start, end in spans)
 
-    def only(self, rows: np.ndarray | slice) -> "Lines":
+    def only(self, rows: np.ndarray | slice) -> Lines:
         return Lines(self.content, self.starts[rows], self.ends[rows], self.numbers[rows])
 
     def joined(self) -> bytes:
@@ -56,7 +56,7 @@ class Lines:
         wanted[list(f" {characters}".encode())] = True
         return np.flatnonzero(wanted[first]).tolist()
 
-    def rewritten(self, lines: list[str]) -> "Lines":
+    def rewritten(self, lines: list[str]) -> Lines:
         """These lines, each with a new text."""
         new = _find_lines("\n".join([*lines, ""]))
         return Lines(new.content, new.starts, new.ends, self.numbers)

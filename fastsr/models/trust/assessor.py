@@ -33,7 +33,7 @@ class Flag(IntFlag):
     NO_DATA = trust.NO_DATA
 
 
-def palette_of(model: "Model") -> Palette:
+def palette_of(model: Model) -> Palette:
     if model.palette is None:
         raise FastsrError(
             f"This model, made by fastsr {model.version}, has no record of its training colours. "
@@ -42,7 +42,7 @@ def palette_of(model: "Model") -> Palette:
     return model.palette
 
 
-def error_table_of(model: "Model", level: float) -> ErrorTable:
+def error_table_of(model: Model, level: float) -> ErrorTable:
     if not isinstance(level, Real) or not 0 < level < 1:
         raise FastsrError(f"The level of an interval lies between 0 and 1, such as 0.9, not {level!r}.")
     if model.error_table is None and model.palette is None:
@@ -58,7 +58,7 @@ def error_table_of(model: "Model", level: float) -> ErrorTable:
     return model.error_table
 
 
-def _any_colour(model: "Model") -> Palette:
+def _any_colour(model: Model) -> Palette:
     """For a model with no record of its colours, but only of its brightest responses. All are familiar."""
     peaks = model.range[1]
     balance = 1 / np.maximum(peaks, 1e-3 * peaks.max()) / len(peaks)
@@ -73,7 +73,7 @@ class Assessor:
     Its public methods are steps for ``map_pixels``, once their keywords are bound.
     """
 
-    model: "Model"
+    model: Model
     scale: float
     encoding: str
 
@@ -153,5 +153,5 @@ class Assessor:
         return np.add(ends @ np.maximum(weights, 0), ends[::-1] @ np.minimum(weights, 0), out=out)
 
     @cached_property
-    def _unreduced(self) -> "Model":
+    def _unreduced(self) -> Model:
         return self.model if self.model.reduction is None else replace(self.model, reduction=None)

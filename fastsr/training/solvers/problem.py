@@ -34,7 +34,7 @@ class Data(Protocol):
     def pilot(self) -> Awaitable[Remote[Pixels]]:
         """A small, uniform sample."""
 
-    def sample(self, problem: "Problem", size: int) -> Awaitable[Remote[Pixels]]:
+    def sample(self, problem: Problem, size: int) -> Awaitable[Remote[Pixels]]:
         """All of them if there are at most ``size``, else about that many, weighted to stand for all."""
 
 
@@ -80,10 +80,10 @@ class Point(NamedTuple):
     raw: np.ndarray
     """Of the paper's terms, which the penalty weighs."""
 
-    def where(self, condition: np.ndarray, other: "Point") -> "Point":
+    def where(self, condition: np.ndarray, other: Point) -> Point:
         return Point(*(np.where(condition[..., None], a, b) for a, b in zip(self, other, strict=True)))
 
-    def halfway_to(self, other: "Point") -> "Point":
+    def halfway_to(self, other: Point) -> Point:
         return Point(*((a + b) / 2 for a, b in zip(self, other, strict=True)))
 
 

@@ -44,7 +44,7 @@ class Iterate(NamedTuple):
     gap: np.ndarray
     counted: np.ndarray
 
-    def where(self, condition: np.ndarray, other: "Iterate") -> "Iterate":
+    def where(self, condition: np.ndarray, other: Iterate) -> Iterate:
         rest = (np.where(condition, a, b) for a, b in zip(self[1:], other[1:], strict=True))
         return Iterate(self.point.where(condition, other.point), *rest)
 

@@ -113,7 +113,7 @@ class Smoothness:
             tables[0, some] = (x * trend).T
         return tables
 
-    def quadratic(self, gram: np.ndarray, gradient: np.ndarray) -> "_TableEquations":
+    def quadratic(self, gram: np.ndarray, gradient: np.ndarray) -> _TableEquations:
         return _TableEquations(self, gram, gradient)
 
     def reweighted(
