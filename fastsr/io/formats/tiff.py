@@ -114,10 +114,14 @@ def _with_masks(source: Source, file: tifffile.TiffFile) -> Source:
     return source
 
 
+def _read_page(path: Path, index: int) -> np.ndarray:
+    return tifffile.imread(path, key=index)
+
+
 def _plane(path: Path, page: Any, source: Source) -> FileArray:
     if page.shape != source.shape[:2]:
         raise ValueError(f"its mask has the shape {page.shape}")
-    return loaded_array(path, page.shape, page.dtype, partial(tifffile.imread, path, key=page.index))
+    return loaded_array(path, page.shape, page.dtype, partial(_read_page, path, page.index))
 
 
 def _array(path: Path, file: tifffile.TiffFile, pages: list[Any], shape: tuple[int, int, int]) -> FileArray:

@@ -30,8 +30,8 @@ def learn_palette(responses: np.ndarray, groups: np.ndarray) -> Palette:
     places = Places(*(values[lit] for values in places))
     folds = deal_folds(groups[positive][lit])
     cells = places.cells(CELLS)
-    counts = np.bincount(folds * CELLS**2 + cells, minlength=(folds.max() + 1) * CELLS**2)
-    counts = counts.reshape(-1, CELLS, CELLS)
+    flat = np.bincount(folds * CELLS**2 + cells, minlength=(folds.max() + 1) * CELLS**2)
+    counts = flat.reshape(-1, CELLS, CELLS)
     others = counts.sum(axis=0) - counts
     left_out = {
         width: _log_density(others, width).reshape(len(counts), -1)[folds, cells] for width in BANDWIDTHS
