@@ -42,7 +42,8 @@ def _beside_the_release(job, store, unseen, options, env):
     for run, side in (measure.command, 1500), (measure.released, 300):
         if not QUICK:  # Enough pixels that this compiles every kernel.
             train(run, scenes.mosaics(2, side, side), *options, env=env)
-        runs.append(train(run, store, *options, env=env))
+        repeats = [train(run, store, *options, env=env) for _ in range(1 if QUICK else 2)]
+        runs.append(min(repeats, key=lambda one: one[0].seconds))
     (ours, model), (theirs, old) = runs
     assert np.all(model.training.get("converged", True))
     detail = f"{_error(model, *unseen):.5f} against {_error(old, *unseen):.5f}"

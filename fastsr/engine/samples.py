@@ -67,6 +67,8 @@ class Leverage:
     """(directions, features), in the precision to compute in."""
     typical: np.ndarray
     """(bands,): the mean spectrum."""
+    squared: bool = False
+    """The root suits a sample of errors, and the leverage itself a sample of Gram matrices."""
 
     def __call__(self, pixels: Pixels) -> np.ndarray:
         dtype: Any = self.probe.dtype
@@ -75,7 +77,7 @@ class Leverage:
         tile = aligned((2, TILE), dtype)
         scores = np.empty(len(pixels.weight))
         root_leverage(self.features.design(dtype), for_kernels(pixels), probe, typical, tile, scores)
-        return scores
+        return np.square(scores, out=scores) if self.squared else scores
 
 
 @dataclass

@@ -14,6 +14,7 @@ from fastsr.threads import checkpoint
 from fastsr.training.solvers.leverage import thin
 from fastsr.training.solvers.newton import Newton
 from fastsr.training.solvers.problem import (
+    BANDS_PER_TASK,
     MAGNITUDES,
     Data,
     Point,
@@ -174,7 +175,9 @@ async def _fold_fits(problem: Problem, gamma: np.ndarray, bands: slice) -> np.nd
 async def tune(problem: Problem) -> Tuned:
     stride = _stride(problem)
     curve = np.full((problem.groups, problem.bands, len(GAMMAS)), np.nan)
-    curve[:, ::stride] = await problem.by_bands(partial(_validate, problem), stride)
+    is_one_task = stride > 1 and len(problem.folds) == 1
+    each = BANDS_PER_TASK // 2 if is_one_task else BANDS_PER_TASK
+    curve[:, ::stride] = await problem.by_bands(partial(_validate, problem), stride, each)
     gamma = _choose_for_all(curve) if problem.features.one_gamma else _choose_by_band(curve)
     fits = await problem.by_bands(partial(_fold_fits, problem, gamma))
     return Tuned(gamma, curve[..., ::2], tuple(np.split(fits, len(problem.folds))))

@@ -51,10 +51,15 @@ async def _leverage(features: FeatureMap, training: tuple[Data, ...]) -> Leverag
 
 
 async def plan(
-    shared: Shared, features: FeatureMap, training: tuple[Data, ...], data: Data, size: int
+    shared: Shared,
+    features: FeatureMap,
+    training: tuple[Data, ...],
+    data: Data,
+    size: int,
+    squared: bool = False,
 ) -> Draw:
     """A draw of about ``size`` of the data's pixels."""
-    leverage = await shared(_leverage, features, training)
+    leverage = replace(await shared(_leverage, features, training), squared=squared)
     return await Call(plan_draw, leverage, await data.pilot(), size)
 
 

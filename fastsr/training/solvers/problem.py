@@ -65,9 +65,11 @@ class Problem:
             return 1.0
         return float(np.clip(CHEAP_PRODUCTS / self.features.products, 0.25, 1))
 
-    async def by_bands(self, solve: Callable[[slice], Awaitable[Any]], stride: int = 1) -> Any:
+    async def by_bands(
+        self, solve: Callable[[slice], Awaitable[Any]], stride: int = 1, each: int = BANDS_PER_TASK
+    ) -> Any:
         """Solve a few bands at a time, all at once, and join the results. A ``stride`` passes over some."""
-        width = self.bands if self.groups > 1 else BANDS_PER_TASK * stride
+        width = self.bands if self.groups > 1 else each * stride
         runs = (slice(first, first + width, stride) for first in range(0, self.bands, width))
         return join_bands(await Together(map(solve, runs)))
 

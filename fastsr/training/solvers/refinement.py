@@ -19,7 +19,7 @@ from fastsr.training.solvers.leverage import plan
 from fastsr.training.solvers.penalty import penalty_of
 from fastsr.training.solvers.problem import Data, Point, Problem, Solution, precision
 
-SAMPLE = 3_000_000
+SAMPLE = 4_000_000
 TOLERANCE = 6.5e-4
 """The error that may be left in any pixel's prediction, relative to its true value. Its estimate has been up
 to a third too low, and the promise is 1e-3."""
@@ -30,7 +30,7 @@ BLOCK = 2**13
 def pays(problem: Problem) -> bool:
     features = problem.features
     costly = isinstance(features, DenseMap) and features.products > 4 * features.count
-    return costly and sum(data.size for data in problem.training) > 4 * SAMPLE
+    return costly and sum(data.size for data in problem.training) > 3 * SAMPLE
 
 
 @dataclass(kw_only=True)
@@ -43,7 +43,7 @@ class _OnSample(Accumulate):
 
 async def sampled_sums(data: Data, features: FeatureMap, training: tuple[Data, ...], shared: Shared) -> Sums:
     size = SAMPLE * data.size // sum(other.size for other in training) + 1
-    draw = await plan(shared, features, training, data, size)
+    draw = await plan(shared, features, training, data, size, squared=True)
     return await data.total(_OnSample(features, RELATIVE_SQUARES, draw=draw), "Gram matrices of a sample")
 
 

@@ -134,7 +134,7 @@ class Smoothness:
 
     def span(self, gram: np.ndarray, gradient: np.ndarray, count: np.ndarray) -> tuple[float, float]:
         per_node = max(count.max(), 1) / self.lattice.count
-        return per_node / 1000, per_node * 10 + 100
+        return per_node / 3000, per_node * 3 + 100
 
     def probe(self, grams: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """From the diagonals alone: a pixel matters where few others are, and the penalty is weak."""
