@@ -1,5 +1,6 @@
 """PNG, JPEG, OpenEXR and their like, upright and at their true depth, through OpenImageIO."""
 
+import logging
 import re
 import threading
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+import imagecodecs
 import numpy as np
 import OpenImageIO as oiio
 
@@ -37,6 +39,9 @@ _TYPES = {"uint8": "u1", "uint16": "u2", "uint": "u4", "int16": "i2", "double": 
 _NAMES = {"openexr": "OpenEXR", "jpeg2000": "JPEG 2000", "jpegxl": "JPEG XL", "webp": "WebP"}
 _HARMLESS = re.compile("extraneous bytes before marker|Invalid SOS parameters|unknown JFIF revision")
 """What libjpeg says of many cameras' photographs, whose pixels are whole."""
+
+# libpng warns of flaws in chunks that it does not need, and that OpenImageIO has read already.
+logging.getLogger("imagecodecs").setLevel(logging.ERROR)
 
 # Otherwise alpha is multiplied into the colours.
 _SETTINGS = oiio.ImageSpec()
@@ -116,7 +121,17 @@ def _opened(path: Path) -> Iterator[Any]:
         file.close()
 
 
+def _decode_png(path: Path) -> np.ndarray:
+    """The same libpng as OpenImageIO's, but with zlib-ng, which makes it over twice as fast."""
+    try:
+        return imagecodecs.png_decode(path.read_bytes())
+    except imagecodecs.PngError as error:
+        raise _unreadable(path, str(error)) from error
+
+
 def _decode(path: Path, file: Any, spec: Any, start: int, stop: int) -> np.ndarray:
+    if file.format_name() == "png" and spec.nchannels == 3 and stop - start == spec.height:
+        return _decode_png(path)
     top = spec.y + start
     bottom = spec.y + stop
     channels = spec.nchannels
