@@ -14,7 +14,7 @@ NAMES = [
     for name in re.findall(r"^def (track_\w+)", path.read_text(encoding="utf-8"), re.MULTILINE)
 ]
 DATA = os.environ.get("FASTSR_DATA")
-ONLY_ON_REAL_DATA = "charts.track_chart_accuracy"
+ONLY_ON_REAL_DATA = "charts.track_chart_accuracy", "mistakes.track_mistakes"
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,7 @@ def page(tmp_path_factory):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_a_benchmark_runs(page, name, monkeypatch):
-    if name == ONLY_ON_REAL_DATA:
+    if name in ONLY_ON_REAL_DATA:
         monkeypatch.setenv(
             "FASTSR_DATA", DATA or pytest.skip("FASTSR_DATA does not name a folder of real data")
         )
