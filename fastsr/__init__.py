@@ -28,6 +28,7 @@ __version__ = VERSION
 _COMMANDS = ("apply", "calibrate", "crossval", "evaluate", "info", "ingest", "show", "simulate", "train")
 _HOMES = {name: f"api.{name}" for name in _COMMANDS}
 _HOMES |= {"fit": "api.train", "Model": "models.model", "load": "models.model"}
+__all__ = ["FastsrError", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:
@@ -37,4 +38,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted([*_HOMES, "FastsrError", "__version__"])
+    return sorted([*__all__, "__all__", "__version__"])

@@ -160,7 +160,7 @@ def apply(
     scale : float, optional
         The input value that means 1.0. By default the file's, that of training, or 255, 65535 or 1.
     saturation : float, optional
-        The input value from which on a channel is clipped. By default the file's, or full scale.
+        The input value from which on a channel is clipped. By default the model's, the file's or full scale.
     variable : str, optional
         The array to read, in files that hold several.
     force : bool, default False
@@ -189,6 +189,7 @@ def apply(
     check_positive("--scale", scale)
     check_positive("--saturation", saturation)
     model = model if isinstance(model, Model) else load(model)
+    saturation = saturation or model.saturation
     wanted = ProductOptions(
         bands=bands,
         render=render,

@@ -15,7 +15,7 @@ from fastsr.progress import log
 
 
 def check_capture(plan: CapturePlan, model: Model) -> None:
-    """Refuse a capture that lacks what the model's had."""
+    """Refuse a capture that lacks what the model's had, or takes away a black level that it has learned."""
     made = model.capture
     if made is None:
         return
@@ -30,9 +30,12 @@ def check_capture(plan: CapturePlan, model: Model) -> None:
             "others. Give the same here."
         )
     if plan.darks and not made.dark:
-        log.warning(
-            "The model was made without --dark, so it expects the black level that --dark takes away."
-        )
+        problem = "The model was made without --dark, so it expects the black level that --dark takes away."
+        if model.settings.get("intercept"):
+            raise FastsrError(f"{problem} Leave out --dark, or make the model again with it.")
+        log.warning(problem)
+    if plan.flats and not made.flat:
+        log.warning("The model was made without --flat, so it is for the light where its chart lay.")
 
 
 def _settled(reconstructor: Reconstructor, shot: Source) -> Source:

@@ -66,9 +66,11 @@ def measure_card(source: Source, scaling: Scaling, square: Square, reflectance: 
     sample = sample_of(source, SAMPLE_SIDE, SAMPLE_SIDE)
     brighter = (scaling.linear(sample.values) > HIGHLIGHT * white).any(axis=2) & scaling.usable(sample)
     if brighter.mean() > MOST_HIGHLIGHTS:
+        listed = ",".join(f"{value:.5g}" for value in scaling.stored(white))
+        is_converted = source.linearise and scaling.scale == 1  # Its values are no longer the file's own.
         raise FastsrError(
             f"{about} seems to be in shadow: {brighter.mean():.0%} of the picture would be brighter than "
-            "white. Put the card in the subject's light, or check --card-reflectance. If it is right, "
-            f"give its white as --white {','.join(f'{value:.5g}' for value in scaling.stored(white))}."
+            "white. Put the card in the subject's light, or check --card-reflectance."
+            + ("" if is_converted else f" If it is right, give its white as --white {listed}.")
         )
     return white

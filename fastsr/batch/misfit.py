@@ -19,6 +19,8 @@ from fastsr.optics.white_balance import log_colour
 
 SAMPLE_SIDE = 36
 FULL_SCALES = (1, 255, 1023, 4095, 16383, 65535)
+FEWER_BITS = 0.3
+"""Measured training responses that stay under this had 14 bits or fewer, in files of 16."""
 TOO_DARK = 0.1
 TOO_BRIGHT = 2
 FAR_TOO_BRIGHT = 16
@@ -65,6 +67,13 @@ def _scale_for(peak: float) -> float:
     return next((scale for scale in FULL_SCALES if peak <= scale), peak)
 
 
+def clipping_level(values: np.ndarray, scale: float) -> float | None:
+    """Where a sensor of fewer bits than its file has clipped these values, if it has."""
+    peak = values.max()
+    is_a_top = values.dtype.kind != "f" and 1 < peak == _scale_for(peak) < scale
+    return float(peak) if is_a_top and np.count_nonzero(values == peak) > 2 else None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Examination:
     """Of one picture, read as ``scaling`` says."""
@@ -92,6 +101,19 @@ class Examination:
             return Doubt("--scale", f"{text} If all is right, give --scale {self.scaling.scale:g}.", True)
         return Doubt("--scale", text)
 
+    @property
+    def _departs_from_training(self) -> bool:
+        """Whether the picture is read at another scale than the measured ones that the model was made of."""
+        return self.model.scale not in (None, self.scaling.scale)
+
+    def _doubt_fewer_bits(self, values: np.ndarray, brightest: float) -> Doubt | None:
+        """The model's own pictures did not fill their files either, so another --scale would be wrong."""
+        if not self.scaling.saturation and (level := clipping_level(values, self.scaling.scale)):
+            return Doubt("--scale", f"is clipped at {level:g}. To flag that, give --saturation {level:g}.")
+        if brightest < TOO_DARK:
+            return Doubt("--scale", "is far below the training range. Check its exposure.")
+        return None
+
     def _doubt_scale(self, values: np.ndarray) -> Doubt | None:
         levels = self.scaling.linear(_greatest(values)) / self.brightest
         bright = _extremes(levels)[1]
@@ -102,13 +124,17 @@ class Examination:
         whole = self.source.dtype.kind != "f"
         likely = _scale_for(peak)
         cure = f"If its full scale is {likely:g}, give --scale {likely:g}."
+        if self._departs_from_training:
+            cure = f"The model's own pictures were read with --scale {self.model.scale:g}. Read this one so."
+        elif self.model.camera is None and self.brightest < FEWER_BITS and bright <= TOO_BRIGHT:
+            return self._doubt_fewer_bits(values, levels.max())
         insisting = f"If it is {scale:g}, give --scale {scale:g}."
         if bright > TOO_BRIGHT or (whole and _extremes(values)[1] > scale):
             text = f"is far above the training range, with values up to {peak:.4g}. {cure}"
             if bright > FAR_TOO_BRIGHT and (self.white is None or self.white.is_absolute):
                 return Doubt("--scale", f"{text} {insisting}", True)
             return Doubt("--scale", text)
-        if whole and 1 < peak == likely < scale and np.count_nonzero(values == peak) > 2:
+        if clipping_level(values, scale):
             return Doubt("--scale", f"is clipped at {peak:g}, below full scale. {cure} {insisting}", True)
         is_dark_by_decoding = self.scaling.encoding == "srgb" and peak > scale / 4
         if (levels.max() < TOO_DARK and not is_dark_by_decoding) or (whole and likely < scale):
@@ -190,7 +216,8 @@ class Examination:
     @np.errstate(all="ignore")
     def doubts(self) -> list[Doubt]:
         source = self.source
-        if source.linearise and not self.white:  # Reading has settled what could be in doubt.
+        # Reading a capture or another colour space has settled what could be in doubt.
+        if source.linearise and not self.white and not self._departs_from_training:
             return []
         sample = sample_of(source, SAMPLE_SIDE**2 if source.is_table else SAMPLE_SIDE, SAMPLE_SIDE)
         sample = sample._replace(values=np.asfortranarray(sample.values))  # Quick to reduce across channels.

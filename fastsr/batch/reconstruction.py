@@ -10,7 +10,7 @@ import numpy as np
 
 from fastsr.batch.misfit import Doubt, Examination
 from fastsr.batch.plan import BatchInput
-from fastsr.batch.scaling import Scaling, check_source, encoding_of, in_model_order, scale_of
+from fastsr.batch.scaling import Scaling, check_source, encoding_of, in_colour, in_model_order, scale_of
 from fastsr.batch.tasks import Tally, blocks
 from fastsr.batch.white import WayToWhite
 from fastsr.errors import FastsrError
@@ -94,6 +94,7 @@ class Reconstructor:
 
     def prepare(self, one: BatchInput, source: Source) -> Reconstruction:
         model = self.model
+        source = in_colour(source, model)
         check_source(source, model)
         if self.order:
             source = in_model_order(source, self.order, model)

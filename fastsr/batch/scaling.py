@@ -68,7 +68,8 @@ def encoding_of(source: Source, model: Model) -> str:
     raise FastsrError(
         f"{source.path} ({source.layout}) has {8 * source.dtype.itemsize} bits, which may be sRGB-encoded "
         f"or linear, and the model was trained for {model.encoding} pictures. Say which with --encoding srgb "
-        "or --encoding linear. For ordinary photographs, use the model srgb."
+        "or --encoding linear."
+        + (" For ordinary photographs, use the model srgb." if model.encoding == "linear" else "")
     )
 
 
@@ -87,6 +88,15 @@ def scale_of(source: Source, model: Model) -> float:
     raise FastsrError(
         f"{source.path} holds {source.dtype}, {problem}. Give the value that means 1.0 as --scale."
     )
+
+
+def in_colour(source: Source, model: Model) -> Source:
+    """A black-and-white photograph as the RGB that it stands for, if the model is for photographs."""
+    is_for_photographs = model.camera is not None and model.camera.encoding == "srgb" and model.channels == 3
+    if not is_for_photographs or source.shape[2] != 1 or source.is_table:
+        return source
+    remark = f"{source.path} has one channel, and is taken for grey."
+    return replace(with_bands(source, [0, 0, 0]), band_names=None, remarks=(*source.remarks, remark))
 
 
 def check_source(source: Source, model: Model) -> None:

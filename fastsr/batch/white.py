@@ -35,6 +35,8 @@ class White(NamedTuple):
     """(channels,): linear, with 1.0 at full scale."""
     known_from: str
     is_absolute: bool = True
+    given: tuple[float, ...] | None = None
+    """In the file's own values, where the user gave it so."""
 
     @classmethod
     def of_colour(cls, colour: np.ndarray, known_from: str) -> White:
@@ -47,7 +49,7 @@ class White(NamedTuple):
 
     def record(self, scaling: Scaling) -> dict[str, str]:
         """For the output to carry. The numbers are as the option for such a white would take them."""
-        values = scaling.stored(self.responses) if self.is_absolute else self.responses
+        values = self.given or (scaling.stored(self.responses) if self.is_absolute else self.responses)
         return {
             "white": ",".join(f"{value:.6g}" for value in values),
             "white_from": self.known_from,
@@ -102,9 +104,8 @@ class Given(WayToWhite):
         if self.is_colour:
             return White.of_colour(np.array(self.values), self.known_from)
         values = np.array(self.values)
-        return White(
-            scaling.linear(source.linearise(values) if source.linearise else values), self.known_from
-        )
+        linear = scaling.linear(source.linearise(values) if source.linearise else values)
+        return White(linear, self.known_from, given=self.values)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastsr.charts.geometry import PatchGrid
+from fastsr.charts.geometry import PatchGrid, clockwise
 from fastsr.errors import FastsrError
 
 SIDES = (1600, 640)
@@ -33,7 +33,7 @@ def possible_grids(colours: np.ndarray, rows: int, columns: int) -> Iterator[Pat
         ) from error
     for view, zoom in _views(cv2, colours):
         for corners in _detect(cv2, view, rows * columns):
-            grid = PatchGrid.through(corners, rows, columns)
+            grid = PatchGrid.through(clockwise(corners), rows, columns)
             if centred := _centred(cv2, view, grid):
                 yield centred.zoomed(1 / zoom)
 

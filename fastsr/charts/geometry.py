@@ -70,6 +70,17 @@ def corner_places(rows: int, columns: int) -> np.ndarray:
     return np.array([[0, 0], [0, columns - 1], [rows - 1, columns - 1], [rows - 1, 0]], float)
 
 
+def _turns(corners: np.ndarray) -> np.ndarray:
+    """At each of (4, 2) corners: negative where the way round turns clockwise in the picture."""
+    sides = np.roll(corners, -1, axis=0) - corners
+    return sides[:, 0] * np.roll(sides[:, 1], -1) - sides[:, 1] * np.roll(sides[:, 0], -1)
+
+
+def clockwise(corners: np.ndarray) -> np.ndarray:
+    """As those of a chart that is not mirrored. The first side stays a row."""
+    return corners if _turns(corners).sum() < 0 else corners[::-1]
+
+
 def _from_basis(points: np.ndarray) -> np.ndarray:
     """The homography that takes the three axes, and (1, 1, 1), to four homogeneous points."""
     return points[:3].T * np.linalg.solve(points[:3].T, points[3])
@@ -88,9 +99,8 @@ def parse_corners(corners: GivenCorners | None, option: str) -> np.ndarray | Non
             points = np.array(corners, np.float64).reshape(4, 2)
     except (ValueError, TypeError) as error:
         raise FastsrError(f"{option} takes ROW,COL four times: the centres of {order}.") from error
-    sides = np.roll(points, -1, axis=0) - points
     with np.errstate(all="ignore"):
-        turns = sides[:, 0] * np.roll(sides[:, 1], -1) - sides[:, 1] * np.roll(sides[:, 0], -1)
+        turns = _turns(points)
     if not (np.isfinite(turns).all() and (np.all(turns >= 1) or np.all(turns <= -1))):
         raise FastsrError(f"{option} must go round the chart, through the centres of {order}.")
     return points

@@ -20,7 +20,10 @@ def summary(model: Model, output: object, seconds: float) -> Iterator[str]:
     yield _what_it_takes(model)
     if candidates := about.get("candidates"):
         errors = ", ".join(f"{name} {mrae:.4f}" for name, mrae in candidates.items() if mrae is not None)
-        yield f"Chose {about['name']}. The first stays unless clearly beaten in validation MRAE: {errors}."
+        yield (
+            f"Chose {about['name']}. The first stays unless one gains clearly more in MRAE than it loses in "
+            f"RMSE. Their validation MRAE: {errors}."
+        )
     if about["augmented"]:
         yield "Added varied copies of the training spectra, which validated better."
     yield f"Held-out error: {held_out_in_words(about.get('held_out'))}."

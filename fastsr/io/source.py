@@ -300,5 +300,6 @@ def reading(path: object, kind: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise FastsrError(
-            f"{path} cannot be read as {kind} ({error}). If it is damaged or cut short, copy it again."
+            f"{path} cannot be read as {kind} ({error}). If it is damaged or cut short, copy it again. "
+            "If it is of another kind than its name says, rename it."
         ) from error

@@ -13,6 +13,8 @@ class Capture:
     stack: tuple[str, ...] = ()
     dark: bool = False
     flat: bool = False
+    saturation: float | None = None
+    """The level at which the camera clips, in the pictures' own values, if that is not full scale."""
 
     @classmethod
     def of(cls, facts: dict[str, Any] | None) -> Capture | None:

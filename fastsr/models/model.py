@@ -131,6 +131,11 @@ class Model:
         return self.adaptation is not None and self.mixing is None
 
     @property
+    def saturation(self) -> float | None:
+        """The level at which its camera clips, if calibration showed one."""
+        return self.capture.saturation if self.capture else None
+
+    @property
     def adaptation(self) -> Adaptation | None:
         """None unless it serves any light."""
         return self.camera.adaptation if self.camera else None
@@ -263,7 +268,10 @@ class Model:
             )
 
     def _checked_white(self, white: ArrayLike) -> np.ndarray:
-        values = np.asarray(white)
+        """In the model's order of channels, where it names its own."""
+        if is_labelled(white):
+            white = channels_last(white, self.channel_names, self.channels)
+        values = np.asarray(named_responses(white, self.channel_names, self.channels))
         numbers = values.dtype.kind in "uif" and values.shape == (self.channels,)
         if not (numbers and np.isfinite(values).all() and (values > 0).all()):
             raise FastsrError(f"A white is {self.channels} positive numbers, one a channel, not {values}.")

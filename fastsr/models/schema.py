@@ -43,7 +43,7 @@ SCHEMA = Schema(
             ("name", "curves", "encoding", "channel_names", "illuminant", "unlit", "adaptation"),
         ),
         Record("adaptation", "fastsr.optics.adaptation:Adaptation", ("curves", "wavelengths", "lamps")),
-        Record("capture", "fastsr.models.description:Capture", ("stack", "dark", "flat")),
+        Record("capture", "fastsr.models.description:Capture", ("stack", "dark", "flat", "saturation")),
         Record(
             "safeguard",
             "fastsr.models.safeguard:Safeguard",

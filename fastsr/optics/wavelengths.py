@@ -59,7 +59,7 @@ def _expand(word: str) -> np.ndarray:
 def describe_wavelengths(wavelengths: np.ndarray) -> str:
     """Such as ``400:700:10 nm``, or ``580 bands from 366.551 to 1048.42 nm`` for uneven steps."""
     steps = np.diff(wavelengths)
-    if len(steps) and np.ptp(steps) < 1e-3:
+    if len(steps) > 1 and np.ptp(steps) < 1e-3:
         return f"{wavelengths[0]:g}:{wavelengths[-1]:g}:{abs(steps.mean()):g} nm"
     if len(wavelengths) <= 8:
         return ",".join(f"{value:g}" for value in wavelengths) + " nm"

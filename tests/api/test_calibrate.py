@@ -213,3 +213,46 @@ def test_the_report_fits_a_phone_and_its_command_repeats_it(shot, run, tmp_path)
 
 def command_in(page):
     return html.unescape(re.sub("<[^>]*>", "", re.search("<pre.*</pre>", page, re.S)[0]))
+
+
+def save_twelve_bits(name, picture, black=0):
+    tifffile.imwrite(name, np.rint(black + 4095 * picture).clip(0, 4095).astype(np.uint16))
+    return name
+
+
+def test_a_model_of_twelve_bits_in_sixteen_asks_for_no_other_scale(shot):
+    picture, centres = shot
+    chart = save_twelve_bits("chart.tif", 0.8 * picture)
+    model = fastsr.calibrate(chart, None, chart="classic", corners=corners_of(centres)).model
+    assert fastsr.apply(model, chart, "right").remarks == []
+    (remark,) = fastsr.apply(model, chart, "wrong", scale=4095).remarks
+    assert "were read with --scale 65535" in remark
+    (remark,) = fastsr.apply(model, save_twelve_bits("bright.tif", 1.5 * picture), "bright").remarks
+    assert "give --saturation 4095" in remark
+
+
+def test_clipping_below_full_scale_is_found_before_the_flat_hides_it_and_is_remembered(shot):
+    picture, centres = shot
+    falloff = np.linspace(1, 0.8, picture.shape[1])[:, None]
+    chart = save_twelve_bits("chart.tif", 1.8 * falloff * picture)
+    flat = save_twelve_bits("flat.tif", 0.7 * falloff * np.ones(picture.shape))
+    done = fastsr.calibrate(chart, "model.npz", chart="classic", corners=corners_of(centres), flat=flat)
+    assert done.patches[18]["left_out"] == "clipped"
+    clipped = (tifffile.imread(chart) == 4095).any(axis=2).sum()
+    assert fastsr.apply("model.npz", chart, "out", flat=flat).saturated == clipped
+
+
+def test_a_dark_is_refused_where_the_model_has_learned_the_black_level(shot):
+    picture, centres = shot
+    chart = save_twelve_bits("chart.tif", 0.7 * picture, black=512)
+    dark = save_twelve_bits("dark.tif", 0 * picture, black=512)
+    model = fastsr.calibrate(chart, None, chart="classic", corners=corners_of(centres)).model
+    with pytest.raises(FastsrError, match="made without --dark"):
+        fastsr.apply(model, chart, "out", dark=dark)
+
+
+@pytest.mark.parametrize("is_mirrored", [False, True])
+def test_a_chart_that_is_found_is_called_mirrored_only_if_it_is(shot, caplog, is_mirrored):
+    caplog.set_level("INFO", "fastsr")
+    calibrated(shot[0][:, ::-1] if is_mirrored else shot[0], None)
+    assert ("mirrored" in caplog.text) == is_mirrored

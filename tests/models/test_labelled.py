@@ -36,3 +36,12 @@ def test_the_channels_are_found_by_their_number_unless_that_is_in_doubt(model):
         model.apply(xr.DataArray(PICTURE, dims=("y", "x", "c")))
     with pytest.raises(fastsr.FastsrError, match="takes 3 channels"):
         model.apply(xr.DataArray(PICTURE[..., :2], dims=("y", "x", "band")))
+
+
+def test_a_white_that_names_its_channels_goes_by_those_names():
+    model = fastsr.load("srgb")
+    picture = xr.DataArray([[0.02, 0.1, 0.16], [0.1, 0.5, 0.8]], {"channel": list("BGR")}, ("x", "channel"))
+    expected = model.apply(picture.values[:, ::-1], white=[0.8, 0.5, 0.1])
+    np.testing.assert_array_equal(model.apply(picture, white=picture[1]), expected)
+    frame = picture.to_pandas()
+    np.testing.assert_array_equal(model.apply(frame, white=frame.iloc[1]), expected)

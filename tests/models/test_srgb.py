@@ -4,6 +4,7 @@ import colour
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from PIL import Image
 
 import fastsr
 from fastsr.optics import srgb
@@ -41,3 +42,10 @@ def test_it_recovers_a_chart_that_it_never_saw():
     chart = np.array([one[model.wavelengths] for one in colour.SDS_COLOURCHECKERS["PMC"].values()])
     pixels = np.rint(255 * srgb.encode(model.respond(chart).clip(0, 1))).astype(np.uint8)
     assert_allclose(np.sqrt(np.mean((model.apply(pixels) - chart) ** 2, axis=1)).mean(), 0, atol=0.04)
+
+
+@pytest.mark.parametrize("name", ["grey.png", "grey.jfif", "grey.gif"])
+def test_a_black_and_white_photograph_is_taken_for_grey(tmp_path, name):
+    Image.fromarray(np.full((16, 16), 128, np.uint8)).save(tmp_path / name)
+    (written,) = fastsr.apply("srgb", tmp_path, tmp_path / "out", format="npy").written
+    np.testing.assert_allclose(np.load(written)[3, 4], fastsr.load("srgb").apply(np.uint8([128] * 3)), 1e-5)

@@ -74,7 +74,7 @@ FORMATS = {
     "export": Format(".csv", f"{_COLOUR_TOOLS} {_INSTRUMENTS}", ("table",)),
     "png": Format(".png", ".png", ("picture",), "PngWriter"),
     "exr": Format(".pictures", ".exr", ("cube", "picture")),
-    "picture": Format(".pictures", ".jpg .jpeg .bmp .webp .ppm .pgm .jp2 .jxl", ("picture",)),
+    "picture": Format(".pictures", ".jpg .jpeg .jpe .jfif .gif .bmp .webp .ppm .pgm .jp2 .jxl", ("picture",)),
     "heic": Format(".heic", ".heic .heif .hif", ("picture",)),
     "raw": Format(".raw", ".dng .cr2 .cr3 .nef .nrw .arw .raf .orf .rw2 .pef .srw .3fr .iiq", ("raw",)),
 }

@@ -107,7 +107,10 @@ def _is_padded(bmp: Path) -> bool:
 
 def _unreadable(path: Path, cause: str) -> FastsrError:
     cause = " ".join(cause.split())[:200] if path.stat().st_size else "it is empty"
-    return FastsrError(f"{path} cannot be read as a picture ({cause}). If it was cut short, copy it again.")
+    return FastsrError(
+        f"{path} cannot be read as a picture ({cause}). If it was cut short, copy it again. "
+        "If it is of another kind than its name says, rename it."
+    )
 
 
 @contextmanager

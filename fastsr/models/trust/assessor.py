@@ -97,6 +97,8 @@ class Assessor:
         """What `flags` holds responses of this type to."""
         integers = dtype.kind != "f"
         clipped_to = np.inf
+        if saturation is None and integers:
+            saturation = self.model.saturation
         if saturation is not None:
             if not isinstance(saturation, Real) or not 0 < saturation < np.inf:
                 raise FastsrError(f"The level of saturation must be a positive number, not {saturation}.")
