@@ -62,13 +62,22 @@ class Loss(NamedTuple):
 
 
 @inlined
-def _compare(pixels: Pixels, pixel: Any, band: int, predicted: Any, like: np.ndarray) -> tuple[Any, Any, Any]:
-    """A vector of bands' weights, their errors, and what makes those relative."""
-    stored = load_first(pixels.spectra, (pixel, band), pixels.spectra.shape[1] - band, like)
-    floor = splat(like, pixels.floor[pixel])
-    kept = stored > floor
-    inverse = where(kept, reciprocal(max(stored, abs(floor)) * pixels.gain), 0)
-    return where(kept, splat(like, pixels.weight[pixel]), 0), predicted - stored * pixels.gain, inverse
+def _stored(pixels: Pixels, pixel: Any, band: int, like: np.ndarray) -> Any:
+    return load_first(pixels.spectra, (pixel, band), pixels.spectra.shape[1] - band, like)
+
+
+@inlined
+def _compare(pixels: Pixels, start: int, count: int, band: int, tile: np.ndarray) -> None:
+    """For a vector of bands: errors in place of the predictions, and in ``tile[1]`` what makes them relative.
+
+    That is 0 at or below the floor. In a loop of its own, its slow division does not hold up the loss's.
+    """
+    for t in range(count):
+        pixel = np.uint64(start + t)  # Unsigned indices need no wraparound.
+        stored = _stored(pixels, pixel, band, tile)
+        floor = splat(tile, pixels.floor[pixel])
+        store(tile, (0, t, band), load(tile, (0, t, band)) - stored * pixels.gain)
+        store(tile, (1, t, band), where(stored > floor, reciprocal(max(stored, abs(floor)) * pixels.gain), 0))
 
 
 @inlined
@@ -87,10 +96,12 @@ def _weigh(
     for band in range(0, tile.shape[2], lanes(tile)):
         h = load(loss.smoothing, (group, band))
         counted = plain = smoothed = aligned = promised = overshoot = zero
+        _compare(pixels, start, count, band, tile)
         for t in range(count):
-            pixel = np.uint64(start + t)  # Unsigned indices need no wraparound.
-            predicted = load(tile, (0, t, band))
-            weight, error, inverse = _compare(pixels, pixel, band, predicted, tile)
+            pixel = np.uint64(start + t)
+            error = load(tile, (0, t, band))
+            inverse = load(tile, (1, t, band))
+            weight = where(inverse > 0, splat(tile, pixels.weight[pixel]), 0)
             counted += weight
             if kind == SQUARES:
                 weight = splat(tile, pixels.weight[pixel])
@@ -106,7 +117,7 @@ def _weigh(
             elif kind == REWEIGHTED:
                 plain += weight * abs(error)
                 curvature = min(1 / abs(error), 1e6)
-                slope = curvature * (error - predicted * inverse)
+                slope = curvature * _stored(pixels, pixel, band, tile) * -pixels.gain * inverse
             else:
                 own = h
                 if curved and len(loss.widening):

@@ -132,11 +132,12 @@ def load_first(_: Any, array: Any, index: Any, wanted: Any, like: Any) -> Any:
         # Few CPUs have masked loads of short integers, so those serve only at the array's very end.
         with builder.if_else(inside, likely=True) as (whole, partial):
             with whole:
-                builder.store(builder.select(mask, builder.load(address, align=1), stored(None)), slot)
+                builder.store(builder.load(address, align=1), slot)
             with partial:
                 name = f"llvm.masked.load.{_name(stored)}.p0"
                 builder.store(_call(builder, name, stored, address, _I32(1), mask, stored(None)), slot)
-        return _convert(context, builder, builder.load(slot), Vector(array.dtype, vector.count), vector)
+        value = _convert(context, builder, builder.load(slot), Vector(array.dtype, vector.count), vector)
+        return builder.select(mask, value, value.type(None))
 
     return vector(array, _index(array), types.intp, like), emit
 
