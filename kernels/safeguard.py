@@ -41,19 +41,25 @@ def safeguard(guard: Safeguarding, responses: np.ndarray, spectra: np.ndarray) -
         excess = brightest / guard.brightest
         ceiling = guard.ceiling * excess * excess
 
-        strayed = allowed = splat(tame, 0)
+        strayed = allowed = clipped = splat(tame, 0)
         for band in range(0, bands, lanes(tame)):
-            values = min(max(load_first(spectra, (pixel, band), bands - band, tame), 0), ceiling)
-            store_first(spectra, (pixel, band), bands - band, values + nan_if_invalid)
+            estimate = load_first(spectra, (pixel, band), bands - band, tame)
+            values = min(max(estimate, 0), ceiling)
             fallback = _tame(tame, responses, pixel, band)
+            clipped += abs(values - estimate)
             strayed += (values - fallback) * (values - fallback)
             allowed += fallback * fallback
         allowed *= guard.reach * guard.reach
-        if not total(strayed - allowed) > guard.dark * guard.dark:
+        share = np.float32(0)
+        if total(strayed - allowed) > guard.dark * guard.dark:
+            share = np.float32(
+                min(np.sqrt(total(strayed) / (total(allowed) + guard.dark * guard.dark)) - 1, 1)
+            )
+        elif total(clipped) + nan_if_invalid == 0:  # As most are, and storing costs more than all the rest.
             continue
 
-        share = min(np.sqrt(total(strayed) / (total(allowed) + guard.dark * guard.dark)) - 1, 1)
         for band in range(0, bands, lanes(tame)):
-            values = load_first(spectra, (pixel, band), bands - band, tame)
-            fallback = min(_tame(tame, responses, pixel, band), ceiling)
-            store_first(spectra, (pixel, band), bands - band, values * (1 - share) + fallback * share)
+            values = min(max(load_first(spectra, (pixel, band), bands - band, tame), 0), ceiling)
+            if share:
+                values = values * (1 - share) + min(_tame(tame, responses, pixel, band), ceiling) * share
+            store_first(spectra, (pixel, band), bands - band, values + nan_if_invalid)

@@ -173,9 +173,13 @@ def store_first(_: Any, array: Any, index: Any, wanted: Any, vector: Any) -> Any
         address = _address(context, builder, array, values[0], values[1], vector.count)
         value = _convert(context, builder, values[3], vector, Vector(array.dtype, vector.count))
         mask = _first(builder, values[2], vector.count)
-        _call(
-            builder, f"llvm.masked.store.{_name(value.type)}.p0", ir.VoidType(), value, address, _I32(1), mask
-        )
+        # AMD's CPUs before AVX-512 take some twenty cycles for a masked store, even of every lane.
+        with builder.if_else(builder.icmp_signed(">=", values[2], _I64(vector.count))) as (whole, partial):
+            with whole:
+                builder.store(value, address, align=1)
+            with partial:
+                name = f"llvm.masked.store.{_name(value.type)}.p0"
+                _call(builder, name, ir.VoidType(), value, address, _I32(1), mask)
 
     return types.none(array, _index(array), types.intp, vector), emit
 

@@ -39,11 +39,21 @@ def track_patches():
                 spectra = rows[top : top + size, left : left + size] / np.float32(array.attrs["full_scale"])
                 yield spectra @ weights, spectra
 
+    def one_at_a_time():
+        random = np.random.default_rng(0)
+        for _ in range(count):
+            array = arrays[random.integers(len(arrays))]
+            top, left = random.integers(np.subtract(array.shape[:2], size - 1))
+            spectra = array[top : top + size, left : left + size] / np.float32(array.attrs["full_scale"])
+            yield spectra @ weights, spectra
+
     responses, spectra = (tensor.permute(1, 2, 0).numpy() for tensor in dataset[0])
     np.testing.assert_allclose(responses, spectra @ weights, atol=1e-5)
     ours = measure.seconds(lambda: sum(1 for _ in dataset))
-    theirs = measure.seconds(lambda: sum(1 for _ in with_zarr()))
-    yield Timing(f"{count} patches of 50 x 50 for a network, in one process", ours, "zarr and NumPy", theirs)
+    job = f"{count} patches of 50 x 50 for a network, on one thread"
+    for way, patches in ("a slice for each", one_at_a_time), ("eight from each slice", with_zarr):
+        theirs = measure.seconds(lambda patches=patches: sum(1 for _ in patches()))
+        yield Timing(job, ours, f"zarr and NumPy on all cores, {way}", theirs)
 
 
 @benchmark(None)
