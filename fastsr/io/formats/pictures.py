@@ -43,10 +43,6 @@ _HARMLESS = re.compile("extraneous bytes before marker|Invalid SOS parameters|un
 # libpng warns of flaws in chunks that it does not need, and that OpenImageIO has read already.
 logging.getLogger("imagecodecs").setLevel(logging.ERROR)
 
-# Otherwise alpha is multiplied into the colours.
-_SETTINGS = oiio.ImageSpec()
-_SETTINGS.attribute("oiio:UnassociatedAlpha", 1)
-
 
 def open_file(path: Path, hints: Hints = NO_HINTS) -> Source:
     """Alpha becomes the mask. An OpenEXR file gives its spectral channels, unless R, G and B are expected."""
@@ -115,7 +111,9 @@ def _unreadable(path: Path, cause: str) -> FastsrError:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
-    file = oiio.ImageInput.open(str(path), _SETTINGS)
+    settings = oiio.ImageSpec()
+    settings.attribute("oiio:UnassociatedAlpha", 1)  # Otherwise alpha is multiplied into the colours.
+    file = oiio.ImageInput.open(str(path), settings)
     if file is None:
         raise _unreadable(path, oiio.geterror())
     try:

@@ -175,8 +175,8 @@ async def _fold_fits(problem: Problem, gamma: np.ndarray, bands: slice) -> np.nd
 async def tune(problem: Problem) -> Tuned:
     stride = _stride(problem)
     curve = np.full((problem.groups, problem.bands, len(GAMMAS)), np.nan)
-    is_one_task = stride > 1 and len(problem.folds) == 1
-    each = BANDS_PER_TASK // 2 if is_one_task else BANDS_PER_TASK
+    would_be_one_task = stride > 1 and len(problem.folds) == 1
+    each = BANDS_PER_TASK // 2 if would_be_one_task else BANDS_PER_TASK
     curve[:, ::stride] = await problem.by_bands(partial(_validate, problem), stride, each)
     gamma = _choose_for_all(curve) if problem.features.one_gamma else _choose_by_band(curve)
     fits = await problem.by_bands(partial(_fold_fits, problem, gamma))
