@@ -173,7 +173,7 @@ def store_first(_: Any, array: Any, index: Any, wanted: Any, vector: Any) -> Any
         address = _address(context, builder, array, values[0], values[1], vector.count)
         value = _convert(context, builder, values[3], vector, Vector(array.dtype, vector.count))
         mask = _first(builder, values[2], vector.count)
-        # AMD's CPUs before AVX-512 take some twenty cycles for a masked store, even of every lane.
+        # A masked store is slow on AMD's Zen 3, even of every lane.
         with builder.if_else(builder.icmp_signed(">=", values[2], _I64(vector.count))) as (whole, partial):
             with whole:
                 builder.store(value, address, align=1)

@@ -10,17 +10,17 @@ def read_rows(scene: Scene, start: int, stop: int) -> Chunk:
     rows, columns = scene.shape
     first = max(start, 0) * columns
     end = min(stop, rows) * columns
-    layers: dict[str, np.ndarray] = {}
+    pieces = []
     for index in scene.grid.covering(max(start, 0), min(stop, rows)):
         chunk = scene.read(index)
         wanted = slice(max(first - chunk.start, 0), end - chunk.start)
-        for name in ("spectra", "responses", "mask"):
-            if (values := getattr(chunk, name)) is not None:
-                if name not in layers:
-                    make = np.ones if name == "mask" else np.empty
-                    layers[name] = make((end - first, *values.shape[1:]), values.dtype)
-                layers[name][max(chunk.start - first, 0) :][: len(values[wanted])] = values[wanted]
-    return Chunk(first, **layers)
+        mask = np.ones(len(chunk.spectra), bool) if chunk.mask is None else chunk.mask
+        pieces.append(
+            [None if one is None else one[wanted].copy() for one in (chunk.spectra, chunk.responses, mask)]
+        )
+    spectra, responses, mask = zip(*pieces, strict=True)
+    measured = None if responses[0] is None else np.concatenate(responses)
+    return Chunk(first, np.concatenate(spectra), measured, np.concatenate(mask))
 
 
 def as_picture(values: np.ndarray, places: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

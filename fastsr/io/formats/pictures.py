@@ -123,7 +123,7 @@ def _opened(path: Path) -> Iterator[Any]:
 
 
 def _decode_png(path: Path) -> np.ndarray:
-    """The same libpng as OpenImageIO's, but with zlib-ng, which makes it over twice as fast."""
+    """imagecodecs takes under half of OpenImageIO's time."""
     try:
         return imagecodecs.png_decode(path.read_bytes())
     except imagecodecs.PngError as error:
