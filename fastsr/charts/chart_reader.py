@@ -64,7 +64,7 @@ class ChartReader:
 
     def pictured(self, picture: ChartPicture) -> Pictured:
         """How the first picture was read."""
-        shot = self._shots[0]
+        shot = self._shots[0] if self._shots else picture.source  # Converted colours need no settling.
         names = real_names(picture.source.band_names)
         is_float = shot.dtype.kind == "f"
         capture = replace(Capture.of(self.plan.facts) or Capture(), saturation=self.plan.saturation)

@@ -10,11 +10,13 @@ import tifffile
 from browser import assert_every_score_is_in_view
 from chart_shots import CAMERA, FILTERS, chart_picture, classic, corners_of, exposed, rms, save_chart
 from numpy.testing import assert_allclose
+from PIL import Image
 from published import NM
 
 import fastsr
 from fastsr import FastsrError
 from fastsr.optics import srgb
+from fastsr.optics.rendering import RGB_SPACES
 
 CURVES = exposed(CAMERA)
 
@@ -256,3 +258,12 @@ def test_a_chart_that_is_found_is_called_mirrored_only_if_it_is(shot, caplog, is
     caplog.set_level("INFO", "fastsr")
     calibrated(shot[0][:, ::-1] if is_mirrored else shot[0], None)
     assert ("mirrored" in caplog.text) == is_mirrored
+
+
+def test_a_photograph_in_another_colour_space_calibrates_and_applies(shot):
+    picture, centres = shot
+    profile = RGB_SPACES["display-p3"].icc_profile()
+    Image.fromarray(srgb.eight_bits(picture)).save("chart.png", icc_profile=profile)
+    done = fastsr.calibrate("chart.png", None, chart="classic", corners=corners_of(centres), encoding="srgb")
+    spectra = np.load(*fastsr.apply(done.model, "chart.png", "out", format="npy").written)
+    assert np.mean(rms(spectra[tuple(np.rint(centres).astype(int).T)], classic())) < 0.05
